@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "driver/result.h"
+
+namespace skerry {
+
+// An address as the device's DMA sees it.
+using DeviceAddress = std::uint64_t;
+
+// A moment on a bus's monotonic clock, counted from an arbitrary start.
+using BusTime = std::chrono::nanoseconds;
+
+enum class DmaAccess { kReadOnly, kReadWrite };
+
+// The whole seam between the driver and one device. Every call is thread-safe.
+//
+// A simulated bus lets time pass only inside ReadRegister, WaitForInterrupt and Pause, so a loop
+// that waits for the device must call one of them.
+class Bus {
+ public:
+  // What a register reads as when the device does not answer, as on PCIe.
+  static constexpr std::uint32_t kNoAnswer = 0xFFFF'FFFF;
+
+  Bus() = default;
+  Bus(const Bus&) = delete;
+  Bus& operator=(const Bus&) = delete;
+  virtual ~Bus() = default;
+
+  // Waits for the answer, which follows every earlier write. `offset` is in bytes.
+  virtual std::uint32_t ReadRegister(std::uint32_t offset) = 0;
+
+  // Posted: returns before the write arrives. Writes arrive in order. Allocates nothing.
+  virtual void WriteRegister(std::uint32_t offset, std::uint32_t value) = 0;
+
+  // Lets the device reach `memory`, which is any non-empty buffer of this process and must outlive
+  // the mapping. The mapping is contiguous, and its address has the buffer's offset within a 4 KiB
+  // page. Buffers may overlap; each gets addresses of its own.
+  virtual Result<DeviceAddress> MapDma(std::span<const std::byte> memory, DmaAccess access) = 0;
+
+  // Ends the mapping that MapDma returned as `address`. Later DMA to it faults.
+  virtual Result<void> UnmapDma(DeviceAddress address) = 0;
+
+  virtual BusTime Now() = 0;
+
+  // True as soon as the interrupt line is high, and false at the deadline. The line is a level: it
+  // stays high until the write that clears its cause has arrived.
+  virtual bool WaitForInterrupt(BusTime deadline) = 0;
+
+  // The pause between two polls of DMA memory. Returns true once that memory may have changed
+  // since this thread's last Pause, and false at the deadline. It may return true for no reason.
+  virtual bool Pause(BusTime deadline) = 0;
+};
+
+}  // namespace skerry
