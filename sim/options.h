@@ -1,0 +1,77 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+namespace skerry::sim {
+
+// Simulated time, since power-up or between two moments. It is also the time of each NIC's Bus.
+using Time = std::chrono::nanoseconds;
+
+inline constexpr Time kClockPeriod{4};
+
+// The path between a NIC and host memory. The defaults are the reference platform. Time on the
+// link, and waiting for it, add to the latencies.
+struct PcieOptions {
+  double gbps = 126;           // Each way.
+  Time register_latency{250};  // Each way; interrupts take as long.
+  Time read_latency{500};      // From a DMA read to its data.
+  Time write_latency{250};     // From a DMA write until it lands and is answered.
+  int max_reads = 64;          // AXI bursts outstanding.
+  int max_writes = 64;
+
+  // A host far slower than the Ethernet link.
+  static PcieOptions Slow() {
+    return {.gbps = 16,
+            .read_latency = Time{3000},
+            .write_latency = Time{1500},
+            .max_reads = 8,
+            .max_writes = 8};
+  }
+};
+
+// The chance, from 0 to 1, that each fault strikes a frame.
+struct LinkFaults {
+  double loss = 0;
+  double corruption = 0;  // One bit flips. Half of these frames still pass the FCS check.
+  double duplication = 0;
+  double reordering = 0;  // The frame is held up, and later ones overtake it.
+  double delay = 0;       // The frame is held up, and later ones queue behind it.
+  Time max_delay{2000};   // A frame is held for a random time up to this.
+};
+
+// An FST waveform of every signal of every NIC. Idle time takes no room in it.
+struct WaveOptions {
+  std::string path{};  // Empty: no waveform.
+  Time start{0};       // Nothing earlier is recorded.
+  // Recording stops after this many busy cycles, so that a long run stays quick and its file small.
+  // Zero: never.
+  std::uint64_t max_cycles = 100'000;
+};
+
+struct FabricOptions {
+  // Two NICs are cabled to each other. With one, the far end is the caller: see Fabric::Inject.
+  int nics = 2;
+  std::uint64_t seed = 1;
+  PcieOptions pcie{};
+  LinkFaults faults{};
+  // Stalls every channel at random, reorders DMA across AXI IDs, leaves gaps in received frames,
+  // drives noise on idle inputs, and powers registers and RAMs up with random values.
+  bool hostile = false;
+  bool skip_idle = true;    // Changes the speed of a run, never its result.
+  std::string pcap_path{};  // Empty: no capture.
+  WaveOptions wave{};
+  bool time_model = false;  // Measures Statistics::model_time, at a small cost.
+  // For threads that wait for each other's work: the wall-clock time that a wait on an idle fabric
+  // gives other threads to write a register, before simulated time jumps ahead.
+  std::chrono::milliseconds thread_grace{0};
+  // Hears of a failed RTL assertion or a broken bus rule, with the NIC and the time. The fabric
+  // then stands still: waits run to their deadlines and registers read as Bus::kNoAnswer. Without a
+  // handler, the message is printed and the process aborts. Either way the capture and the waveform
+  // are completed first.
+  std::function<void(const std::string& message)> on_failure{};
+};
+
+}  // namespace skerry::sim
