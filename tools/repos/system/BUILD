@@ -1,0 +1,56 @@
+# The Debian libraries of tools/setup/debian-packages.txt. Their headers are on the default path.
+
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//visibility:public"])
+
+cc_library(name = "cli11")
+
+cc_library(
+    name = "fmt",
+    linkopts = ["-lfmt"],
+)
+
+cc_library(
+    name = "gmock",
+    testonly = True,
+    linkopts = ["-lgmock"],
+    deps = [":gtest"],
+)
+
+cc_library(
+    name = "gtest",
+    testonly = True,
+    linkopts = ["-lgtest"],
+    deps = [":threads"],
+)
+
+cc_library(name = "json")
+
+cc_library(
+    name = "lz4",
+    linkopts = ["-llz4"],
+)
+
+cc_library(
+    name = "pcap",
+    linkopts = ["-lpcap"],
+)
+
+# Debian builds SystemC as C++17, and the library refuses to link with code that claims otherwise.
+cc_library(
+    name = "systemc",
+    defines = ["SC_CPLUSPLUS=201703L"],
+    linkopts = ["-lsystemc"],
+    deps = [":threads"],
+)
+
+cc_library(
+    name = "threads",
+    linkopts = ["-pthread"],
+)
+
+cc_library(
+    name = "zlib",
+    linkopts = ["-lz"],
+)

@@ -1,0 +1,56 @@
+"""Runs Verilator and packs its many C++ files into the few that Bazel was promised.
+
+Every translation unit parses the same large headers, so a few big units compile faster than many
+small ones. Code that runs every cycle ("hot") is kept apart from start-up and tracing ("cold").
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+
+def is_cold(source: Path) -> bool:
+    return "__Slow" in source.name or "__Trace" in source.name
+
+
+def balance(sources: list[Path], count: int) -> list[list[Path]]:
+    """Deals the sources into `count` groups of about equal size."""
+    groups: list[list[Path]] = [[] for _ in range(count)]
+    for source in sorted(sources, key=lambda path: -path.stat().st_size):
+        min(groups, key=lambda group: sum(path.stat().st_size for path in group)).append(source)
+    return groups
+
+
+def concatenate(sources: list[Path], output: Path) -> None:
+    output.write_bytes(b"".join(source.read_bytes() for source in sources))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--header", type=Path, required=True)
+    parser.add_argument("--private-headers", type=Path, required=True)
+    parser.add_argument("--cold", type=Path, required=True)
+    parser.add_argument("--hot", type=Path, nargs="+", required=True)
+    parser.add_argument("command", nargs="+")
+    args = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        if subprocess.run([*args.command, "--Mdir", scratch], check=False).returncode != 0:
+            return 1
+        shutil.copy(folder / args.header.name, args.header)
+        for header in folder.glob("*.h"):
+            shutil.copy(header, args.private_headers)
+        sources = sorted(folder.glob("*.cpp"))
+        concatenate([source for source in sources if is_cold(source)], args.cold)
+        hot = [source for source in sources if not is_cold(source)]
+        for group, output in zip(balance(hot, len(args.hot)), args.hot, strict=True):
+            concatenate(group, output)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
