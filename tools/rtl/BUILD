@@ -1,5 +1,8 @@
 load("//tools/lint:defs.bzl", "lint_package")
 
-exports_files(["verilate.py"])
+exports_files([
+    "bench_header.py",
+    "verilate.py",
+])
 
 lint_package()

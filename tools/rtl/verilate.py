@@ -5,11 +5,28 @@ small ones. Code that runs every cycle ("hot") is kept apart from start-up and t
 """
 
 import argparse
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+# Before each assertion, in every cycle, Verilator makes two calls that cost far more than the
+# check. Skerry only ever switches all assertions together, which one load can tell.
+ASSERTION_QUERY = re.compile(
+    r"(vlSymsp->_vm_contextp__)->assertCtlGet\(\s*VerilatedAssertCtlQuery::ASSERT_CTL_(FAIL_)?ON,"
+    r"\s*\d+,\s*\d+\)"
+)
+PRELUDE = """#include "verilated.h"
+namespace {
+struct Assertions : VerilatedContext {
+  static bool AreOn(const VerilatedContext* context) {
+    return (context->*&Assertions::m_s).m_assertOn != 0;
+  }
+};
+}
+"""
 
 
 def is_cold(source: Path) -> bool:
@@ -25,7 +42,8 @@ def balance(sources: list[Path], count: int) -> list[list[Path]]:
 
 
 def concatenate(sources: list[Path], output: Path) -> None:
-    output.write_bytes(b"".join(source.read_bytes() for source in sources))
+    code = "".join(source.read_text() for source in sources)
+    output.write_text(PRELUDE + ASSERTION_QUERY.sub(r"Assertions::AreOn(\1)", code))
 
 
 def main() -> int:
