@@ -1,3 +1,5 @@
 load("//tools/lint:defs.bzl", "lint_package")
 
+exports_files(["bazel"])
+
 lint_package()

@@ -174,7 +174,8 @@ class Mirror:
             for index in range(extent(dtype["declRange"])):
                 yield from self.ports(f"{name}[{index}]", self.element(dtype), is_input)
         else:
-            yield f'    {{"{name}", {{&dut.{name}, {self.width(dtype)}}}, {str(is_input).lower()}}},'
+            signal = f"{{&dut.{name}, {self.width(dtype)}}}"
+            yield f'    {{"{name}", {signal}, {str(is_input).lower()}}},'
 
     def header(self, model: str) -> str:
         self.declare_scopes()

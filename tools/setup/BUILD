@@ -1,3 +1,18 @@
+load("@rules_python//python:defs.bzl", "py_test")
 load("//tools/lint:defs.bzl", "lint_package")
+
+exports_files(["setup.sh"])
+
+py_test(
+    name = "setup_test",
+    size = "small",
+    srcs = ["setup_test.py"],
+    data = [
+        "conda-packages.txt",
+        "debian-packages.txt",
+        "setup.sh",
+        "//tools:bazel",
+    ],
+)
 
 lint_package()

@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # The set-up steps of tools/bazel. Standard output belongs to Bazel, so they speak on standard error.
 
-readonly MICROMAMBA_RELEASE=https://github.com/mamba-org/micromamba-releases/releases/download/2.3.3-0
+readonly MICROMAMBA_RELEASE=https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0
 
-say() { echo "tools/bazel: $*" >&2; }
+say() { echo "tools/${0##*/}: $*" >&2; }
 
 die() {
   say "$*"
@@ -104,4 +104,13 @@ ensure_toolchain() {
       die "$conda could not create $toolchain"
     echo "build --disk_cache='$cache/disk-cache'" >"$toolchain/bazelrc"
   ) 9>"$cache/setup.lock"
+}
+
+# Installs what the lists in the given folder name, and exports the environment's path.
+set_up() {
+  local lists=$1 cache=${XDG_CACHE_HOME:-$HOME/.cache}/skerry
+  ensure_debian_packages "$lists/debian-packages.txt"
+  SKERRY_TOOLCHAIN=$(toolchain_folder "$cache" "$lists/conda-packages.txt")
+  export SKERRY_TOOLCHAIN
+  ensure_toolchain "$SKERRY_TOOLCHAIN" "$lists/conda-packages.txt"
 }

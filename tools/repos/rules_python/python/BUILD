@@ -1,1 +1,0 @@
-# Makes this folder a package.
