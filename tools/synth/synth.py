@@ -1,0 +1,64 @@
+"""Maps a design to UltraScale+ with Yosys, and reports its size and logic depth.
+
+The figures are estimates from synthesis alone: nothing is placed, routed or timed.
+"""
+
+import json
+import sys
+from collections import Counter
+
+from tools.synth import yosys
+from tools.synth.netlist import Netlist, Path
+
+COLUMNS = ["luts", "ram_luts", "registers", "ram_bytes", "dsps"]
+
+
+def print_sizes(netlist: Netlist, depth: int) -> None:
+    rows = [*sorted(netlist.by_instance(depth).items()), ("total", netlist.totals())]
+    width = max(len("instance"), *(len(name) for name, _ in rows))
+    print("instance".ljust(width), *(f"{column:>10}" for column in COLUMNS))
+    for name, size in rows:
+        print(name.ljust(width), *(f"{size[column]:>10,}" for column in COLUMNS))
+
+
+def print_paths(paths: list[Path], count: int) -> None:
+    histogram = Counter(path.levels for path in paths)
+    print("\nRegisters, RAMs and outputs by the levels before them:")
+    print("  " + ", ".join(f"{ends} at {levels}" for levels, ends in histogram.items()))
+    print("\nlevels  deepest paths")
+    for path in paths[:count]:
+        print(f"{path.levels:>6}  {path.start} -> {path.end}\n          {' '.join(path.cells)}")
+
+
+def main() -> int:
+    parser = yosys.design_parser(__doc__)
+    parser.prog = "synth"
+    parser.add_argument("--json", action="store_true", help="print only the figures, as JSON")
+    parser.add_argument("--paths", type=int, default=30, metavar="N", help="list N deepest paths")
+    parser.add_argument("--depth", type=int, default=2, metavar="N", help="split N levels deep")
+    args = parser.parse_args()
+
+    print(f"Mapping {args.top or args.design} with Yosys.", file=sys.stderr)
+    netlist = Netlist(yosys.run(args, [*yosys.read_design(args), f"{yosys.SYNTH} -run :check"]))
+    try:
+        totals = netlist.totals()
+    except ValueError as error:
+        sys.exit(str(error))
+    paths = netlist.worst_paths()
+    figures = {column: totals[column] for column in COLUMNS}
+    figures["lut_levels"] = max((path.levels for path in paths), default=0)
+
+    if args.json:
+        print(json.dumps(figures))
+        return 0
+    print_sizes(netlist, args.depth)
+    print_paths(paths, args.paths)
+    print(
+        "\n{luts:,} LUTs, {registers:,} registers, {ram_bytes:,} bytes of RAM,"
+        " {lut_levels} LUT levels".format(**figures)
+    )
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
