@@ -1,0 +1,29 @@
+load("//tools/lint:defs.bzl", "lint_package")
+load("//tools/rtl:defs.bzl", "rtl_library")
+
+package(default_visibility = ["//hw:__subpackages__"])
+
+rtl_library(
+    name = "packages",
+    srcs = [
+        # do not sort
+        "roce_pkg.sv",
+        "engine_pkg.sv",
+    ],
+    deps = ["//hw/abi:abi_pkg"],
+)
+
+rtl_library(
+    name = "cells",
+    srcs = [
+        "arbiter.sv",
+        "cleared_ram.sv",
+        "fifo.sv",
+        "id_queue.sv",
+        "ram.sv",
+        "small_fifo.sv",
+        "stream_register.sv",
+    ],
+)
+
+lint_package()
