@@ -1,7 +1,7 @@
 """Measures the size and logic depth of a netlist of UltraScale+ primitives."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
@@ -72,7 +72,7 @@ def is_combinational(cell: yosys.Json, pin: str) -> bool:
 
 
 def instance_of(name: str, depth: int) -> str:
-    """The instance that holds a register or a RAM, at most `depth` levels below the top."""
+    """The instance that holds a net or a RAM, at most `depth` levels below the top."""
     return ".".join(name.split(".")[:-1][:depth]) or "(top)"
 
 
@@ -88,6 +88,11 @@ class Netlist:
             for _, bits in pins(cell, "output")
             for bit in bits
         }
+        self.readers: dict[int, list[str]] = defaultdict(list)
+        for name, cell in self.cells.items():
+            for _, bits in pins(cell, "input"):
+                for bit in bits:
+                    self.readers[bit].append(name)
         # The bits that reach each cell's outputs in the same cycle, and those that end a path.
         self.through: dict[str, list[int]] = defaultdict(list)
         self.ends: dict[str, list[int]] = defaultdict(list)
@@ -96,41 +101,34 @@ class Netlist:
                 if is_combinational(cell, pin):
                     self.through[name] += bits
                 if not is_combinational(cell, pin) or cell["type"] in LUT_RAMS:
-                    self.ends[self.state_name(name)] += bits
+                    self.ends[self.source_name(name)] += bits
         for name, port in module["ports"].items():
             if port["direction"] == "output":
                 self.ends[name] += [bit for bit in port["bits"] if isinstance(bit, int)]
 
-    def state_name(self, name: str) -> str:
-        """The source's name for the register or RAM that a cell is part of."""
-        cell = self.cells[name]
-        if name.startswith("$"):
-            output = next(bit for _, bits in pins(cell, "output") for bit in bits)
-            return self.names[output]
-        return re.sub(r"(\.\d+)+(\.genblk.*)?$", "", name)
+    def source_name(self, name: str) -> str:
+        """A RAM's name in the source. Any other cell takes that of the nearest net downstream."""
+        pending, seen = deque([name]), {name}
+        while pending:
+            name = pending.popleft()
+            if "$" not in name:
+                return re.sub(r"(\.\d+)+(\.genblk.*)?$", "", name)
+            for _, bits in pins(self.cells[name], "output"):
+                for bit in bits:
+                    if bit in self.names:
+                        return self.names[bit]
+                    pending += [reader for reader in self.readers[bit] if reader not in seen]
+                    seen.update(self.readers[bit])
+        return "(unnamed)"
 
     def totals(self) -> Counter[str]:
         return sum((cost(cell["type"]) for cell in self.cells.values()), Counter())
 
     def by_instance(self, depth: int) -> dict[str, Counter[str]]:
-        """Splits the totals. Mapping renames logic, so each cell goes with a register it feeds."""
-        owners = {
-            name: self.state_name(name)
-            for name, cell in self.cells.items()
-            if cell["type"] not in LUTS | CARRIES | WIDE_MUXES
-        }
-        seen = set()
-        for end, bits in self.ends.items():
-            pending = list(bits)
-            while pending:
-                name = self.drivers.get(pending.pop())
-                if name is not None and name not in seen:
-                    seen.add(name)
-                    owners.setdefault(name, end)
-                    pending += self.through.get(name, [])
+        """Splits the totals, roughly: mapping merges logic across the borders of instances."""
         split: dict[str, Counter[str]] = defaultdict(Counter)
         for name, cell in self.cells.items():
-            split[instance_of(owners.get(name, ""), depth)] += cost(cell["type"])
+            split[instance_of(self.source_name(name), depth)] += cost(cell["type"])
         return split
 
     def step(self, name: str, bit: int) -> int:
@@ -163,6 +161,6 @@ class Netlist:
             while (name := self.drivers.get(bit)) is not None and name in critical:
                 bit = critical[name]
                 cells += [self.cells[name]["type"]] * self.step(name, bit)
-            start = self.names[bit] if name is None else self.state_name(name)
+            start = self.names.get(bit, "(undriven)") if name is None else self.source_name(name)
             paths.append(Path(len(cells), start, end, tuple(reversed(cells))))
         return sorted(paths, key=lambda path: (-path.levels, path.end))

@@ -17,7 +17,7 @@ def faults(module: yosys.Json) -> list[str]:
     found = set()
     register_bits: Counter[str] = Counter()
     for name, cell in module["cells"].items():
-        outputs = [names[bit] for bit in cell["connections"].get("Q", [])]
+        outputs = [names.get(bit, name) for bit in cell["connections"].get("Q", [])]
         if "latch" in cell["type"]:
             found |= {f"{output} is a latch" for output in outputs}
         elif cell["type"].startswith("$mem"):

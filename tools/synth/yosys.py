@@ -94,16 +94,17 @@ def run(args: argparse.Namespace, commands: list[str]) -> Json:
 
 
 def net_names(module: Json) -> dict[int, str]:
-    """Names each bit after its register if it has one, or else after its innermost net."""
+    """Gives each bit the name that it has where it is driven. Bits that Yosys made up have none."""
 
     def preference(name: str) -> tuple[bool, bool, bool, int]:
-        net = module["netnames"][name]
-        marked = REGISTER_MARK in net["attributes"]
-        return marked, name in module["ports"], not net["hide_name"], name.count(".")
+        is_register = REGISTER_MARK in module["netnames"][name]["attributes"]
+        is_input = module["ports"].get(name, {}).get("direction") == "input"
+        return is_register, is_input, not name.endswith("_i"), name.count(".")
 
     return {
         bit: name
         for name in sorted(module["netnames"], key=preference)
+        if "$" not in name
         for bit in module["netnames"][name]["bits"]
         if isinstance(bit, int)
     }
