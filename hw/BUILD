@@ -1,5 +1,6 @@
 load("//tools/lint:defs.bzl", "lint_package")
 load("//tools/rtl:defs.bzl", "rtl_library", "verilated_model")
+load("//tools/synth:defs.bzl", "synthesis", "synthesizable_test")
 
 rtl_library(
     name = "skerry_nic",
@@ -14,6 +15,21 @@ verilated_model(
     top = "skerry_nic",
     visibility = ["//sim:__subpackages__"],
     deps = [":skerry_nic"],
+)
+
+synthesis(
+    name = "synth",
+    rtl = [":skerry_nic"],
+    top = "skerry_nic",
+)
+
+# At the largest size, so that even one flip-flop for each queue pair stands out.
+synthesizable_test(
+    name = "synthesizable_test",
+    size = "large",
+    args = ["--qps=16384"],
+    rtl = [":skerry_nic"],
+    top = "skerry_nic",
 )
 
 lint_package()
