@@ -1,8 +1,16 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//tools/lint:defs.bzl", "lint_package")
 
 exports_files([
     "bench_header.py",
     "verilate.py",
 ])
+
+cc_library(
+    name = "verilator_output",
+    srcs = ["verilator_output.cc"],
+    hdrs = ["verilator_output.h"],
+    visibility = ["//visibility:public"],
+)
 
 lint_package()

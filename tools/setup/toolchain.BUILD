@@ -17,7 +17,11 @@ cc_library(
         "verilator/include/verilated_fst_c.cpp",
         "verilator/include/verilated_threads.cpp",
     ],
-    copts = ["-w"],
+    copts = [
+        "-w",
+        "-include tools/rtl/verilator_output.h",
+        "-DVL_PRINTF=skerry::VerilatorPrintf",
+    ],
     # One definition for the runtime, the models and their users.
     defines = [
         "VL_TIME_CONTEXT",
@@ -33,6 +37,7 @@ cc_library(
         "verilator/include/fstcpp/*.cpp",
     ]),
     deps = [
+        "@//tools/rtl:verilator_output",
         "@system//:lz4",
         "@system//:threads",
         "@system//:zlib",
