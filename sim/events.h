@@ -15,8 +15,8 @@ namespace skerry::sim {
 struct Frame {
   static constexpr int kInjected = -1;
 
-  int sender = kInjected;  // A NIC's index, or kInjected.
-  Time time{};             // When its last bit left.
+  int sender = kInjected;              // A NIC's index, or kInjected.
+  Time time{};                         // When its last bit left.
   std::span<const std::byte> bytes{};  // Valid only during the callback.
 };
 

@@ -1,0 +1,85 @@
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//tools/lint:defs.bzl", "lint_package")
+
+package(default_visibility = ["//sim:__subpackages__"])
+
+package_group(
+    name = "users",
+    packages = [
+        "//",
+        "//sim/...",
+        "//sw/cli/...",
+        "//sw/daemon/...",
+        "//sw/examples/...",
+        "//tests/...",
+    ],
+)
+
+cc_library(
+    name = "options",
+    hdrs = ["options.h"],
+    visibility = ["//sim:users"],
+)
+
+cc_library(
+    name = "events",
+    hdrs = ["events.h"],
+    visibility = ["//sim:users"],
+    deps = [
+        ":options",
+        "//driver:bus",
+    ],
+)
+
+cc_library(
+    name = "fabric_without_engine",
+    srcs = [
+        "fabric.cc",
+        "platform.cc",
+        "platform.h",
+        "runner.cc",
+        "runner.h",
+    ],
+    hdrs = ["fabric.h"],
+    deps = [
+        ":events",
+        ":options",
+        "//driver:bus",
+        "//driver:result",
+        "//sim/base:kernel",
+        "//sim/base:picos",
+        "//sim/base:random",
+        "//sim/base:transport",
+        "//sim/base:turn_lock",
+        "//sim/host",
+        "//sim/link",
+        "//sim/link:capture",
+        "//sim/link:fate",
+        "//sim/nic:nic_without_engine",
+        "//sim/nic:waveform",
+        "@system//:systemc",
+    ],
+)
+
+cc_library(
+    name = "fabric",
+    hdrs = ["fabric.h"],
+    visibility = ["//sim:users"],
+    deps = [
+        ":fabric_without_engine",
+        "//sim/nic:verilated_engine",
+    ],
+)
+
+cc_test(
+    name = "fabric_test",
+    size = "small",
+    srcs = ["fabric_test.cc"],
+    deps = [
+        ":fabric_without_engine",
+        "//sim/testing:specimen_engine",
+        "//tests/support:main",
+    ],
+)
+
+lint_package()

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+
+#include "driver/result.h"
+#include "sim/base/random.h"
+#include "sim/events.h"
+#include "sim/options.h"
+
+namespace skerry::sim {
+
+// Fails with kInvalidArgument, naming the field.
+Result<void> Validate(const LinkFaults& faults);
+
+// Takes one draw from `random` whatever the faults are, so that turning one fault on does not move
+// the others to different frames.
+Fate DrawFate(const LinkFaults& faults, std::size_t frame_bytes, Random& random);
+
+}  // namespace skerry::sim

@@ -1,0 +1,200 @@
+#include "sim/platform.h"
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "sim/base/random.h"
+#include "sim/base/transport.h"
+
+namespace skerry::sim {
+namespace {
+
+constexpr std::uint64_t kDmaFaultsKept = 64;
+
+// Each source of chance has a seed of its own, so that none disturbs another's draws.
+enum SeedUse : std::uint8_t { kLinkSeed, kNicSeed, kHostSeed, kSeedUses };
+
+std::uint64_t SeedFor(std::uint64_t seed, SeedUse use, int nic = 0) {
+  return Random(seed).At(static_cast<std::uint64_t>(nic) * kSeedUses + use);
+}
+
+bool IsCorrupted(const Fate& fate) { return fate.flipped_bit || fate.bad_fcs; }
+
+std::string_view CommentOn(const Fate& fate) {
+  if (fate.lost) {
+    return "lost on the link";
+  }
+  if (IsCorrupted(fate)) {
+    return "corrupted on the link";
+  }
+  if (fate.duplicates > 0) {
+    return "duplicated on the link";
+  }
+  return fate.delay > Time{0} ? "delayed on the link" : "";
+}
+
+}  // namespace
+
+Platform::Node::Node(const std::string& name, NicOptions nic_options, Host::Options host_options)
+    : nic(name.c_str(), std::move(nic_options)),
+      host((name + "_host").c_str(), std::move(host_options)),
+      interrupt((name + "_interrupt").c_str()) {
+  host.control.bind(nic.control);
+  nic.dma.bind(host.dma);
+  nic.interrupt.bind(interrupt);
+  host.interrupt.bind(interrupt);
+}
+
+Result<std::unique_ptr<Platform>> Platform::Create(const FabricOptions& options,
+                                                   const std::vector<NicIdentity>& identities) {
+  std::unique_ptr<Platform> platform(new Platform(options.seed));
+  if (!options.pcap_path.empty()) {
+    std::vector<std::string> senders;
+    senders.reserve(identities.size() + 1);
+    for (const NicIdentity& identity : identities) {
+      senders.push_back(identity.name);
+    }
+    senders.emplace_back("injected");
+    SKERRY_ASSIGN_OR_RETURN(platform->capture_, Capture::Create(options.pcap_path, senders));
+  }
+  if (!options.wave.path.empty()) {
+    SKERRY_ASSIGN_OR_RETURN(platform->waveform_, Waveform::Create(options.wave));
+  }
+  platform->link_.set_faults(options.faults);
+  for (const NicIdentity& identity : identities) {
+    platform->AddNode(options, identity.name);
+  }
+  return platform;
+}
+
+Platform::Platform(std::uint64_t seed)
+    : link_("link", SeedFor(seed, kLinkSeed),
+            [this](const Frame& frame, const Fate& fate) { OnFrame(frame, fate); }) {}
+
+Platform::~Platform() { (void)CloseFiles(); }
+
+void Platform::AddNode(const FabricOptions& options, const std::string& name) {
+  const int index = static_cast<int>(nodes_.size());
+  NicOptions nic_options{.max_reads = options.pcie.max_reads,
+                         .max_writes = options.pcie.max_writes,
+                         .hostile = options.hostile,
+                         .seed = SeedFor(options.seed, kNicSeed, index),
+                         .skip_idle = options.skip_idle,
+                         .lookahead = Nanos(kLookahead),
+                         .waveform = waveform_.get(),
+                         .time_model = options.time_model,
+                         .on_failure = [this](const std::string& message) { OnFailure(message); }};
+  Host::Options host_options{.pcie = options.pcie,
+                             .on_dma = [this, index](const DmaEvent& e) { OnDma(index, e); },
+                             .on_news = [this] { Announce(kHostNews); }};
+  if (options.hostile) {
+    host_options.hostile_seed = SeedFor(options.seed, kHostSeed, index);
+  }
+  nodes_.push_back(std::make_unique<Node>(name, std::move(nic_options), std::move(host_options)));
+  nodes_.back()->nic.transmit.bind(link_.from(index));
+  link_.to(index).bind(nodes_.back()->nic.receive);
+}
+
+void Platform::RunTo(Picos time, unsigned wanted) {
+  wanted_ = wanted;
+  running_ = true;
+  try {
+    sc_core::sc_start(ToScTime(time - KernelTime()));
+  } catch (const sc_core::sc_report& report) {
+    // SystemC turns whatever a callback throws into a report, and cannot go on.
+    failure_ = report.get_msg();
+  }
+  running_ = false;
+}
+
+void Platform::Announce(News news) {
+  if ((wanted_ & news) != 0) {
+    wanted_ = kNoNews;
+    sc_core::sc_pause();
+  }
+}
+
+void Platform::OnFailure(const std::string& message) {
+  if (!failure_) {
+    failure_ = message;
+    sc_core::sc_pause();
+  }
+}
+
+void Platform::OnFrame(const Frame& frame, const Fate& fate) {
+  const bool injected = frame.sender == Frame::kInjected;
+  if (capture_) {
+    capture_->Add(injected ? nodes_.size() : static_cast<std::size_t>(frame.sender), frame.time,
+                  frame.bytes, CommentOn(fate));
+  }
+  if (!injected) {
+    ++frame_counts_.frames_sent;
+    frame_counts_.frames_lost += fate.lost ? 1 : 0;
+    frame_counts_.frames_corrupted += !fate.lost && IsCorrupted(fate) ? 1 : 0;
+    frame_counts_.frames_duplicated += !fate.lost && fate.duplicates > 0 ? 1 : 0;
+    frame_counts_.frames_delayed += !fate.lost && fate.delay > Time{0} ? 1 : 0;
+  }
+  for (std::size_t i = 0, count = frame_observers_.size(); i < count; ++i) {
+    frame_observers_[i](frame, fate);
+  }
+  Announce(kFrameSent);
+}
+
+void Platform::OnDma(int nic, DmaEvent event) {
+  event.nic = nic;
+  if (event.outcome != DmaEvent::Outcome::kOk && ++nodes_[nic]->dma_faults <= kDmaFaultsKept) {
+    dma_faults_.push_back(event);
+  }
+  for (std::size_t i = 0, count = dma_observers_.size(); i < count; ++i) {
+    dma_observers_[i](event);
+  }
+  if (event.write) {
+    ++dma_writes_;
+    Announce(kMemoryChanged);
+  }
+}
+
+bool Platform::IsQuiet() const {
+  return link_.IsQuiet() && std::all_of(nodes_.begin(), nodes_.end(), [](const auto& node) {
+           return node->host.IsQuiet() && node->nic.IsQuiet();
+         });
+}
+
+Picos Platform::NextTimer() const {
+  Picos first = kNever;
+  for (const auto& node : nodes_) {
+    first = std::min<Picos>(first, node->nic.NextTimer());
+  }
+  return first;
+}
+
+Statistics Platform::statistics() const {
+  Statistics total = frame_counts_;
+  const auto cycles = static_cast<std::uint64_t>(KernelTime() / kClockPeriod);
+  for (const auto& node : nodes_) {
+    const NicStatistics nic = node->nic.statistics();
+    total.cycles_evaluated += nic.cycles_evaluated;
+    total.cycles_skipped += cycles - std::min(cycles, nic.cycles_evaluated);
+    total.frames_overrun += nic.frames_overrun;
+    total.model_time += nic.model_time;
+    total.dma_faults += node->dma_faults;
+  }
+  if (waveform_) {
+    total.wave_cut_at = waveform_->cut_at();
+  }
+  return total;
+}
+
+Result<void> Platform::CloseFiles() {
+  for (const Result<void>& closed : {capture_ ? capture_->Close() : Result<void>(),
+                                     waveform_ ? waveform_->Close() : Result<void>()}) {
+    if (!closed.ok() && !file_error_) {
+      file_error_ = closed.error();
+    }
+  }
+  capture_.reset();
+  return file_error_ ? Result<void>(*file_error_) : Result<void>();
+}
+
+}  // namespace skerry::sim

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <systemc>
+#include <vector>
+
+#include "driver/result.h"
+#include "sim/base/picos.h"
+#include "sim/events.h"
+#include "sim/fabric.h"
+#include "sim/host/host.h"
+#include "sim/link/capture.h"
+#include "sim/link/link.h"
+#include "sim/nic/nic.h"
+#include "sim/nic/waveform.h"
+#include "sim/options.h"
+
+namespace skerry::sim {
+
+// The modules of a fabric, wired up, and what records them. It lives in the scope of one Kernel.
+class Platform {
+ public:
+  // What may end a run before its time.
+  enum News : unsigned { kNoNews = 0, kMemoryChanged = 1, kHostNews = 2, kFrameSent = 4 };
+
+  static Result<std::unique_ptr<Platform>> Create(const FabricOptions& options,
+                                                  const std::vector<NicIdentity>& identities);
+
+  Platform(const Platform&) = delete;
+  Platform& operator=(const Platform&) = delete;
+  ~Platform();
+
+  Host& host(int nic) { return nodes_.at(nic)->host; }
+  Link& link() { return link_; }
+
+  // Runs up to `time`, or until there is news of a wanted kind or a failure.
+  void RunTo(Picos time, unsigned wanted);
+  bool running() const { return running_; }
+
+  // Whether nothing will happen before NextTimer, unless software acts.
+  bool IsQuiet() const;
+  Picos NextTimer() const;
+
+  std::uint64_t dma_writes() const { return dma_writes_; }
+  const std::optional<std::string>& failure() const { return failure_; }
+  const std::vector<DmaEvent>& dma_faults() const { return dma_faults_; }
+  Statistics statistics() const;
+
+  void Observe(FrameObserver observer) { frame_observers_.push_back(std::move(observer)); }
+  void Observe(DmaObserver observer) { dma_observers_.push_back(std::move(observer)); }
+
+  // Reports the same error each time.
+  Result<void> CloseFiles();
+
+ private:
+  struct Node {
+    Node(const std::string& name, NicOptions nic_options, Host::Options host_options);
+
+    Nic nic;
+    Host host;
+    sc_core::sc_signal<bool> interrupt;
+    std::uint64_t dma_faults = 0;
+  };
+
+  explicit Platform(std::uint64_t seed);
+
+  void AddNode(const FabricOptions& options, const std::string& name);
+  void OnFrame(const Frame& frame, const Fate& fate);
+  void OnDma(int nic, DmaEvent event);
+  void OnFailure(const std::string& message);
+  void Announce(News news);
+
+  std::optional<Capture> capture_;
+  std::unique_ptr<Waveform> waveform_;
+  std::optional<Error> file_error_;
+  Link link_;
+  std::vector<std::unique_ptr<Node>> nodes_;
+
+  bool running_ = false;
+  unsigned wanted_ = kNoNews;
+  std::optional<std::string> failure_;
+  std::uint64_t dma_writes_ = 0;
+  std::vector<DmaEvent> dma_faults_;
+  Statistics frame_counts_;
+  // Deques, because an observer may add another while it runs.
+  std::deque<FrameObserver> frame_observers_;
+  std::deque<DmaObserver> dma_observers_;
+};
+
+}  // namespace skerry::sim
