@@ -14,4 +14,24 @@ cc_library(
     deps = [":result"],
 )
 
+cc_library(
+    name = "driver",
+    hdrs = [
+        "address.h",
+        "completion_queue.h",
+        "device.h",
+        "endpoint.h",
+        "memory.h",
+        "queue_pair.h",
+        "queue_pair_pool.h",
+        "skerry.h",
+        "types.h",
+        "work.h",
+    ],
+    deps = [
+        ":bus",
+        ":result",
+    ],
+)
+
 lint_package()

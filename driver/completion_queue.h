@@ -1,0 +1,70 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "driver/device.h"
+#include "driver/result.h"
+#include "driver/types.h"
+#include "driver/work.h"
+
+namespace skerry {
+
+namespace internal {
+class CompletionRing;
+}
+
+struct CompletionQueueOptions {
+  // Completions that it holds, rounded up to a power of two. One more overruns it: see
+  // EventKind::kCqOverrun. A failing queue pair completes even its unsignalled requests.
+  std::uint32_t depth = 1024;
+  // For tests: where the ring's 18-bit counter starts.
+  std::uint32_t first_index = 0;
+};
+
+// One thread at a time may poll, wait or arm. Others may meanwhile post to, create, reset and
+// destroy its queue pairs. None of these three calls allocates, locks or reads a register.
+class CompletionQueue {
+ public:
+  // Fails with kTableFull when the device has no more.
+  static Result<CompletionQueue> Create(Device& device, const CompletionQueueOptions& options = {});
+
+  CompletionQueue(CompletionQueue&&) noexcept;
+  CompletionQueue& operator=(CompletionQueue&&) noexcept;
+  ~CompletionQueue();
+
+  // Destroys the queue now, and reports how it went. Fails with kBusy, and changes nothing, while a
+  // queue pair uses it.
+  Result<void> Close();
+
+  ObjectId id() const;
+  std::uint32_t depth() const;
+
+  // Takes the completions that are there, oldest first, and returns how many. Those of a queue pair
+  // that has since been reset, released or destroyed are dropped. Simulated time does not pass in
+  // Poll, so a loop that has nothing else to do calls Wait.
+  [[nodiscard]] std::size_t Poll(std::span<Completion> completions);
+  [[nodiscard]] std::optional<Completion> Poll();
+
+  // Polls until there is at least one, or `timeout` has passed on the bus's clock.
+  [[nodiscard]] std::size_t Wait(std::span<Completion> completions,
+                                 std::chrono::nanoseconds timeout);
+  [[nodiscard]] std::optional<Completion> Wait(std::chrono::nanoseconds timeout);
+
+  // Asks for one EventKind::kCompletion as soon as there is a completion that has not been polled,
+  // which may be at once.
+  void Arm();
+
+ private:
+  friend class QueuePair;
+
+  explicit CompletionQueue(std::shared_ptr<internal::CompletionRing> ring);
+
+  std::shared_ptr<internal::CompletionRing> ring_;  // Null once closed or moved from.
+};
+
+}  // namespace skerry

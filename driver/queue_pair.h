@@ -1,0 +1,143 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "driver/completion_queue.h"
+#include "driver/endpoint.h"
+#include "driver/memory.h"
+#include "driver/result.h"
+#include "driver/types.h"
+#include "driver/work.h"
+
+namespace skerry {
+
+namespace internal {
+class QueuePairCore;
+class SlotSource;
+}  // namespace internal
+
+// What is fixed when a queue pair is created. DeviceLimits has the largest values.
+struct QueuePairOptions {
+  std::uint32_t send_depth = 128;  // Requests that may be outstanding, whatever their size.
+  std::uint32_t receive_depth = 128;
+  std::uint32_t max_send_sges = 4;
+  std::uint32_t max_receive_sges = 1;  // Each one costs the engine a cycle for every receive.
+  std::uint32_t max_inline_bytes = 64;
+  std::uint32_t max_reads_in = 128;  // The most that ConnectionOptions::max_reads_in may be.
+  // The first PSN to send. By default, each life of a queue pair gets another.
+  std::optional<Psn> first_psn{};
+  // For tests: where the rings' 16-bit counters start.
+  std::uint32_t first_index = 0;
+};
+
+// How a connection behaves. Codes and ranges are those of verbs.
+struct ConnectionOptions {
+  Mtu mtu = Mtu::k4096;              // The same at both ends.
+  std::uint32_t timeout = 14;        // Resends after 4.096 µs times 2 to this power; 0 is never.
+  std::uint32_t retry_count = 7;     // Resends without progress, up to 7.
+  std::uint32_t rnr_retry = 7;       // The same when the peer has no receive; 7 is endless.
+  std::uint32_t min_rnr_timer = 12;  // How long the peer waits then: 1 is 10 µs, 12 is 640 µs.
+  std::uint32_t max_reads_out = 16;  // At most the peer's max_reads_in.
+  std::uint32_t max_reads_in = 16;   // READs that the peer may keep outstanding.
+  bool remote_write = true;          // The peer may WRITE where a region allows it too.
+  bool remote_read = true;           // The same for READ.
+  std::uint32_t traffic_class = 0;   // The IP type-of-service byte.
+  std::uint32_t hop_limit = 64;      // The IP time to live.
+  std::uint32_t first_msn = 0;       // For tests: where the 24-bit message count starts.
+
+  bool operator==(const ConnectionOptions&) const = default;
+};
+
+// What Modify sets. The peer, the MTU, `max_reads_in` and `first_msn` are fixed from
+// kReadyToReceive on, and `send_psn` from kReadyToSend on.
+struct QueuePairAttributes {
+  Endpoint peer{};
+  Psn send_psn{};
+  ConnectionOptions connection{};
+
+  bool operator==(const QueuePairAttributes&) const = default;
+};
+
+// A reliable connection's send and receive queues. Destruction waits for DMA in flight, and drops
+// outstanding work and completions that have not been polled.
+//
+// One thread at a time may post sends, one may post receives, and one may make the other calls; a
+// move to kReset and Close need the queue pair to themselves. Posting does not allocate, lock or
+// read a register.
+class QueuePair {
+ public:
+  // It starts in kReset. Fails with kTableFull when the device has no more.
+  static Result<QueuePair> Create(ProtectionDomain& domain, CompletionQueue& send_completions,
+                                  CompletionQueue& receive_completions,
+                                  const QueuePairOptions& options = {});
+  static Result<QueuePair> Create(ProtectionDomain& domain, CompletionQueue& completions,
+                                  const QueuePairOptions& options = {}) {
+    return Create(domain, completions, completions, options);
+  }
+
+  QueuePair(QueuePair&&) noexcept;
+  QueuePair& operator=(QueuePair&&) noexcept;
+  ~QueuePair();
+
+  // Does now what destruction does, and reports how it went. A second call fails with kNotFound.
+  Result<void> Close();
+
+  // Both are 0 once it is closed or moved from.
+  ObjectId id() const;
+  QpNumber number() const;
+  const QueuePairOptions& options() const;
+  const QueuePairAttributes& attributes() const;
+
+  // This end, for the peer to connect to; with a region, that is on offer in it.
+  Endpoint endpoint() const;
+  Endpoint endpoint(const MemoryRegion& offered) const;
+
+  // Goes from kReset or kInit all the way to kReadyToSend. A refused argument changes nothing.
+  Result<void> Connect(const Endpoint& remote, const ConnectionOptions& options = {});
+  // The same, where `local` is this queue pair's endpoint, perhaps with another PSN.
+  Result<void> Connect(const Endpoint& local, const Endpoint& remote,
+                       const ConnectionOptions& options = {});
+
+  // One step of the state machine: on to the next state, staying in kInit or kReadyToSend, to
+  // kReset, or to kError from anywhere but kReset. Any other fails with kWrongState. kReset drops
+  // outstanding work, completions that have not been polled, and the attributes.
+  Result<void> Modify(QpState state, const QueuePairAttributes& attributes);
+  Result<void> Modify(QpState state) { return Modify(state, attributes()); }
+
+  // Asks the device, which moves a queue pair to kError by itself.
+  Result<QpState> QueryState() const;
+
+  // Posts a chain in order, with one doorbell.
+  PostResult PostSend(std::span<const SendRequest> chain);
+  PostResult PostSend(const SendRequest& request) { return PostSend({&request, 1}); }
+  PostResult PostReceive(std::span<const ReceiveRequest> chain);
+  PostResult PostReceive(const ReceiveRequest& request) { return PostReceive({&request, 1}); }
+
+  // A signalled inline SEND. The peer needs a receive of ParameterMessage::kBytes.
+  PostResult PostParameters(const ParameterMessage& message, std::uint64_t id = 0) {
+    return PostSend({.id = id, .opcode = Opcode::kSend, .inline_data = message.bytes()});
+  }
+
+  // How many more requests each queue takes now.
+  std::uint32_t send_room() const;
+  std::uint32_t receive_room() const;
+
+ private:
+  friend class QueuePairPool;
+
+  explicit QueuePair(std::unique_ptr<internal::QueuePairCore> core);
+
+  static Result<QueuePair> Start(const std::shared_ptr<internal::SlotSource>& source,
+                                 CompletionQueue& send_completions,
+                                 CompletionQueue& receive_completions);
+
+  std::unique_ptr<internal::QueuePairCore> core_;  // Null once closed or moved from.
+};
+
+// Connects two queue pairs of this process to each other.
+Result<void> Connect(QueuePair& one, QueuePair& other, const ConnectionOptions& options = {});
+
+}  // namespace skerry

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+
+namespace skerry {
+
+// Numbers that must not be mixed up. Make one with braces, as in Psn{7}, and take it apart with
+// Raw.
+enum class QpNumber : std::uint32_t {};  // 24 bits.
+enum class Psn : std::uint32_t {};       // 24 bits.
+enum class LocalKey : std::uint32_t {};
+enum class RemoteKey : std::uint32_t {};
+// Names a queue pair or completion queue. No two in a process ever share one, and none has 0.
+enum class ObjectId : std::uint64_t {};
+
+constexpr std::uint32_t Raw(QpNumber number) { return static_cast<std::uint32_t>(number); }
+constexpr std::uint32_t Raw(Psn psn) { return static_cast<std::uint32_t>(psn); }
+constexpr std::uint32_t Raw(LocalKey key) { return static_cast<std::uint32_t>(key); }
+constexpr std::uint32_t Raw(RemoteKey key) { return static_cast<std::uint32_t>(key); }
+constexpr std::uint64_t Raw(ObjectId id) { return static_cast<std::uint64_t>(id); }
+
+// Payload bytes in a full packet. The value is that number.
+enum class Mtu : std::uint32_t { k256 = 256, k512 = 512, k1024 = 1024, k2048 = 2048, k4096 = 4096 };
+
+constexpr std::uint32_t Raw(Mtu mtu) { return static_cast<std::uint32_t>(mtu); }
+
+enum class QpState {
+  kReset,           // Takes no work and ignores packets.
+  kInit,            // Takes receives.
+  kReadyToReceive,  // Also answers its peer.
+  kReadyToSend,     // Also takes sends.
+  kError,           // Takes any work, and completes it as kFlushed.
+};
+
+// A scatter-gather entry: a piece of a local memory region. MemoryRegion::Slice makes one.
+struct Sge {
+  std::uint64_t address = 0;  // As the region counts: see MemoryOptions::virtual_address.
+  std::uint32_t length = 0;
+  LocalKey key{};
+
+  bool operator==(const Sge&) const = default;
+};
+
+// A place in a peer's memory region.
+struct RemoteAddress {
+  std::uint64_t address = 0;
+  RemoteKey key{};
+
+  bool operator==(const RemoteAddress&) const = default;
+};
+
+// What a peer needs to know of a memory region. MemoryRegion::remote makes one.
+struct RemoteBuffer {
+  std::uint64_t address = 0;
+  std::uint64_t length = 0;
+  RemoteKey key{};
+
+  // The peer's NIC checks the bounds.
+  constexpr RemoteAddress At(std::uint64_t offset) const { return {address + offset, key}; }
+
+  bool operator==(const RemoteBuffer&) const = default;
+};
+
+std::ostream& operator<<(std::ostream& out, QpNumber number);
+std::ostream& operator<<(std::ostream& out, Psn psn);
+std::ostream& operator<<(std::ostream& out, LocalKey key);
+std::ostream& operator<<(std::ostream& out, RemoteKey key);
+std::ostream& operator<<(std::ostream& out, ObjectId id);
+std::ostream& operator<<(std::ostream& out, Mtu mtu);
+std::ostream& operator<<(std::ostream& out, QpState state);
+
+const char* ToString(QpState state);
+
+}  // namespace skerry
