@@ -1,0 +1,163 @@
+#include "sw/cli/capture/headers.h"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+
+#include <array>
+#include <string_view>
+
+namespace skerry::capture {
+namespace {
+
+constexpr std::uint32_t kRocev2Port = 4791;
+constexpr std::size_t kIpv6HeaderBytes = 40;
+constexpr std::size_t kUdpHeaderBytes = 8;
+
+bool IsVlanTag(std::uint32_t ether_type) { return ether_type == 0x8100 || ether_type == 0x88A8; }
+
+std::string EtherTypeName(std::uint32_t ether_type) {
+  switch (ether_type) {
+    case 0x0806:
+      return "ARP";
+    case 0x8808:
+      return "pause";
+    case 0x88CC:
+      return "LLDP";
+    case 0x8915:
+      return "RoCE v1";
+    default:
+      return fmt::format("EtherType {:#06x}", ether_type);
+  }
+}
+
+std::string OpcodeName(std::uint32_t opcode) {
+  constexpr std::uint32_t kCongestionNotification = 0x81;
+  constexpr std::array<std::string_view, 6> kServices = {"RC", "UC", "RD", "UD", "", "XRC"};
+  constexpr std::array<std::string_view, 24> kOperations = {"SEND first",
+                                                            "SEND middle",
+                                                            "SEND last",
+                                                            "SEND last with immediate",
+                                                            "SEND only",
+                                                            "SEND only with immediate",
+                                                            "WRITE first",
+                                                            "WRITE middle",
+                                                            "WRITE last",
+                                                            "WRITE last with immediate",
+                                                            "WRITE only",
+                                                            "WRITE only with immediate",
+                                                            "READ request",
+                                                            "READ response first",
+                                                            "READ response middle",
+                                                            "READ response last",
+                                                            "READ response only",
+                                                            "acknowledge",
+                                                            "atomic acknowledge",
+                                                            "compare and swap",
+                                                            "fetch and add",
+                                                            "resync",
+                                                            "SEND last with invalidate",
+                                                            "SEND only with invalidate"};
+  if (opcode == kCongestionNotification) {
+    return "CNP";
+  }
+  const std::size_t service = opcode >> 5;
+  const std::size_t operation = opcode & 0x1F;
+  if (service >= kServices.size() || kServices[service].empty() ||
+      operation >= kOperations.size()) {
+    return fmt::format("opcode {:#04x}", opcode);
+  }
+  return fmt::format("{} {}", kServices[service], kOperations[operation]);
+}
+
+}  // namespace
+
+Headers::Headers(std::span<const std::byte> frame) : frame_(frame), ether_type_(Field(12, 2)) {
+  while (ether_type_ && IsVlanTag(*ether_type_)) {
+    ether_type_ = Field(ip_offset_ + 2, 2);
+    ip_offset_ += 4;
+  }
+}
+
+std::optional<std::size_t> Headers::datagram_end() const {
+  const bool ipv6 = ether_type_ == kEtherTypeIpv6;
+  const auto length = Field(ip_offset_ + (ipv6 ? 4 : 2), 2);
+  if (!is_ip() || !length) {
+    return std::nullopt;
+  }
+  return ip_offset_ + (ipv6 ? kIpv6HeaderBytes : 0) + *length;
+}
+
+bool Headers::may_be_rocev2() const {
+  return !ether_type_ ||
+         (is_ip() && !is_later_fragment() && protocol().value_or(IPPROTO_UDP) == IPPROTO_UDP &&
+          Field(udp_offset() + 2, 2).value_or(kRocev2Port) == kRocev2Port);
+}
+
+std::string Headers::Describe() const {
+  if (!is_ip()) {
+    return ether_type_ ? EtherTypeName(*ether_type_) : "part of an Ethernet header";
+  }
+  const bool ipv6 = ether_type_ == kEtherTypeIpv6;
+  const std::size_t source = ip_offset_ + (ipv6 ? 8 : 12);
+  const std::size_t size = ipv6 ? 16 : 4;
+  if (frame_.size() < source + 2 * size) {
+    return "part of an IP header";
+  }
+  return fmt::format("{} > {} {}", Address(source), Address(source + size), DescribeDatagram());
+}
+
+std::string Headers::DescribeDatagram() const {
+  if (is_later_fragment()) {
+    return "IP fragment";
+  }
+  if (protocol() != IPPROTO_UDP) {
+    return protocol() == IPPROTO_TCP ? "TCP" : fmt::format("IP protocol {}", *protocol());
+  }
+  const auto port = Field(udp_offset() + 2, 2);
+  const std::size_t transport = udp_offset() + kUdpHeaderBytes;
+  const auto psn = Field(transport + 9, 3);
+  if (port != kRocev2Port || !psn) {
+    return port ? fmt::format("UDP to port {}", *port) : "UDP";
+  }
+  return fmt::format("{}, QP {:#x}, PSN {}", OpcodeName(*Field(transport, 1)),
+                     *Field(transport + 5, 3), *psn);
+}
+
+std::optional<std::uint32_t> Headers::Field(std::size_t offset, std::size_t size) const {
+  if (offset + size > frame_.size()) {
+    return std::nullopt;
+  }
+  std::uint32_t value = 0;
+  for (const std::byte next : frame_.subspan(offset, size)) {
+    value = value << 8 | std::to_integer<std::uint32_t>(next);
+  }
+  return value;
+}
+
+bool Headers::is_ip() const {
+  return ether_type_ == kEtherTypeIpv4 || ether_type_ == kEtherTypeIpv6;
+}
+
+bool Headers::is_later_fragment() const {
+  return ether_type_ == kEtherTypeIpv4 && (Field(ip_offset_ + 6, 2).value_or(0) & 0x1FFF) != 0;
+}
+
+std::optional<std::uint32_t> Headers::protocol() const {
+  return Field(ip_offset_ + (ether_type_ == kEtherTypeIpv6 ? 6 : 9), 1);
+}
+
+std::size_t Headers::udp_offset() const {
+  if (ether_type_ == kEtherTypeIpv6) {
+    return ip_offset_ + kIpv6HeaderBytes;
+  }
+  return ip_offset_ + std::size_t{4} * (Field(ip_offset_, 1).value_or(0) & 0xF);
+}
+
+std::string Headers::Address(std::size_t offset) const {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  inet_ntop(ether_type_ == kEtherTypeIpv6 ? AF_INET6 : AF_INET, &frame_[offset], text.data(),
+            text.size());
+  return text.data();
+}
+
+}  // namespace skerry::capture
