@@ -54,11 +54,9 @@ template <typename T>
 class [[nodiscard]] Result {
  public:
   // Both convert implicitly, so that a function returns either as it is.
-  template <typename U = T>
-  requires(std::is_convertible_v<U, T> && !std::is_same_v<std::remove_cvref_t<U>, Result> &&
-           !std::is_same_v<std::remove_cvref_t<U>, Error>) Result(U&& value)
-      : state_(std::in_place_index<0>, std::forward<U>(value)) {}            // NOLINT
-  Result(Error error) : state_(std::in_place_index<1>, std::move(error)) {}  // NOLINT
+  template <typename U = T, typename = std::enable_if_t<std::is_convertible_v<U, T>>>
+  Result(U&& value) : state_(std::in_place_index<0>, std::forward<U>(value)) {}
+  Result(Error error) : state_(std::in_place_index<1>, std::move(error)) {}
 
   bool ok() const { return state_.index() == 0; }
   explicit operator bool() const { return ok(); }
@@ -97,7 +95,7 @@ template <>
 class [[nodiscard]] Result<void> {
  public:
   Result() = default;
-  Result(Error error) : error_(std::move(error)) {}  // NOLINT(google-explicit-constructor)
+  Result(Error error) : error_(std::move(error)) {}
 
   bool ok() const { return !error_.has_value(); }
   explicit operator bool() const { return ok(); }
@@ -135,13 +133,11 @@ class [[nodiscard]] Result<void> {
 #define SKERRY_ASSIGN_OR_RETURN(target, ...) \
   SKERRY_ASSIGN_VIA_(SKERRY_JOIN_(outcome_on_line_, __LINE__), target, __VA_ARGS__)
 
-// NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
 #define SKERRY_ASSIGN_VIA_(outcome, target, ...) \
   auto outcome = (__VA_ARGS__);                  \
   if (!outcome.ok()) {                           \
     return outcome.error();                      \
   }                                              \
   target = std::move(outcome).value()
-// NOLINTEND(bugprone-macro-parentheses)
 #define SKERRY_JOIN_(left, right) SKERRY_PASTE_(left, right)
 #define SKERRY_PASTE_(left, right) left##right
