@@ -3,7 +3,6 @@
 #include <systemc>
 
 // libsystemc refers to sc_main even in a program that has a main of its own.
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" [[gnu::weak]] int sc_main(int /*argc*/, char* /*argv*/[]) { return 1; }
 
 namespace skerry::sim {

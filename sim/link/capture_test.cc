@@ -19,7 +19,7 @@ std::vector<std::string> Senders() { return {"skerry0", "odd"}; }
 
 std::string OutputOf(const std::string& command) {
   std::string output;
-  std::FILE* pipe = popen(command.c_str(), "r");  // NOLINT(cert-env33-c)
+  std::FILE* pipe = popen(command.c_str(), "r");
   for (int c = std::fgetc(pipe); c != EOF; c = std::fgetc(pipe)) {
     output += static_cast<char>(c);
   }

@@ -56,14 +56,15 @@ class DmaBridgeTest : public testing::Test {
   }
 
   void Read(std::uint8_t id, std::uint64_t line, int beats) {
-    out_.ar = {.valid = true, .id = id, .len = std::uint8_t(beats - 1), .address = line * 64};
+    out_.ar = {
+        .valid = true, .id = id, .len = static_cast<std::uint8_t>(beats - 1), .address = line * 64};
     for (int cycle = 0; cycle < 1000 && out_.ar.valid; ++cycle) {
       Step();
     }
   }
 
   void Write(int beats, int last_on) {
-    out_.aw = {.valid = true, .id = 5, .len = std::uint8_t(beats - 1)};
+    out_.aw = {.valid = true, .id = 5, .len = static_cast<std::uint8_t>(beats - 1)};
     for (int beat = 1; beat <= beats; ++beat) {
       out_.w = {.valid = true, .last = beat == last_on, .lanes = kAllLanes};
       Step();
