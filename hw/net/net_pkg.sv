@@ -1,0 +1,208 @@
+// The headers of a RoCEv2 frame, and which of their bits the ICRC covers.
+// A header's first byte is its most significant, while a beat's first byte is its least.
+package net_pkg;
+  import roce_pkg::*;
+  import engine_pkg::*;
+
+  localparam logic [15:0] EthertypeIpv4 = 16'h0800;
+  localparam logic [15:0] EthertypeVlan = 16'h8100;
+  localparam logic [15:0] EthertypeIpv6 = 16'h86DD;
+  localparam logic [7:0] ProtocolUdp = 8'd17;
+  localparam logic [15:0] PortRocev2 = 16'd4791;
+
+  localparam int unsigned EthernetBytes = 14;
+  localparam int unsigned VlanBytes = 4;
+  localparam int unsigned Ipv4Bytes = 20;
+  localparam int unsigned Ipv6Bytes = 40;
+  localparam int unsigned UdpBytes = 8;
+  localparam int unsigned BthBytes = 12;
+  localparam int unsigned IcrcBytes = 4;
+  localparam int unsigned MaxPayloadBytes = 4096;
+
+  typedef struct packed {
+    logic [47:0] destination;
+    logic [47:0] source;
+    logic [15:0] ethertype;
+  } ethernet_t;
+
+  typedef struct packed {
+    logic [2:0]  priority_code;
+    logic        drop_eligible;
+    logic [11:0] id;
+    logic [15:0] ethertype;
+  } vlan_t;
+
+  typedef struct packed {
+    logic [3:0]  version;
+    logic [3:0]  header_words;
+    logic [7:0]  traffic_class;
+    logic [15:0] total_length;
+    logic [15:0] id;
+    logic        reserved;
+    logic        dont_fragment;
+    logic        more_fragments;
+    logic [12:0] fragment_offset;
+    logic [7:0]  hop_limit;
+    logic [7:0]  protocol;
+    logic [15:0] checksum;
+    logic [31:0] source;
+    logic [31:0] destination;
+  } ipv4_t;
+
+  typedef struct packed {
+    logic [3:0]   version;
+    logic [7:0]   traffic_class;
+    logic [19:0]  flow_label;
+    logic [15:0]  payload_length;
+    logic [7:0]   next_header;
+    logic [7:0]   hop_limit;
+    logic [127:0] source;
+    logic [127:0] destination;
+  } ipv6_t;
+
+  typedef struct packed {
+    logic [15:0] source_port;
+    logic [15:0] destination_port;
+    logic [15:0] length;
+    logic [15:0] checksum;
+  } udp_t;
+
+  typedef struct packed {
+    opcode_e     opcode;
+    logic        solicited;
+    logic        migrated;
+    logic [1:0]  pad;
+    logic [3:0]  version;
+    logic [15:0] pkey;
+    logic [7:0]  congestion;  // FECN, BECN and six reserved bits.
+    qpn_t        qpn;
+    logic        ack_request;
+    logic [6:0]  reserved;
+    psn_t        psn;
+  } bth_t;
+
+  typedef struct packed {
+    address_t    address;
+    logic [31:0] rkey;
+    logic [31:0] dma_length;
+  } reth_t;
+
+  typedef struct packed {
+    syndrome_t syndrome;
+    msn_t      msn;
+  } aeth_t;
+
+  // The headers between the BTH and the payload, from the top down.
+  typedef logic [159:0] extension_t;
+
+  // What lies before the UDP header.
+  typedef struct packed {
+    logic has_vlan;
+    logic is_ipv6;
+  } encapsulation_t;
+
+  // All headers lie in a frame's first two beats.
+  typedef logic [6:0] header_offset_t;
+
+  // The 16-bit words of an IPv4 header added up, with the carries not yet folded in.
+  typedef logic [19:0] ipv4_sum_t;
+
+  // What the receiver makes of a frame's headers. Each line means something only if those above
+  // it have found no fault.
+  typedef struct packed {
+    logic is_rocev2;
+    logic lengths_agree;  // With each other. Whether the frame is that long is not known here.
+    logic header_ok;
+    logic for_this_port;
+  } rx_checks_t;
+
+  // A frame to send, as its headers and the lengths that place its payload.
+  typedef struct packed {
+    logic           discard;
+    logic [6:0]     payload_beats;
+    header_offset_t payload_start;
+    logic [12:0]    payload_end;
+    logic [12:0]    size;  // With the pad and the ICRC.
+  } tx_layout_t;
+
+  // Travels beside each beat of a frame that is being sent.
+  typedef struct packed {
+    logic        first;
+    logic        second;
+    logic        starts_icrc;  // If it is not also the last, the ICRC straddles two beats.
+    logic        last;
+    logic [12:0] size;
+  } tx_place_t;
+
+  function automatic header_offset_t ip_offset(logic has_vlan);
+    return header_offset_t'(has_vlan ? EthernetBytes + VlanBytes : EthernetBytes);
+  endfunction
+
+  function automatic header_offset_t udp_offset(encapsulation_t encapsulation);
+    return ip_offset(encapsulation.has_vlan) +
+        header_offset_t'(encapsulation.is_ipv6 ? Ipv6Bytes : Ipv4Bytes);
+  endfunction
+
+  function automatic header_offset_t extension_bytes(opcode_e opcode);
+    if (has_reth(opcode)) return has_immediate(opcode) ? 7'd20 : 7'd16;
+    return has_aeth(opcode) || has_immediate(opcode) ? 7'd4 : 7'd0;
+  endfunction
+
+  function automatic ipv4_sum_t ipv4_sum(ipv4_t header);
+    ipv4_sum_t sum = '0;
+    for (int i = 0; i < Ipv4Bytes / 2; i++) sum += ipv4_sum_t'(header[16*i+:16]);
+    return sum;
+  endfunction
+
+  // Turns a beat into the order of headers, and back.
+  function automatic beat_t reverse_bytes(beat_t beat);
+    beat_t reversed;
+    for (int i = 0; i < 16; i++) begin
+      logic [31:0] word = beat[32*i+:32];
+      reversed[32*(15-i)+:32] = {word[7:0], word[15:8], word[23:16], word[31:24]};
+    end
+    return reversed;
+  endfunction
+
+  // Ones in the bytes from this one on.
+  function automatic beat_t bytes_from(logic [5:0] first);
+    return {512{1'b1}} << {first, 3'b0};
+  endfunction
+
+  // The bits of the first two beats that the ICRC takes as ones: what a router may change, and
+  // four bytes before the IP header. The standard has eight such bytes and a CRC that starts as
+  // ones, which comes to the same as four and a CRC that starts as zeros.
+  function automatic logic [1023:0] icrc_ones(encapsulation_t encapsulation);
+    ipv4_t ipv4 = '{traffic_class: '1, hop_limit: '1, checksum: '1, default: '0};
+    ipv6_t ipv6 = '{traffic_class: '1, flow_label: '1, hop_limit: '1, default: '0};
+    udp_t udp = '{checksum: '1, default: '0};
+    bth_t bth = '{opcode: opcode_e'(0), congestion: '1, default: '0};
+    logic [1023:0] ones;
+    if (encapsulation.is_ipv6) ones = {32'hFFFFFFFF, ipv6, udp, bth, 512'b0};
+    else ones = {32'hFFFFFFFF, ipv4, udp, bth, 672'b0};
+    ones >>= 8 * (int'(ip_offset(encapsulation.has_vlan)) - 4);
+    return {reverse_bytes(ones[511:0]), reverse_bytes(ones[1023:512])};
+  endfunction
+
+  localparam logic [1023:0] OnesIpv4 = icrc_ones('{has_vlan: 1'b0, is_ipv6: 1'b0});
+  localparam logic [1023:0] OnesIpv6 = icrc_ones('{has_vlan: 1'b0, is_ipv6: 1'b1});
+  localparam logic [1023:0] OnesVlanIpv4 = icrc_ones('{has_vlan: 1'b1, is_ipv6: 1'b0});
+  localparam logic [1023:0] OnesVlanIpv6 = icrc_ones('{has_vlan: 1'b1, is_ipv6: 1'b1});
+
+  // A beat as the ICRC sees it. Zeros at the start do not move a CRC that starts as zeros.
+  function automatic beat_t icrc_view(beat_t beat, encapsulation_t encapsulation, logic first,
+                                      logic second);
+    beat_t view = beat;
+    if (first) begin
+      view[8*EthernetBytes-1:0] = '0;
+      if (encapsulation.is_ipv6) begin
+        view |= encapsulation.has_vlan ? OnesVlanIpv6[511:0] : OnesIpv6[511:0];
+      end else begin
+        view |= encapsulation.has_vlan ? OnesVlanIpv4[511:0] : OnesIpv4[511:0];
+      end
+    end else if (second && encapsulation.is_ipv6) begin
+      view |= encapsulation.has_vlan ? OnesVlanIpv6[1023:512] : OnesIpv6[1023:512];
+    end
+    return view;
+  endfunction
+endpackage
