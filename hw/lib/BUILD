@@ -17,6 +17,7 @@ rtl_library(
     name = "cells",
     srcs = [
         "arbiter.sv",
+        "byte_aligner.sv",
         "cleared_ram.sv",
         "fifo.sv",
         "id_queue.sv",

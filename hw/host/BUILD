@@ -1,0 +1,44 @@
+load("//tools/lint:defs.bzl", "lint_package")
+load("//tools/rtl:defs.bzl", "rtl_library")
+
+package(default_visibility = ["//hw:__subpackages__"])
+
+rtl_library(
+    name = "key_check",
+    srcs = ["key_check.sv"],
+    deps = [
+        "//hw/lib:cells",
+        "//hw/lib:packages",
+    ],
+)
+
+rtl_library(
+    name = "host",
+    srcs = [
+        "burst_splitter.sv",
+        "command_sequencer.sv",
+        "completion_queues.sv",
+        "completion_reporter.sv",
+        "control_port.sv",
+        "counters.sv",
+        "event_queue.sv",
+        "gather.sv",
+        "host_interface.sv",
+        "host_pkg.sv",
+        "key_commands.sv",
+        "payload_buffer.sv",
+        "piece_walker.sv",
+        "read_port.sv",
+        "registers.sv",
+        "write_data.sv",
+        "write_port.sv",
+        "write_tracker.sv",
+    ],
+    deps = [
+        ":key_check",
+        "//hw/lib:cells",
+        "//hw/lib:packages",
+    ],
+)
+
+lint_package()
