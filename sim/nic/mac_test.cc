@@ -106,6 +106,7 @@ TEST_F(MacTest, HostileGapsAndNoiseLoseNothingAtLineRate) {
   std::vector<std::byte> played;
   int gaps = 0;
   for (; receiver.NextWork() != kNever; cycle_.time += 4ns) {
+    ASSERT_LT(cycle_.time - receiver.NextWork(), 1100ns) << "frames are piling up";
     hostility.ChooseStalls(cycle_);
     receiver.Step(cycle_);
     hostility.AddNoise(cycle_);
@@ -116,7 +117,6 @@ TEST_F(MacTest, HostileGapsAndNoiseLoseNothingAtLineRate) {
   }
   EXPECT_TRUE(played == std::vector(1'000'000, std::byte{9}));
   EXPECT_GT(gaps, 100);
-  EXPECT_LT(cycle_.time, 1000 * WireTime(1024) + 2us);
 }
 
 TEST_F(MacTest, CountsTheFramesThatOverrunIt) {
