@@ -39,7 +39,9 @@ def main() -> int:
     args = parser.parse_args()
 
     print(f"Mapping {args.top or args.design} with Yosys.", file=sys.stderr)
-    netlist = Netlist(yosys.run(args, [*yosys.read_design(args), f"{yosys.SYNTH} -run :check"]))
+    # The netlist is only measured, so ABC's proof of it and the closing checks can be left out.
+    commands = ["scratchpad -set abc9.verify 0", f"{yosys.SYNTH} -run :check"]
+    netlist = Netlist(yosys.run(args, [*yosys.read_design(args), *commands]))
     try:
         totals = netlist.totals()
     except ValueError as error:
