@@ -1,5 +1,5 @@
 load("//tools/lint:defs.bzl", "lint_package")
-load("//tools/rtl:defs.bzl", "rtl_library")
+load("//tools/rtl:defs.bzl", "rtl_library", "rtl_test")
 
 package(default_visibility = ["//hw:__subpackages__"])
 
@@ -25,6 +25,20 @@ rtl_library(
         "small_fifo.sv",
         "stream_register.sv",
     ],
+)
+
+rtl_library(
+    name = "every_cell",
+    testonly = True,
+    srcs = ["every_cell.sv"],
+    visibility = ["//visibility:private"],
+    deps = [":cells"],
+)
+
+rtl_test(
+    name = "cells_test",
+    rtl = [":every_cell"],
+    top = "every_cell",
 )
 
 lint_package()
