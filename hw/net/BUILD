@@ -1,5 +1,6 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//tools/lint:defs.bzl", "lint_package")
-load("//tools/rtl:defs.bzl", "rtl_library")
+load("//tools/rtl:defs.bzl", "rtl_library", "rtl_test")
 
 rtl_library(
     name = "net",
@@ -22,6 +23,37 @@ rtl_library(
         "//hw/lib:cells",
         "//hw/lib:packages",
     ],
+)
+
+cc_library(
+    name = "reference",
+    testonly = True,
+    srcs = ["reference.cc"],
+    hdrs = ["reference.h"],
+    deps = [
+        "@system//:pcap",
+        "@system//:zlib",
+    ],
+)
+
+rtl_test(
+    name = "net_receiver_test",
+    srcs = [
+        "net_receiver_test.cc",
+        "receiver_fixture.h",
+    ],
+    data = ["//tests/captures:softroce"],
+    rtl = [":net"],
+    top = "net_receiver",
+    deps = [":reference"],
+)
+
+rtl_test(
+    name = "net_transmitter_test",
+    data = ["//tests/captures:softroce"],
+    rtl = [":net"],
+    top = "net_transmitter",
+    deps = [":reference"],
 )
 
 lint_package()
