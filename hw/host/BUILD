@@ -1,5 +1,6 @@
 load("//tools/lint:defs.bzl", "lint_package")
-load("//tools/rtl:defs.bzl", "rtl_library")
+load("//tools/rtl:defs.bzl", "rtl_library", "rtl_test")
+load("//tools/synth:defs.bzl", "synthesis")
 
 package(default_visibility = ["//hw:__subpackages__"])
 
@@ -39,6 +40,41 @@ rtl_library(
         "//hw/lib:cells",
         "//hw/lib:packages",
     ],
+)
+
+rtl_test(
+    name = "key_check_test",
+    parameters = {"NumKeys": 16},
+    rtl = [":key_check"],
+    top = "key_check",
+)
+
+# The blocks are tested together, so that one model serves them all.
+rtl_test(
+    name = "host_interface_test",
+    srcs = [
+        "axi_memory.cc",
+        "axi_memory.h",
+        "completion_test.cc",
+        "control_test.cc",
+        "host_fixture.cc",
+        "host_fixture.h",
+        "read_test.cc",
+        "scatter_test.cc",
+    ],
+    parameters = {
+        "NumCqs": 16,
+        "NumKeys": 64,
+        "NumQps": 32,
+    },
+    rtl = [":host"],
+    top = "host_interface",
+)
+
+synthesis(
+    name = "synth",
+    rtl = [":host"],
+    top = "host_interface",
 )
 
 lint_package()

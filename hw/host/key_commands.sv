@@ -35,7 +35,7 @@ module key_commands
     .clk_i,
     .rst_ni,
     .write_i      (commit),
-    .write_index_i(index),
+    .write_index_i(key_update_o.index),
     .write_data_i ('{valid: create_i, tag: tag}),
     .read_i       (look_up),
     .read_index_i (index),
