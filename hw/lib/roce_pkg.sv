@@ -89,4 +89,13 @@ package roce_pkg;
     return !(opcode inside {OpSendFirst, OpSendMiddle, OpWriteFirst, OpWriteMiddle,
                             OpReadResponseFirst, OpReadResponseMiddle});
   endfunction
+
+  function automatic opcode_e request_opcode(logic write, logic first, logic last, logic immediate);
+    if (first && last && immediate) return write ? OpWriteOnlyImmediate : OpSendOnlyImmediate;
+    if (first && last) return write ? OpWriteOnly : OpSendOnly;
+    if (first) return write ? OpWriteFirst : OpSendFirst;
+    if (last && immediate) return write ? OpWriteLastImmediate : OpSendLastImmediate;
+    if (last) return write ? OpWriteLast : OpSendLast;
+    return write ? OpWriteMiddle : OpSendMiddle;
+  endfunction
 endpackage

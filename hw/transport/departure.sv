@@ -1,0 +1,271 @@
+// The last step before the builder. Lets acknowledgements go first, withdraws packets that their
+// QP no longer wants, addresses the rest, and owns the record of what has really been sent.
+// Two-cycle latency, one packet per cycle.
+module departure
+  import abi_pkg::*;
+  import engine_pkg::*;
+  import roce_pkg::*;
+  import transport_pkg::*;
+#(
+  parameter int unsigned NumQps = 2
+) (
+  input  logic           clk_i,
+  input  logic           rst_ni,
+  input  qp_update_t     update_i,
+  input  qp_config_t     settings_i,
+  input  oldest_update_t oldest_i,
+  input  logic           prepared_valid_i,
+  output logic           prepared_ready_o,
+  input  prepared_t      prepared_i,
+  input  logic           ack_valid_i,
+  output logic           ack_ready_o,
+  input  ack_t           ack_i,
+  output logic           packet_valid_o,
+  input  logic           packet_ready_i,
+  output tx_packet_t     packet_o,
+  output sent_update_t   sent_o,
+  output logic           report_valid_o,
+  input  logic           report_ready_i,
+  output report_t        report_o,
+  input  logic           answered_ready_i,
+  output index_update_t  answered_o,  // The response ring is done with up to this index.
+  output logic           failure_valid_o,
+  input  logic           failure_ready_i,
+  output failure_t       failure_o,
+  output counts_t        counts_o,
+  output logic           busy_o
+);
+  typedef struct packed {
+    sent_t sent;
+    logic  poisoned;  // A packet has failed, so none may follow it before a rewind.
+  } context_t;
+
+  typedef struct packed {
+    logic rewind_epoch;
+    logic failed;
+    seq_t psn;
+  } wanted_t;
+
+  /* verilator lint_off UNUSEDSIGNAL */
+  function automatic wanted_t wanted_of(oldest_t oldest);
+    /* verilator lint_on UNUSEDSIGNAL */
+    return '{rewind_epoch: oldest.rewind_epoch, failed: oldest.failed, psn: oldest.psn};
+  endfunction
+
+  logic valid_q, is_ack_q, moves, takes, packet_room, report_room, failure_room, answered_room;
+  prepared_t prepared_q;
+  ack_t ack_q;
+  side_t side, side_q;
+  outgoing_t outgoing;
+
+  logic unused;
+  assign unused = ^settings_i;
+
+  assign moves = valid_q && packet_room && report_room && failure_room && answered_room;
+  assign takes = (!valid_q || moves) && !update_i.load;
+  assign ack_ready_o = takes;
+  assign prepared_ready_o = takes && !ack_valid_i;
+  assign outgoing = prepared_q.outgoing;
+
+  // A stalled packet reads its tables again in every cycle, so that it is judged as it leaves.
+  always_comb begin
+    if (!takes) side = side_q;
+    else if (ack_valid_i) side = '{qp: ack_i.qp, responder: 1'b1};
+    else side = prepared_i.outgoing.side;
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (moves) valid_q <= 1'b0;
+    if (takes && (ack_valid_i || prepared_valid_i)) begin
+      valid_q  <= 1'b1;
+      is_ack_q <= ack_valid_i;
+      side_q   <= side;
+      if (ack_valid_i) ack_q <= ack_i;
+      else prepared_q <= prepared_i;
+    end
+    if (!rst_ni) valid_q <= 1'b0;
+  end
+
+  qp_state_e state;
+  path_t path;
+  context_t stored, next;
+  wanted_t wanted;
+  logic reads_tables, runs, is_work, is_current, counts_as_new, leaves, faults, refuses, acknowledges;
+  logic starts_timer, has_payload, reports;
+  syndrome_t syndrome;
+  report_kind_e report_kind;
+
+  assign reads_tables = valid_q || ack_valid_i || prepared_valid_i;
+  assign runs = side_runs(state, side_q.responder);
+  assign is_work = !is_ack_q && outgoing.kind inside {OutgoingPacket, OutgoingMalformed};
+
+  always_comb begin
+    is_current = is_work && runs;
+    if (side_q.responder) is_current &= !stored.poisoned;
+    else begin
+      is_current &= !wanted.failed && outgoing.rewind_epoch == wanted.rewind_epoch
+          && !(stored.poisoned && outgoing.rewind_epoch == stored.sent.rewind_epoch);
+    end
+    faults = is_current && (outgoing.kind == OutgoingMalformed || prepared_q.status != StatusSuccess);
+    leaves = is_current && !faults;
+    // A READ whose memory has gone ends in a NAK, in place of its next response.
+    refuses = faults && side_q.responder && outgoing.kind == OutgoingPacket;
+    has_payload = is_work && prepared_q.status == StatusSuccess && outgoing.payload_length != '0;
+    counts_as_new = seq_before(stored.sent.psn, outgoing.end_psn);
+    starts_timer = !seq_before(wanted.psn, outgoing.psn) && seq_before(wanted.psn, outgoing.end_psn);
+
+    next                   = stored;
+    next.poisoned          = faults;
+    next.sent.rewind_epoch = outgoing.rewind_epoch;
+    if (leaves && counts_as_new) begin
+      next.sent.psn   = outgoing.end_psn;
+      next.sent.index = outgoing.index + ring_index_t'(outgoing.units);
+    end
+
+    if (is_ack_q) syndrome = ack_q.syndrome;
+    else if (!refuses) syndrome = Acknowledged;
+    else if (prepared_q.status == StatusRemoteAccessError) syndrome = nak(NakRemoteAccess);
+    else syndrome = nak(NakRemoteOperation);
+
+    case (outgoing.kind)
+      OutgoingMarker: report_kind = ReportMarker;
+      OutgoingFlush:  report_kind = ReportFlush;
+      default:        report_kind = faults ? ReportFault : ReportStarted;
+    endcase
+    reports = !is_ack_q && (!is_work || (!side_q.responder && (faults || (leaves && starts_timer))));
+  end
+
+  assign acknowledges = refuses || (is_ack_q && runs);
+
+  small_fifo #(.T(tx_packet_t)) u_packets (
+    .clk_i,
+    .rst_ni,
+    .in_valid_i(moves && (leaves || acknowledges || has_payload)),
+    .in_ready_o(packet_room),
+    .in_i('{
+        discard: !leaves && !acknowledges,
+        path: path,
+        opcode: acknowledges ? OpAcknowledge : outgoing.opcode,
+        solicited: leaves && outgoing.solicited,
+        ack_request: leaves && outgoing.ack_request,
+        psn: is_ack_q ? ack_q.psn : psn_t'(outgoing.psn),
+        address: outgoing.address,
+        rkey: outgoing.rkey,
+        dma_length: outgoing.dma_length,
+        immediate: outgoing.immediate,
+        syndrome: syndrome,
+        msn: is_ack_q ? ack_q.msn : msn_t'(outgoing.immediate),
+        payload_length: has_payload ? outgoing.payload_length : '0
+    }),
+    .out_valid_o(packet_valid_o),
+    .out_ready_i(packet_ready_i),
+    .out_o      (packet_o)
+  );
+
+  small_fifo #(.T(report_t), .Depth(8)) u_reports (
+    .clk_i,
+    .rst_ni,
+    .in_valid_i(moves && reports),
+    .in_ready_o(report_room),
+    .in_i('{
+        kind: report_kind,
+        qp: side_q.qp,
+        psn: outgoing.message_psn,
+        index: outgoing.index,
+        status: outgoing.kind == OutgoingMalformed ? StatusLocalOperationError : prepared_q.status
+    }),
+    .out_valid_o(report_valid_o),
+    .out_ready_i(report_ready_i),
+    .out_o      (report_o)
+  );
+
+  small_fifo #(.T(failure_t)) u_failures (
+    .clk_i,
+    .rst_ni,
+    .in_valid_i(moves && faults && side_q.responder),
+    .in_ready_o(failure_room),
+    .in_i('{
+        qp: side_q.qp,
+        notify: 1'b1,
+        kind: prepared_q.status == StatusRemoteAccessError ? EventKindQpAccessError : EventKindQpFatal
+    }),
+    .out_valid_o(failure_valid_o),
+    .out_ready_i(failure_ready_i),
+    .out_o      (failure_o)
+  );
+
+  small_fifo #(.T(logic [QpIndexBits+RingIndexBits-1:0])) u_answered (
+    .clk_i,
+    .rst_ni,
+    .in_valid_i(moves && is_work && runs && side_q.responder
+        && (outgoing.kind == OutgoingMalformed || ends_message(outgoing.opcode))),
+    .in_ready_o (answered_room),
+    .in_i       ({side_q.qp, outgoing.index + ring_index_t'(outgoing.units)}),
+    .out_valid_o(answered_o.valid),
+    .out_ready_i(answered_ready_i),
+    .out_o      ({answered_o.qp, answered_o.index})
+  );
+
+  assign sent_o = '{valid: moves && is_current && !side_q.responder, qp: side_q.qp, sent: next.sent};
+
+  qp_table #(.T(path_t), .NumQps(NumQps)) u_table (
+    .clk_i,
+    .rst_ni,
+    .update_i,
+    .settings_i('{
+        mac: settings_i.peer_mac,
+        ipv4: settings_i.peer_ipv4,
+        udp_source_port: settings_i.udp_source_port,
+        traffic_class: settings_i.traffic_class,
+        hop_limit: settings_i.hop_limit,
+        pkey: settings_i.pkey,
+        qpn: settings_i.peer_qpn
+    }),
+    .read_i    (reads_tables),
+    .qp_i      (side.qp),
+    .state_o   (state),
+    .settings_o(path)
+  );
+
+  context_ram #(.T(context_t), .Depth(2 * NumQps), .IndexBits(SideBits)) u_contexts (
+    .clk_i,
+    .load_i       (update_i.load),
+    .load_index_i (update_i.side),
+    .load_data_i  ('{sent: first_sent(settings_i), poisoned: 1'b0}),
+    .write_i      (moves && is_current),
+    .write_index_i(side_q),
+    .write_data_i (next),
+    .read_i       (reads_tables),
+    .read_index_i (side),
+    .read_data_o  (stored)
+  );
+
+  context_ram #(.T(wanted_t), .Depth(NumQps)) u_wanted (
+    .clk_i,
+    .load_i       (update_i.load && !update_i.side.responder),
+    .load_index_i (update_i.side.qp),
+    .load_data_i  (wanted_of(first_oldest(settings_i))),
+    .write_i      (oldest_i.valid),
+    .write_index_i(oldest_i.qp),
+    .write_data_i (wanted_of(oldest_i.oldest)),
+    .read_i       (reads_tables),
+    .read_index_i (side.qp),
+    .read_data_o  (wanted)
+  );
+
+  logic unused_ack_qp;
+  assign unused_ack_qp = ^ack_q.qp ^ (^outgoing.side);
+
+  assign counts_o = '{
+      tx_requests: moves && leaves && !side_q.responder,
+      tx_resent: moves && leaves && !side_q.responder && !counts_as_new,
+      tx_read_responses: moves && leaves && side_q.responder,
+      tx_withdrawn: moves && is_work && !is_current,
+      tx_acks: moves && acknowledges && syndrome.kind == AckPositive,
+      tx_rnr_naks: moves && acknowledges && syndrome.kind == AckNotReady,
+      tx_sequence_naks: moves && acknowledges && syndrome == nak(NakSequence),
+      tx_error_naks: moves && acknowledges && syndrome.kind == AckNegative && syndrome.code != NakSequence,
+      default: 1'b0
+  };
+  assign busy_o = valid_q || packet_valid_o || report_valid_o || failure_valid_o;
+endmodule

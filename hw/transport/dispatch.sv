@@ -1,0 +1,162 @@
+// Checks that a packet belongs to a connection, and hands it to the responder or the completer.
+// A packet that fails goes to the responder as `dropped` if it has payload to free.
+// Two-cycle latency to the responder, one packet per cycle.
+module dispatch
+  import abi_pkg::*;
+  import engine_pkg::*;
+  import roce_pkg::*;
+  import transport_pkg::*;
+#(
+  parameter int unsigned NumQps = 2
+) (
+  input  logic       clk_i,
+  input  logic       rst_ni,
+  input  qp_update_t update_i,
+  input  qp_config_t settings_i,
+  input  logic       packet_valid_i,
+  output logic       packet_ready_o,
+  input  rx_packet_t packet_i,
+  output logic       request_valid_o,
+  input  logic       request_ready_i,
+  output rx_packet_t request_o,
+  output logic       request_dropped_o,
+  output logic       response_valid_o,
+  input  logic       response_ready_i,
+  output response_t  response_o,
+  // For each packet with payload, in order of arrival: whether the responder has it.
+  output logic       order_valid_o,
+  input  logic       order_ready_i,
+  output logic       order_o,
+  output counts_t    counts_o,
+  output logic       busy_o
+);
+  typedef struct packed {
+    logic [$bits(qpn_t)-QpIndexBits-1:0] generation;
+    logic [31:0]                         peer_ipv4;
+    logic [15:0]                         pkey;
+  } settings_t;
+
+  typedef enum logic [2:0] {
+    Request,
+    Response,
+    OtherService,
+    UnknownQp,
+    NotReady,
+    WrongPeer,
+    WrongPkey
+  } verdict_e;
+
+  typedef struct packed {
+    verdict_e   verdict;
+    rx_packet_t packet;
+  } judged_t;
+
+  rx_packet_t packet;
+  qp_state_e state;
+  settings_t settings;
+  verdict_e verdict;
+  judged_t judged;
+  logic packet_valid, judged_room, judged_valid, responds, moves, has_payload, to_responder;
+  logic response_room, order_room;
+
+  logic unused;
+  assign unused = ^settings_i;
+
+  stream_register #(.T(rx_packet_t)) u_lookup (
+    .clk_i,
+    .rst_ni,
+    .in_valid_i (packet_valid_i),
+    .in_ready_o (packet_ready_o),
+    .in_i       (packet_i),
+    .out_valid_o(packet_valid),
+    .out_ready_i(judged_room),
+    .out_o      (packet)
+  );
+
+  qp_table #(.T(settings_t), .NumQps(NumQps)) u_table (
+    .clk_i,
+    .rst_ni,
+    .update_i,
+    .settings_i('{
+        generation: settings_i.qpn[$bits(qpn_t)-1:QpIndexBits],
+        peer_ipv4: settings_i.peer_ipv4,
+        pkey: settings_i.pkey
+    }),
+    .read_i    (packet_valid_i && packet_ready_o),
+    .qp_i      (qp_t'(packet_i.qpn)),
+    .state_o   (state),
+    .settings_o(settings)
+  );
+
+  assign responds = is_response(packet.opcode);
+
+  always_comb begin
+    if (packet.opcode[7:5] != '0) verdict = OtherService;
+    else if (32'(qp_t'(packet.qpn)) >= NumQps || state == QpStateFree) verdict = UnknownQp;
+    else if (state == QpStateReset) verdict = NotReady;
+    else if (packet.qpn[$bits(qpn_t)-1:QpIndexBits] != settings.generation) verdict = UnknownQp;
+    else if (state == QpStateError || !side_runs(state, !responds)) verdict = NotReady;
+    else if (packet.source_ipv4 != settings.peer_ipv4) verdict = WrongPeer;
+    // Two limited members of a partition may not talk.
+    else if (packet.pkey[14:0] != settings.pkey[14:0] || !(packet.pkey[15] || settings.pkey[15]))
+      verdict = WrongPkey;
+    else verdict = responds ? Response : Request;
+  end
+
+  small_fifo #(.T(judged_t)) u_judged (
+    .clk_i,
+    .rst_ni,
+    .in_valid_i (packet_valid),
+    .in_ready_o (judged_room),
+    .in_i       ('{verdict: verdict, packet: packet}),
+    .out_valid_o(judged_valid),
+    .out_ready_i(moves),
+    .out_o      (judged)
+  );
+
+  assign has_payload = judged.packet.payload_length != '0;
+  assign to_responder = judged.verdict == Request || (judged.verdict != Response && has_payload);
+  assign request_valid_o = judged_valid && order_room && to_responder;
+  assign request_o = judged.packet;
+  assign request_dropped_o = judged.verdict != Request;
+  assign moves = judged_valid && order_room
+      && (to_responder ? request_ready_i : response_room || judged.verdict != Response);
+
+  small_fifo #(.T(response_t), .Depth(16)) u_responses (
+    .clk_i,
+    .rst_ni,
+    .in_valid_i(judged_valid && order_room && judged.verdict == Response),
+    .in_ready_o(response_room),
+    .in_i('{
+        qp: qp_t'(judged.packet.qpn),
+        opcode: judged.packet.opcode,
+        psn: judged.packet.psn,
+        syndrome: judged.packet.syndrome,
+        payload: '{position: judged.packet.payload_position, length: judged.packet.payload_length}
+    }),
+    .out_valid_o(response_valid_o),
+    .out_ready_i(response_ready_i),
+    .out_o      (response_o)
+  );
+
+  small_fifo #(.Depth(32)) u_order (
+    .clk_i,
+    .rst_ni,
+    .in_valid_i (moves && has_payload),
+    .in_ready_o (order_room),
+    .in_i       (to_responder),
+    .out_valid_o(order_valid_o),
+    .out_ready_i(order_ready_i),
+    .out_o      (order_o)
+  );
+
+  assign counts_o = '{
+      rx_other_service: moves && judged.verdict == OtherService,
+      rx_unknown_qp: moves && judged.verdict == UnknownQp,
+      rx_qp_not_ready: moves && judged.verdict == NotReady,
+      rx_wrong_peer: moves && judged.verdict == WrongPeer,
+      rx_wrong_pkey: moves && judged.verdict == WrongPkey,
+      default: 1'b0
+  };
+  assign busy_o = judged_valid || response_valid_o;
+endmodule

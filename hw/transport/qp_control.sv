@@ -1,0 +1,191 @@
+// The QP state machine. Takes the driver's commands and the engine's failures, one at a time, and
+// broadcasts what changes. It waits for nothing in the transport, so a failure is always taken.
+module qp_control
+  import abi_pkg::*;
+  import engine_pkg::*;
+  import transport_pkg::*;
+#(
+  parameter int unsigned NumQps   = 2,
+  parameter int unsigned NumCqs   = 2,
+  parameter int unsigned Failures = 2
+) (
+  input  logic                    clk_i,
+  input  logic                    rst_ni,
+  input  logic                    command_valid_i,  // A pulse. The arguments hold until the answer.
+  input  command_e                command_i,
+  input  qp_config_t              settings_i,
+  output logic                    answer_valid_o,
+  output qp_answer_t              answer_o,
+  input  logic     [Failures-1:0] failure_valid_i,
+  output logic     [Failures-1:0] failure_ready_o,
+  input  failure_t [Failures-1:0] failure_i,
+  output logic                    notice_valid_o,
+  input  logic                    notice_ready_i,
+  output notice_t                 notice_o,
+  output qp_update_t              update_o,
+  output counts_t                 counts_o,
+  output logic                    busy_o
+);
+  typedef enum logic [2:0] {
+    Idle,
+    Fail,
+    Judge,
+    Load,
+    Commit
+  } step_e;
+
+  step_e step_q;
+  logic command_waits_q, settings_fit_q, notice_valid_q;
+  logic [$clog2(LoadCycles)-1:0] load_cycle_q;
+  logic [$clog2(Failures)-1:0] source;
+  failure_t failure_q;
+  qp_state_e state, target;
+  command_result_e result;
+  qp_t command_qp;
+  logic take_command, take_failure, legal, writes_settings, fails;
+
+  logic unused;
+  assign unused = ^{settings_i, failure_q.qp};
+
+  assign command_qp   = qp_t'(settings_i.qpn);
+  assign take_command = step_q == Idle && command_waits_q;
+  assign take_failure = step_q == Idle && !command_waits_q && !notice_valid_q
+      && failure_valid_i != '0;
+  assign failure_ready_o = Failures'(take_failure) << source;
+
+  arbiter #(.Inputs(Failures)) u_sources (
+    .clk_i,
+    .rst_ni,
+    .request_i(failure_valid_i),
+    .taken_i  (take_failure),
+    .grant_o  (source)
+  );
+
+  cleared_ram #(.T(qp_state_e), .Depth(NumQps), .IndexBits(QpIndexBits)) u_states (
+    .clk_i,
+    .rst_ni,
+    .write_i      (update_o.write_state),
+    .write_index_i(update_o.side.qp),
+    .write_data_i (update_o.state),
+    .read_i       (take_command || take_failure),
+    .read_index_i (take_command ? command_qp : failure_i[source].qp),
+    .read_data_o  (state)
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (take_command) begin
+      settings_fit_q <= settings_i.mtu inside {Mtu256, Mtu512, Mtu1024, Mtu2048, Mtu4096}
+          && settings_i.owner_page != '0
+          && 32'(settings_i.send_cq) < NumCqs && 32'(settings_i.receive_cq) < NumCqs
+          && 12'(settings_i.send_ring | settings_i.receive_ring | settings_i.response_ring) == '0
+          && settings_i.send_ring_log2 >= 4'($clog2(BlockUnits))
+          && settings_i.response_ring_log2 >= 4'($clog2(BlockUnits))
+          && 16'({settings_i.max_reads_in, 1'b0}) <= 16'd1 << settings_i.response_ring_log2
+          && settings_i.max_reads_in <= 8'(MaxReads) && settings_i.max_reads_out <= 8'(MaxReads)
+          && settings_i.receive_stride_log2 <= 2'($clog2(MaxDescriptorUnits))
+          && settings_i.receive_sges != '0
+          && settings_i.receive_sges <= 5'd4 << settings_i.receive_stride_log2;
+    end
+  end
+
+  always_comb begin
+    case (command_i)
+      CommandCreateQp:  target = QpStateReset;
+      CommandModifyQp:  target = settings_i.state;
+      CommandDestroyQp: target = QpStateFree;
+      default:          target = state;
+    endcase
+    case (settings_i.state)
+      QpStateReset:          legal = 1'b1;
+      QpStateInit:           legal = state inside {QpStateReset, QpStateInit};
+      QpStateReadyToReceive: legal = state == QpStateInit;
+      QpStateReadyToSend:    legal = state inside {QpStateReadyToReceive, QpStateReadyToSend};
+      QpStateError:          legal = state != QpStateReset;
+      default:               legal = 1'b0;
+    endcase
+    writes_settings = command_i == CommandModifyQp
+        && settings_i.state inside {QpStateInit, QpStateReadyToReceive, QpStateReadyToSend};
+
+    if (32'(command_qp) >= NumQps) result = CommandResultOutOfRange;
+    else if (command_i == CommandCreateQp)
+      result = state == QpStateFree ? CommandResultOk : CommandResultExists;
+    else if (state == QpStateFree) result = CommandResultNotFound;
+    else if (command_i == CommandModifyQp && !legal) result = CommandResultBadTransition;
+    else if (writes_settings && !settings_fit_q) result = CommandResultOutOfRange;
+    else result = CommandResultOk;
+  end
+
+  assign fails = step_q == Fail && state inside {QpStateReadyToReceive, QpStateReadyToSend};
+
+  always_ff @(posedge clk_i) begin
+    update_o.write_state    <= 1'b0;
+    update_o.write_settings <= 1'b0;
+    answer_valid_o          <= 1'b0;
+    if (command_valid_i) command_waits_q <= 1'b1;
+    if (notice_ready_i) notice_valid_q <= 1'b0;
+
+    case (step_q)
+      Idle: begin
+        if (take_command) begin
+          command_waits_q  <= 1'b0;
+          update_o.side.qp <= command_qp;
+          step_q           <= Judge;
+        end else if (take_failure) begin
+          failure_q        <= failure_i[source];
+          update_o.side.qp <= failure_i[source].qp;
+          step_q           <= Fail;
+        end
+      end
+      Fail: begin
+        update_o.write_state <= fails;
+        update_o.state       <= QpStateError;
+        notice_valid_q       <= fails && failure_q.notify;
+        notice_o             <= '{kind: failure_q.kind, index: update_o.side.qp};
+        step_q               <= Idle;
+      end
+      Judge: begin
+        answer_o <= '{result: result, state: result == CommandResultOk ? target : state};
+        update_o.state          <= target;
+        update_o.side.responder <= target != QpStateReadyToSend;
+        update_o.load_rings     <= target == QpStateInit;
+        load_cycle_q            <= '0;
+        if (result != CommandResultOk || command_i == CommandQueryQp) begin
+          answer_valid_o <= 1'b1;
+          step_q         <= Idle;
+        end else begin
+          update_o.write_settings <= writes_settings;
+          update_o.load           <= writes_settings && target != state;
+          step_q                  <= writes_settings && target != state ? Load : Commit;
+        end
+      end
+      Load: begin
+        load_cycle_q <= load_cycle_q + 1'b1;
+        if (load_cycle_q == $bits(load_cycle_q)'(LoadCycles - 1)) begin
+          // Init loads both sides, since the QP may go from there straight to the error state.
+          update_o.side.responder <= 1'b0;
+          if (!(update_o.load_rings && update_o.side.responder)) begin
+            update_o.load <= 1'b0;
+            step_q        <= Commit;
+          end
+        end
+      end
+      default: begin
+        update_o.write_state <= 1'b1;
+        answer_valid_o       <= 1'b1;
+        step_q               <= Idle;
+      end
+    endcase
+
+    if (!rst_ni) begin
+      step_q          <= Idle;
+      command_waits_q <= 1'b0;
+      notice_valid_q  <= 1'b0;
+      answer_valid_o  <= 1'b0;
+      update_o        <= '0;
+    end
+  end
+
+  assign notice_valid_o = notice_valid_q;
+  assign counts_o       = '{qp_errors: fails, default: 1'b0};
+  assign busy_o         = step_q != Idle || notice_valid_q;
+endmodule

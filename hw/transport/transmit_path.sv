@@ -1,0 +1,169 @@
+// From a doorbell to a packet for the builder:
+//   scheduler -> descriptor_reader -> requester -> payload_fetch -> departure <- acker
+module transmit_path
+  import abi_pkg::*;
+  import engine_pkg::*;
+  import transport_pkg::*;
+#(
+  parameter int unsigned NumQps  = 2,
+  parameter int unsigned NumKeys = 2
+) (
+  input  logic           clk_i,
+  input  logic           rst_ni,
+  input  qp_update_t     update_i,
+  input  qp_config_t     settings_i,
+  input  key_update_t    key_update_i,
+  input  logic           doorbell_valid_i,
+  output logic           doorbell_ready_o,
+  input  doorbell_t      doorbell_i,
+  input  logic           drain_i,
+  output logic           read_valid_o,
+  input  logic           read_ready_i,
+  output line_read_t     read_o,
+  input  logic           line_valid_i,
+  input  line_t          line_i,
+  output logic           gather_valid_o,
+  input  logic           gather_ready_i,
+  output gather_t        gather_o,
+  output logic           inline_valid_o,
+  input  logic           inline_ready_i,
+  output beat_t          inline_o,
+  input  logic           gathered_valid_i,
+  output logic           gathered_ready_o,
+  input  logic           gathered_error_i,
+  output logic           packet_valid_o,
+  input  logic           packet_ready_i,
+  output tx_packet_t     packet_o,
+  output logic           failure_valid_o,
+  input  logic           failure_ready_i,
+  output failure_t       failure_o,
+  // From and to the receive path.
+  input  oldest_update_t oldest_i,
+  input  mark_update_t   mark_i,
+  input  logic   [1:0]   nudge_valid_i,
+  output logic   [1:0]   nudge_ready_o,
+  input  nudge_t [1:0]   nudge_i,
+  input  logic           answer_valid_i,
+  output logic           answer_ready_o,
+  input  answer_t        answer_i,
+  output index_update_t  answered_o,
+  output sent_update_t   sent_o,
+  output logic           record_valid_o,
+  input  logic           record_ready_i,
+  output tagged_record_t record_o,
+  output logic           report_valid_o,
+  input  logic           report_ready_i,
+  output report_t        report_o,
+  output counts_t        counts_o,
+  output logic           busy_o
+);
+  logic batch_valid, batch_ready, work_valid, work_ready, job_valid, job_ready, contended, switched;
+  logic new_seek_valid, new_seek_ready, seek_valid, seek_ready;
+  logic prepared_valid, prepared_ready, ack_valid, ack_ready, answered_ready;
+  batch_t batch;
+  work_t work;
+  send_job_t job;
+  nudge_t new_seek, seek;
+  prepared_t prepared;
+  ack_t ack;
+  index_update_t answered;
+  list_position_t freed;
+  counts_t scheduler_counts, reader_counts, requester_counts, fetch_counts, departure_counts;
+  logic [5:0] busy;
+
+  scheduler #(.NumQps(NumQps)) u_scheduler (
+    .nudge_valid_i({seek_valid, nudge_valid_i}),
+    .nudge_ready_o({seek_ready, nudge_ready_o}),
+    .nudge_i      ({seek, nudge_i}),
+    .batch_valid_o(batch_valid),
+    .batch_ready_i(batch_ready),
+    .batch_o      (batch),
+    .freed_i      (freed),
+    .switched_i   (switched),
+    .contended_o  (contended),
+    .counts_o     (scheduler_counts),
+    .busy_o       (busy[0]),
+    .*
+  );
+
+  descriptor_reader u_reader (
+    .batch_valid_i(batch_valid),
+    .batch_ready_o(batch_ready),
+    .batch_i      (batch),
+    .work_valid_o (work_valid),
+    .work_ready_i (work_ready),
+    .work_o       (work),
+    .counts_o     (reader_counts),
+    .busy_o       (busy[1]),
+    .*
+  );
+
+  requester #(.NumQps(NumQps)) u_requester (
+    .work_valid_i(work_valid),
+    .work_ready_o(work_ready),
+    .work_i      (work),
+    .contended_i (contended),
+    .switched_o  (switched),
+    .seek_valid_o(new_seek_valid),
+    .seek_ready_i(new_seek_ready),
+    .seek_o      (new_seek),
+    .job_valid_o (job_valid),
+    .job_ready_i (job_ready),
+    .job_o       (job),
+    .counts_o    (requester_counts),
+    .busy_o      (busy[2]),
+    .*
+  );
+
+  small_fifo #(.T(nudge_t)) u_seeks (
+    .clk_i,
+    .rst_ni,
+    .in_valid_i (new_seek_valid),
+    .in_ready_o (new_seek_ready),
+    .in_i       (new_seek),
+    .out_valid_o(seek_valid),
+    .out_ready_i(seek_ready),
+    .out_o      (seek)
+  );
+
+  payload_fetch #(.NumKeys(NumKeys)) u_fetch (
+    .freed_o         (freed),
+    .job_valid_i     (job_valid),
+    .job_ready_o     (job_ready),
+    .job_i           (job),
+    .prepared_valid_o(prepared_valid),
+    .prepared_ready_i(prepared_ready),
+    .prepared_o      (prepared),
+    .counts_o        (fetch_counts),
+    .busy_o          (busy[3]),
+    .*
+  );
+
+  acker #(.NumQps(NumQps)) u_acker (
+    .answered_i      (answered),
+    .answered_ready_o(answered_ready),
+    .ack_valid_o     (ack_valid),
+    .ack_ready_i     (ack_ready),
+    .ack_o           (ack),
+    .busy_o          (busy[4]),
+    .*
+  );
+
+  departure #(.NumQps(NumQps)) u_departure (
+    .prepared_valid_i(prepared_valid),
+    .prepared_ready_o(prepared_ready),
+    .prepared_i      (prepared),
+    .ack_valid_i     (ack_valid),
+    .ack_ready_o     (ack_ready),
+    .ack_i           (ack),
+    .answered_ready_i(answered_ready),
+    .answered_o      (answered),
+    .counts_o        (departure_counts),
+    .busy_o          (busy[5]),
+    .*
+  );
+
+  assign counts_o = scheduler_counts | reader_counts | requester_counts | fetch_counts
+      | departure_counts;
+  assign busy_o = busy != '0;
+endmodule
