@@ -6,7 +6,12 @@ rtl_library(
     name = "skerry_nic",
     srcs = ["skerry_nic.sv"],
     visibility = ["//visibility:public"],
-    deps = ["//hw/lib:packages"],
+    deps = [
+        "//hw/host",
+        "//hw/lib:packages",
+        "//hw/net",
+        "//hw/transport",
+    ],
 )
 
 verilated_model(

@@ -75,6 +75,181 @@ module skerry_nic
   input  logic         rx_tlast_i,
   input  logic         rx_tuser_error_i
 );
-  assign idle_o = 1'b1;
-  assign wake_at_o = '1;
+  port_address_t port_address;
+  key_update_t   key_update;
+  counts_t transport_counts, rx_counts, tx_counts;
+  logic host_busy, transport_busy, rx_busy, tx_busy;
+
+  logic doorbell_valid, doorbell_ready;
+  doorbell_t doorbell;
+  logic qp_command_valid, qp_answer_valid, drain;
+  command_e   qp_command;
+  qp_config_t qp_config;
+  qp_answer_t qp_answer;
+  logic notice_valid, notice_ready, cq_failure_valid, cq_failure_ready;
+  notice_t notice;
+  qp_t     cq_failure_qp;
+
+  logic [RingReaders-1:0] line_read_valid, line_read_ready, line_valid;
+  line_read_t [RingReaders-1:0] line_read;
+  line_t line;
+
+  logic gather_valid, gather_ready, inline_valid, inline_ready;
+  logic gathered_valid, gathered_ready, gathered_error, payload_valid, payload_ready;
+  gather_t gather;
+  beat_t inline_data, payload;
+  logic tx_packet_valid, tx_packet_ready;
+  tx_packet_t tx_packet;
+
+  logic rx_packet_valid, rx_packet_ready, rx_read;
+  rx_packet_t rx_packet;
+  rx_beat_t rx_read_beat, rx_released;
+  beat_t rx_read_data;
+  logic scatter_valid, scatter_ready, scattered, scattered_error;
+  scatter_t scatter;
+  logic cq_request_valid, cq_request_ready;
+  cq_request_t cq_request;
+
+  host_interface #(.NumQps(NumQps), .NumCqs(NumCqs), .NumKeys(NumKeys)) u_host (
+    .port_address_o    (port_address),
+    .key_update_o      (key_update),
+    .doorbell_valid_o  (doorbell_valid),
+    .doorbell_ready_i  (doorbell_ready),
+    .doorbell_o        (doorbell),
+    .qp_command_valid_o(qp_command_valid),
+    .qp_command_o      (qp_command),
+    .qp_config_o       (qp_config),
+    .qp_answer_valid_i (qp_answer_valid),
+    .qp_answer_i       (qp_answer),
+    .drain_o           (drain),
+    .notice_valid_i    (notice_valid),
+    .notice_ready_o    (notice_ready),
+    .notice_i          (notice),
+    .cq_failure_valid_o(cq_failure_valid),
+    .cq_failure_ready_i(cq_failure_ready),
+    .cq_failure_qp_o   (cq_failure_qp),
+    .line_read_valid_i (line_read_valid),
+    .line_read_ready_o (line_read_ready),
+    .line_read_i       (line_read),
+    .line_valid_o      (line_valid),
+    .line_o            (line),
+    .gather_valid_i    (gather_valid),
+    .gather_ready_o    (gather_ready),
+    .gather_i          (gather),
+    .inline_valid_i    (inline_valid),
+    .inline_ready_o    (inline_ready),
+    .inline_i          (inline_data),
+    .gathered_valid_o  (gathered_valid),
+    .gathered_ready_i  (gathered_ready),
+    .gathered_error_o  (gathered_error),
+    .payload_valid_o   (payload_valid),
+    .payload_ready_i   (payload_ready),
+    .payload_o         (payload),
+    .scatter_valid_i   (scatter_valid),
+    .scatter_ready_o   (scatter_ready),
+    .scatter_i         (scatter),
+    .scattered_o       (scattered),
+    .scattered_error_o (scattered_error),
+    .rx_read_o         (rx_read),
+    .rx_read_beat_o    (rx_read_beat),
+    .rx_read_data_i    (rx_read_data),
+    .rx_released_o     (rx_released),
+    .cq_request_valid_i(cq_request_valid),
+    .cq_request_ready_o(cq_request_ready),
+    .cq_request_i      (cq_request),
+    .counts_i          (transport_counts | rx_counts | tx_counts),
+    .busy_o            (host_busy),
+    .*
+  );
+
+  transport #(.NumQps(NumQps), .NumCqs(NumCqs), .NumKeys(NumKeys)) u_transport (
+    .clk_i,
+    .rst_ni,
+    .time_ns_i,
+    .wake_at_o,
+    .key_update_i      (key_update),
+    .doorbell_valid_i  (doorbell_valid),
+    .doorbell_ready_o  (doorbell_ready),
+    .doorbell_i        (doorbell),
+    .qp_command_valid_i(qp_command_valid),
+    .qp_command_i      (qp_command),
+    .qp_config_i       (qp_config),
+    .qp_answer_valid_o (qp_answer_valid),
+    .qp_answer_o       (qp_answer),
+    .drain_i           (drain),
+    .notice_valid_o    (notice_valid),
+    .notice_ready_i    (notice_ready),
+    .notice_o          (notice),
+    .cq_failure_valid_i(cq_failure_valid),
+    .cq_failure_ready_o(cq_failure_ready),
+    .cq_failure_qp_i   (cq_failure_qp),
+    .line_read_valid_o (line_read_valid),
+    .line_read_ready_i (line_read_ready),
+    .line_read_o       (line_read),
+    .line_valid_i      (line_valid),
+    .line_i            (line),
+    .gather_valid_o    (gather_valid),
+    .gather_ready_i    (gather_ready),
+    .gather_o          (gather),
+    .inline_valid_o    (inline_valid),
+    .inline_ready_i    (inline_ready),
+    .inline_o          (inline_data),
+    .gathered_valid_i  (gathered_valid),
+    .gathered_ready_o  (gathered_ready),
+    .gathered_error_i  (gathered_error),
+    .tx_packet_valid_o (tx_packet_valid),
+    .tx_packet_ready_i (tx_packet_ready),
+    .tx_packet_o       (tx_packet),
+    .rx_packet_valid_i (rx_packet_valid),
+    .rx_packet_ready_o (rx_packet_ready),
+    .rx_packet_i       (rx_packet),
+    .scatter_valid_o   (scatter_valid),
+    .scatter_ready_i   (scatter_ready),
+    .scatter_o         (scatter),
+    .scattered_i       (scattered),
+    .scattered_error_i (scattered_error),
+    .cq_request_valid_o(cq_request_valid),
+    .cq_request_ready_i(cq_request_ready),
+    .cq_request_o      (cq_request),
+    .counts_o          (transport_counts),
+    .busy_o            (transport_busy)
+  );
+
+  net_transmitter u_transmitter (
+    .port_address_i (port_address),
+    .packet_valid_i (tx_packet_valid),
+    .packet_ready_o (tx_packet_ready),
+    .packet_i       (tx_packet),
+    .payload_valid_i(payload_valid),
+    .payload_ready_o(payload_ready),
+    .payload_i      (payload),
+    .counts_o       (tx_counts),
+    .busy_o         (tx_busy),
+    .*
+  );
+
+  net_receiver u_receiver (
+    .port_address_i(port_address),
+    .packet_valid_o(rx_packet_valid),
+    .packet_ready_i(rx_packet_ready),
+    .packet_o      (rx_packet),
+    .read_i        (rx_read),
+    .read_beat_i   (rx_read_beat),
+    .read_data_o   (rx_read_data),
+    .released_i    (rx_released),
+    .counts_o      (rx_counts),
+    .busy_o        (rx_busy),
+    .*
+  );
+
+  // Blocks report only what can wait for long. This many quiet cycles empty every pipeline.
+  localparam int unsigned SettleBits = 5;
+  logic [SettleBits:0] quiet_q;
+
+  assign idle_o = quiet_q[SettleBits];
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni || host_busy || transport_busy || rx_busy || tx_busy) quiet_q <= '0;
+    else if (!idle_o) quiet_q <= quiet_q + 1'b1;
+  end
 endmodule

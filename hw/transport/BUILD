@@ -6,7 +6,7 @@ rtl_library(
     srcs = glob(["*.sv"]),
     visibility = ["//hw:__subpackages__"],
     deps = [
-        "//hw/host",
+        "//hw/host:key_check",
         "//hw/lib:cells",
         "//hw/lib:packages",
     ],

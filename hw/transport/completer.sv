@@ -39,6 +39,7 @@ module completer
   typedef struct packed {
     mtu_e          mtu;
     retry_limits_t limits;
+    logic [4:0]    timeout;
   } settings_t;
 
   typedef struct packed {
@@ -251,7 +252,7 @@ module completer
   assign timer_o = '{
       qp: event_q.qp,
       kind: runs_q ? timer_kind : TimerOff,
-      code: timer_kind == TimerNotReady ? response.syndrome.code : settings.limits.timeout
+      code: timer_kind == TimerNotReady ? response.syndrome.code : settings.timeout
   };
 
   // A failure only sets the status: the flush that follows completes the descriptor with it.
@@ -300,11 +301,8 @@ module completer
     .update_i,
     .settings_i('{
         mtu: settings_i.mtu,
-        limits: '{
-            count: settings_i.retry_count,
-            not_ready_count: settings_i.rnr_retry,
-            timeout: settings_i.timeout
-        }
+        limits: '{count: settings_i.retry_count, not_ready_count: settings_i.rnr_retry},
+        timeout: settings_i.timeout
     }),
     .read_i    (take),
     .qp_i      (event_i.qp),

@@ -34,7 +34,7 @@ module list_walker
   // ---- Read the unit that holds the next entry ----
 
   list_position_t filled_q, unit_position;
-  logic [4:0] step_q, slot;
+  logic [4:0] step_q, slot, unit_offset;
   logic advances, has_arrived, steps, is_last_step;
   line_t unit;
 
@@ -55,8 +55,8 @@ module list_walker
   assign starved_o = in_valid_i && !has_arrived;
 
   assign slot = walk_i.source == SourceSendList ? step_q + 5'(HeaderSlots) : step_q;
-  assign unit_position = walk_i.position
-      + list_position_t'(walk_i.source == SourceInline ? slot : slot / 5'(SgesPerUnit));
+  assign unit_offset = walk_i.source == SourceInline ? slot : slot / 5'(SgesPerUnit);
+  assign unit_position = walk_i.position + list_position_t'(unit_offset);
 
   ram #(.T(line_t), .Depth(ListUnits), .IndexBits($bits(list_position_t))) u_units (
     .clk_i,

@@ -33,7 +33,7 @@ module timers
     int unsigned step, nanoseconds;
     step        = code == 0 ? 32 : code;
     nanoseconds = step == 1 ? 10_000 : (step % 2 == 0 ? 20_000 : 30_000) << (step / 2 - 1);
-    return tick_t'(nanoseconds >> TickBits) + 1'b1;
+    return (tick_t'(nanoseconds) >> TickBits) + 1'b1;
   endfunction
 
   tick_t now, duration_q, earliest_q, earliest_set_q, earliest_seen_q;

@@ -128,8 +128,8 @@ package transport_pkg;
   /* verilator lint_off UNUSEDSIGNAL */
   function automatic record_t record_of(descriptor_head_t head, logic unreadable, logic responder,
                                         logic [4:0] room, mtu_e mtu);
-    /* verilator lint_on UNUSEDSIGNAL */
     send_header_t header;
+    /* verilator lint_on UNUSEDSIGNAL */
     logic bad_size, bad_opcode, bad_payload;
     header   = head.header;
     bad_size = unreadable || header.units == '0 || header.units > 3'(MaxDescriptorUnits)
@@ -422,7 +422,6 @@ package transport_pkg;
   typedef struct packed {
     logic [2:0] count;
     logic [2:0] not_ready_count;
-    logic [4:0] timeout;
   } retry_limits_t;
 
   typedef struct packed {
