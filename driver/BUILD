@@ -16,6 +16,14 @@ cc_library(
 
 cc_library(
     name = "driver",
+    srcs = glob(
+        [
+            "*.cc",
+            "internal/*.cc",
+            "internal/*.h",
+        ],
+        exclude = ["*_test.cc"],
+    ),
     hdrs = [
         "address.h",
         "completion_queue.h",
@@ -31,6 +39,8 @@ cc_library(
     deps = [
         ":bus",
         ":result",
+        "//hw/abi",
+        "@system//:threads",
     ],
 )
 

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "driver/result.h"
@@ -54,6 +55,12 @@ class Bus {
   // The pause between two polls of DMA memory. Returns true once that memory may have changed
   // since this thread's last Pause, and false at the deadline. It may return true for no reason.
   virtual bool Pause(BusTime deadline) = 0;
+
+  // Expires with the bus, whose end is also the end of all its DMA.
+  std::weak_ptr<const void> lifetime() const { return lifetime_; }
+
+ private:
+  std::shared_ptr<const void> lifetime_ = std::make_shared<char>();
 };
 
 }  // namespace skerry

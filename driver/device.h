@@ -16,7 +16,7 @@
 namespace skerry {
 
 namespace internal {
-class Context;
+class ControlPlane;
 }
 
 struct DeviceOptions {
@@ -60,8 +60,7 @@ struct Event {
 };
 
 struct Counter {
-  std::string_view name;  // Both are valid for the life of the process.
-  std::string_view meaning;
+  std::string_view name;  // Valid for the life of the process.
   std::uint64_t value = 0;
 };
 
@@ -101,9 +100,9 @@ class Device {
   friend class CompletionQueue;
   friend class ProtectionDomain;
 
-  explicit Device(std::shared_ptr<internal::Context> context);
+  explicit Device(std::shared_ptr<internal::ControlPlane> control);
 
-  std::shared_ptr<internal::Context> context_;  // Null once moved from.
+  std::shared_ptr<internal::ControlPlane> control_;  // Null once moved from.
   MacAddress mac_;
   IpAddress ip_;
   DeviceLimits limits_;

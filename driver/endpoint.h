@@ -24,7 +24,7 @@ struct Endpoint {
 
   // Bytes that mean the same on every machine, to be sent to the peer by any means.
   std::vector<std::byte> Encode() const;
-  // Fails with kInvalidArgument unless `bytes` is exactly one intact encoding.
+  // Fails with kInvalidArgument unless `bytes` is exactly one well-formed encoding.
   static Result<Endpoint> Decode(std::span<const std::byte> bytes);
 
   // One line, for people.

@@ -16,7 +16,7 @@ namespace skerry {
 
 namespace internal {
 class QueuePairCore;
-class SlotSource;
+class SlotPool;
 }  // namespace internal
 
 // What is fixed when a queue pair is created. DeviceLimits has the largest values.
@@ -130,7 +130,7 @@ class QueuePair {
 
   explicit QueuePair(std::unique_ptr<internal::QueuePairCore> core);
 
-  static Result<QueuePair> Start(const std::shared_ptr<internal::SlotSource>& source,
+  static Result<QueuePair> Start(const std::shared_ptr<internal::SlotPool>& slots,
                                  CompletionQueue& send_completions,
                                  CompletionQueue& receive_completions);
 

@@ -42,9 +42,9 @@ class QueuePairPool {
   std::size_t available() const;
 
  private:
-  explicit QueuePairPool(std::shared_ptr<internal::SlotSource> slots);
+  explicit QueuePairPool(std::shared_ptr<internal::SlotPool> slots);
 
-  std::shared_ptr<internal::SlotSource> slots_;  // Null once moved from.
+  std::shared_ptr<internal::SlotPool> slots_;  // Null once moved from.
 };
 
 }  // namespace skerry

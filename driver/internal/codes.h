@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "driver/device.h"
+#include "driver/queue_pair.h"
+#include "hw/abi/abi.h"
+
+// Between the driver's types and the device's codes. A code without a meaning gives nothing.
+namespace skerry::internal {
+
+// Bytes in the order of the wire, as the address registers take them.
+std::uint64_t AsNumber(std::span<const std::uint8_t> bytes);
+
+std::optional<QpState> FromCode(abi::QpState state);
+std::optional<EventKind> FromCode(abi::EventKind kind);
+
+// `config` with all that Modify sets.
+abi::QpConfig WithAttributes(abi::QpConfig config, QpState state,
+                             const QueuePairAttributes& attributes);
+
+}  // namespace skerry::internal

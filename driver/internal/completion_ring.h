@@ -1,0 +1,86 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+
+#include "driver/completion_queue.h"
+#include "driver/internal/control_plane.h"
+#include "driver/internal/ledger.h"
+#include "driver/internal/pages.h"
+
+namespace skerry::internal {
+
+enum class QueueSide { kSend, kReceive };
+
+// A send or receive queue, as the completion queue that serves it sees it.
+struct Subscriber {
+  Ledger* ledger = nullptr;
+  QueueSide side{};
+  QpNumber qpn{};
+  ObjectId id{};
+  // The ring sets these two.
+  std::uint64_t first_position = 0;  // Completions before it are of an earlier life.
+  Subscriber* next_to_free = nullptr;
+};
+
+// A completion queue's ring. Positions in it count on from its first index and never wrap.
+class CompletionRing {
+ public:
+  static Result<std::shared_ptr<CompletionRing>> Create(std::shared_ptr<ControlPlane> control,
+                                                        const CompletionQueueOptions& options);
+
+  CompletionRing(std::shared_ptr<ControlPlane> control, const CqRequest& request,
+                 const CqGrant& grant, Pages subscribers);
+  ~CompletionRing() { (void)Close(); }
+
+  Result<void> Close();
+
+  const ControlPlane* control() const { return control_.get(); }
+  ObjectId id() const { return id_; }
+  std::uint32_t index() const { return index_; }
+  std::uint32_t depth() const { return static_cast<std::uint32_t>(entries_.size()); }
+
+  std::size_t Poll(std::span<Completion> completions);
+  std::size_t Wait(std::span<Completion> completions, std::chrono::nanoseconds timeout);
+  void Arm();
+
+  // Any thread may call these two while another polls, and the polling one never waits for them.
+  // Subscribe needs every completion of the index's earlier lives to have landed.
+  void Subscribe(Subscriber& subscriber);
+  // Once it returns, no poll touches the subscriber.
+  void Unsubscribe(Subscriber& subscriber);
+
+ private:
+  abi::Completion& EntryAt(std::uint64_t position) const {
+    return entries_[position & (entries_.size() - 1)];
+  }
+  bool PhaseAt(std::uint64_t position) const { return (position & entries_.size()) == 0; }
+  bool Landed(std::uint64_t position) const;
+  // A position behind every completion that has landed, and not behind any that has not.
+  std::uint64_t FindEnd();
+
+  std::atomic_ref<Subscriber*> SubscriberAt(QpNumber qpn, QueueSide side) const;
+  // Null if the entry is stale, or makes no sense.
+  Subscriber* SubscriberOf(const abi::Completion& entry, std::uint64_t position) const;
+
+  std::shared_ptr<ControlPlane> control_;  // Null once closed.
+  const Doorbells doorbells_;
+  const ObjectId id_;
+  const std::uint32_t index_;
+  const std::uint32_t qp_count_;
+  const std::span<abi::Completion> entries_;
+  const Pages subscribers_;  // Two pointers for each QP index.
+
+  std::atomic<std::uint64_t> consumed_;
+  std::atomic<std::uint64_t> poll_epoch_{0};  // Odd while a poll looks at subscribers.
+
+  std::mutex end_mutex_;
+  std::uint64_t known_end_ = 0;
+};
+
+}  // namespace skerry::internal

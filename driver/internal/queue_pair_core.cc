@@ -1,0 +1,147 @@
+#include "driver/internal/queue_pair_core.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "driver/internal/common.h"
+
+namespace skerry::internal {
+
+Result<std::unique_ptr<QueuePairCore>> QueuePairCore::Create(
+    const std::shared_ptr<SlotPool>& slots, std::shared_ptr<CompletionRing> send_cq,
+    std::shared_ptr<CompletionRing> receive_cq) {
+  ControlPlane& control = slots->domain().control();
+  if (send_cq->control() != &control || receive_cq->control() != &control) {
+    return Error(ErrorCode::kInvalidArgument,
+                 "the completion queue and the protection domain are of different devices");
+  }
+  SKERRY_ASSIGN_OR_RETURN(const QpSlot slot, slots->Take());
+  const QpRequest request{NewObjectId(), slots->domain().number(), send_cq->index(),
+                          receive_cq->index()};
+  const Result<QpNumber> number = control.CreateQp(slot.index, request);
+  if (!number.ok()) {
+    slots->Give(slot);
+    return number.error();
+  }
+  return std::make_unique<QueuePairCore>(slots, slot, request.id, *number, std::move(send_cq),
+                                         std::move(receive_cq));
+}
+
+QueuePairCore::QueuePairCore(std::shared_ptr<SlotPool> slots, const QpSlot& slot, ObjectId id,
+                             QpNumber number, std::shared_ptr<CompletionRing> send_cq,
+                             std::shared_ptr<CompletionRing> receive_cq)
+    : slots_(std::move(slots)),
+      slot_(slot),
+      id_(id),
+      number_(number),
+      send_cq_(std::move(send_cq)),
+      receive_cq_(std::move(receive_cq)),
+      sends_(control().doorbells(), slot, slots_->options(), slots_->shape()),
+      receives_(control().doorbells(), slot, slots_->options(), slots_->shape()),
+      send_subscriber_{&sends_.ledger(), QueueSide::kSend, number, id},
+      receive_subscriber_{&receives_.ledger(), QueueSide::kReceive, number, id} {
+  BeginLife();
+}
+
+QueuePairCore::~QueuePairCore() {
+  if (!closed_) {
+    (void)Close();
+  }
+}
+
+Result<void> QueuePairCore::Close() {
+  closed_ = true;
+  EndLife();
+  Result<void> destroyed = control().DestroyQp(slot_.index);
+  slots_->Give(slot_);
+  return destroyed;
+}
+
+void QueuePairCore::BeginLife() {
+  const QueuePairOptions& options = slots_->options();
+  attributes_ = {.send_psn = options.first_psn ? *options.first_psn : control().NextPsn()};
+  attributes_.connection.max_reads_in =
+      std::min(attributes_.connection.max_reads_in, options.max_reads_in);
+  sends_.Restart();
+  receives_.Restart();
+  send_cq_->Subscribe(send_subscriber_);
+  receive_cq_->Subscribe(receive_subscriber_);
+}
+
+void QueuePairCore::EndLife() {
+  send_cq_->Unsubscribe(send_subscriber_);
+  receive_cq_->Unsubscribe(receive_subscriber_);
+}
+
+Endpoint QueuePairCore::endpoint() const {
+  const DeviceInfo& device = control().info();
+  return {.mac = device.mac, .ip = device.ip, .qpn = number_, .psn = attributes_.send_psn};
+}
+
+Result<void> QueuePairCore::CheckConnect(const QueuePairAttributes& attributes) const {
+  const QpState state = last_known_state_;
+  if (state != QpState::kReset && state != QpState::kInit) {
+    return Error(ErrorCode::kWrongState, std::string("the queue pair's state is ") +
+                                             ToString(state) + ": reset it before connecting it");
+  }
+  return CheckAttributes(slots_->options(), QpState::kReadyToSend, attributes);
+}
+
+Result<void> QueuePairCore::Connect(const QueuePairAttributes& attributes) {
+  SKERRY_RETURN_IF_ERROR(CheckConnect(attributes));
+  if (last_known_state_ == QpState::kReset) {
+    SKERRY_RETURN_IF_ERROR(Modify(QpState::kInit, attributes));
+  }
+  SKERRY_RETURN_IF_ERROR(Modify(QpState::kReadyToReceive, attributes));
+  return Modify(QpState::kReadyToSend, attributes);
+}
+
+Result<void> QueuePairCore::Modify(QpState state, const QueuePairAttributes& attributes) {
+  const QpState from = last_known_state_;
+  SKERRY_RETURN_IF_ERROR(CheckTransition(from, state));
+  const bool takes_attributes = state != QpState::kReset && state != QpState::kError;
+  if (takes_attributes) {
+    SKERRY_RETURN_IF_ERROR(CheckAttributes(slots_->options(), state, attributes));
+    SKERRY_RETURN_IF_ERROR(CheckChange(from, attributes_, attributes));
+  }
+  const QueuePairAttributes next = takes_attributes ? attributes : attributes_;
+  if (Result<void> modified = control().ModifyQp(slot_.index, state, next); !modified.ok()) {
+    if (modified.error().code() == ErrorCode::kWrongState) {
+      // The device has moved on by itself: say where to.
+      SKERRY_ASSIGN_OR_RETURN(const QpState actual, QueryState());
+      SKERRY_RETURN_IF_ERROR(CheckTransition(actual, state));
+    }
+    return modified;
+  }
+  attributes_ = next;
+  last_known_state_ = state;
+  if (state == QpState::kReset) {
+    EndLife();
+    BeginLife();
+  }
+  return {};
+}
+
+Result<QpState> QueuePairCore::QueryState() {
+  SKERRY_ASSIGN_OR_RETURN(const QpState state, control().QueryQp(slot_.index));
+  last_known_state_ = state;
+  return state;
+}
+
+PostResult QueuePairCore::PostSend(std::span<const SendRequest> chain) {
+  const QpState state = last_known_state_.load(std::memory_order_acquire);
+  if (state != QpState::kReadyToSend && state != QpState::kError) {
+    return RefuseForState(chain);
+  }
+  return sends_.Post(chain);
+}
+
+PostResult QueuePairCore::PostReceive(std::span<const ReceiveRequest> chain) {
+  if (last_known_state_.load(std::memory_order_acquire) == QpState::kReset) {
+    return RefuseForState(chain);
+  }
+  return receives_.Post(chain);
+}
+
+}  // namespace skerry::internal

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <span>
+
+#include "driver/internal/completion_ring.h"
+#include "driver/internal/slot_pool.h"
+#include "driver/internal/work_queues.h"
+#include "driver/queue_pair.h"
+
+namespace skerry::internal {
+
+// What a QueuePair holds. It stays in one place, as completion queues point into it.
+class QueuePairCore {
+ public:
+  static Result<std::unique_ptr<QueuePairCore>> Create(const std::shared_ptr<SlotPool>& slots,
+                                                       std::shared_ptr<CompletionRing> send_cq,
+                                                       std::shared_ptr<CompletionRing> receive_cq);
+
+  QueuePairCore(std::shared_ptr<SlotPool> slots, const QpSlot& slot, ObjectId id, QpNumber number,
+                std::shared_ptr<CompletionRing> send_cq,
+                std::shared_ptr<CompletionRing> receive_cq);
+  ~QueuePairCore();
+
+  // The last call before destruction.
+  Result<void> Close();
+
+  const SlotPool& slots() const { return *slots_; }
+  ObjectId id() const { return id_; }
+  QpNumber number() const { return number_; }
+  const QueuePairAttributes& attributes() const { return attributes_; }
+  Endpoint endpoint() const;
+
+  // Whether Connect would take these.
+  Result<void> CheckConnect(const QueuePairAttributes& attributes) const;
+  Result<void> Connect(const QueuePairAttributes& attributes);
+  Result<void> Modify(QpState state, const QueuePairAttributes& attributes);
+  Result<QpState> QueryState();
+
+  PostResult PostSend(std::span<const SendRequest> chain);
+  PostResult PostReceive(std::span<const ReceiveRequest> chain);
+  std::uint32_t send_room() { return sends_.ledger().room(); }
+  std::uint32_t receive_room() { return receives_.ledger().room(); }
+
+ private:
+  ControlPlane& control() const { return slots_->domain().control(); }
+  // A life lasts from creation or a reset to the next reset or destruction.
+  void BeginLife();
+  void EndLife();
+
+  const std::shared_ptr<SlotPool> slots_;
+  const QpSlot slot_;
+  const ObjectId id_;
+  const QpNumber number_;
+  const std::shared_ptr<CompletionRing> send_cq_;
+  const std::shared_ptr<CompletionRing> receive_cq_;
+
+  SendQueue sends_;
+  ReceiveQueue receives_;
+  Subscriber send_subscriber_;
+  Subscriber receive_subscriber_;
+
+  // The device may have gone on to kError, where it takes the same doorbells or more.
+  std::atomic<QpState> last_known_state_{QpState::kReset};
+  QueuePairAttributes attributes_;
+  bool closed_ = false;
+};
+
+// The result of a post to a queue that takes none.
+template <typename Request>
+PostResult RefuseForState(std::span<const Request> chain) {
+  return {.status = PostStatus::kWrongState, .failed_id = chain.empty() ? 0 : chain.front().id};
+}
+
+}  // namespace skerry::internal

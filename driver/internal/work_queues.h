@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "driver/internal/control_plane.h"
+#include "driver/internal/doorbells.h"
+#include "driver/internal/ledger.h"
+#include "driver/internal/qp_rules.h"
+#include "driver/work.h"
+
+namespace skerry::internal {
+
+// A send ring. QpShape makes it large enough that room in the ledger is room in the ring.
+class SendQueue {
+ public:
+  SendQueue(Doorbells doorbells, const QpSlot& slot, const QueuePairOptions& options,
+            const QpShape& shape);
+
+  PostResult Post(std::span<const SendRequest> chain);
+
+  // Forgets all work, and starts at the ring's first index again.
+  void Restart();
+
+  Ledger& ledger() { return ledger_; }
+
+ private:
+  PostStatus Append(const SendRequest& request);
+  // Moves past a descriptor of that size, and gives its bytes.
+  std::byte* Claim(std::uint32_t units);
+  void PadIfCrossingBlock(std::uint32_t units);
+
+  const Doorbells doorbells_;
+  const std::uint32_t qp_index_;
+  const std::span<std::byte> ring_;
+  const std::uint32_t max_sges_;
+  const std::uint32_t max_inline_bytes_;
+  const std::uint16_t first_index_;
+  std::uint16_t next_index_;
+  Ledger ledger_;
+};
+
+class ReceiveQueue {
+ public:
+  ReceiveQueue(Doorbells doorbells, const QpSlot& slot, const QueuePairOptions& options,
+               const QpShape& shape);
+
+  PostResult Post(std::span<const ReceiveRequest> chain);
+
+  // Forgets all work, and starts at the ring's first index again.
+  void Restart();
+
+  Ledger& ledger() { return ledger_; }
+
+ private:
+  PostStatus Append(const ReceiveRequest& request);
+
+  const Doorbells doorbells_;
+  const std::uint32_t qp_index_;
+  const std::span<std::byte> ring_;
+  const std::size_t stride_;
+  const std::uint32_t max_sges_;
+  const std::uint16_t first_index_;
+  std::uint16_t next_index_;
+  Ledger ledger_;
+};
+
+}  // namespace skerry::internal
