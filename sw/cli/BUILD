@@ -1,0 +1,39 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("//tools/lint:defs.bzl", "lint_package")
+
+package(default_visibility = ["//sw/cli:__subpackages__"])
+
+cc_binary(
+    name = "skerry",
+    srcs = ["main.cc"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":arguments",
+        "//sw/cli/base:errors",
+        "//sw/cli/base:json",
+        "//sw/cli/base:output",
+        "//sw/cli/base:paths",
+        "//sw/cli/base:signals",
+        "//sw/cli/demo",
+    ],
+)
+
+cc_library(
+    name = "arguments",
+    srcs = ["arguments.cc"],
+    hdrs = ["arguments.h"],
+    # Optimising the parser takes long and gains nothing.
+    copts = ["-O0"],
+    deps = [
+        "//driver:result",
+        "//sim:options",
+        "//sw/cli/base:errors",
+        "//sw/cli/bench",
+        "//sw/cli/check",
+        "//sw/cli/copy",
+        "@system//:cli11",
+        "@system//:fmt",
+    ],
+)
+
+lint_package()

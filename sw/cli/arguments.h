@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "driver/result.h"
+#include "sim/options.h"
+#include "sw/cli/bench/bench.h"
+#include "sw/cli/check/check.h"
+#include "sw/cli/copy/copy.h"
+
+namespace skerry::cli {
+
+struct DemoOptions {};
+
+// The help or the version: there is nothing to do but print it.
+struct Notice {
+  std::string text;
+};
+
+struct Arguments {
+  std::variant<Notice, DemoOptions, CopyOptions, CheckOptions, BenchOptions> command;
+  sim::FabricOptions fabric{};
+};
+
+// `words` lacks the program's name. An error names the argument at fault.
+Result<Arguments> ParseArguments(const std::vector<std::string>& words);
+
+}  // namespace skerry::cli

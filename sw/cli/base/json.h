@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace skerry::cli {
+
+using JsonMembers =
+    std::vector<std::pair<std::string, std::variant<std::uint64_t, double, std::string>>>;
+
+// Prints one object on one line of standard output.
+void PrintJson(const JsonMembers& members);
+
+}  // namespace skerry::cli

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "driver/skerry.h"
+#include "sim/fabric.h"
+
+namespace skerry::cli {
+
+// A simulated NIC, opened through the driver.
+struct Node {
+  std::string name;
+  Device device;
+  ProtectionDomain domain;
+};
+
+// A fabric with its NICs open: what every command starts from.
+class Testbed {
+ public:
+  static Result<std::unique_ptr<Testbed>> Create(sim::FabricOptions options);
+
+  // Creates one, runs `work` on it and finishes it.
+  static Result<void> Run(const sim::FabricOptions& options,
+                          const std::function<Result<void>(Testbed&)>& work);
+
+  Testbed(const Testbed&) = delete;
+  Testbed& operator=(const Testbed&) = delete;
+
+  const sim::FabricOptions& options() const { return options_; }
+  sim::Fabric& fabric() { return *fabric_; }
+  Node& node(int index) { return nodes_.at(index); }
+
+  // Memory that the peer may read and write. Its address on the wire is the same in every run.
+  Result<MemoryRegion> Allocate(Node& node, std::size_t size);
+
+  // Lets time pass until `done`. Fails on a stop signal, and when nothing comes of waiting.
+  Result<void> Await(const std::function<bool()>& done);
+  // The next completion, whatever its status.
+  Result<Completion> AwaitCompletion(CompletionQueue& completions);
+  // The same, but an error completion is a failure.
+  Result<Completion> AwaitSuccess(CompletionQueue& completions);
+  // Puts an error completion into words.
+  Result<void> CheckSuccess(const Completion& completion) const;
+
+  // Completes the recordings. Returns `outcome`, or the failure of the simulation that explains it.
+  Result<void> Finish(const Result<void>& outcome);
+
+ private:
+  explicit Testbed(sim::FabricOptions options) : options_(std::move(options)) {}
+
+  sim::FabricOptions options_;
+  std::unique_ptr<sim::Fabric> fabric_;
+  std::vector<Node> nodes_;
+  std::uint64_t next_address_ = 0x1'0000'0000;
+};
+
+// Bytes that look random and depend only on `key`.
+void FillWithPattern(std::span<std::byte> bytes, std::uint64_t key);
+
+}  // namespace skerry::cli

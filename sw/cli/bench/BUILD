@@ -1,0 +1,56 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/lint:defs.bzl", "lint_package")
+
+package(default_visibility = ["//sw/cli:__subpackages__"])
+
+cc_library(
+    name = "bench",
+    srcs = ["bench.cc"],
+    hdrs = ["bench.h"],
+    deps = [
+        ":figures",
+        "//driver:result",
+        "//sim:options",
+        "//sw/cli/base:errors",
+        "//sw/cli/base:json",
+        "//sw/cli/base:output",
+        "//sw/cli/base:testbed",
+    ],
+)
+
+cc_library(
+    name = "figures",
+    srcs = ["figures.cc"],
+    hdrs = ["figures.h"],
+    deps = [
+        ":measure",
+        "//driver:result",
+        "//sim:options",
+        "//sw/cli/base:testbed",
+    ],
+)
+
+cc_library(
+    name = "measure",
+    srcs = ["measure.cc"],
+    hdrs = ["measure.h"],
+    deps = [
+        ":flow",
+        "//driver:result",
+        "//sw/cli/base:testbed",
+    ],
+)
+
+cc_library(
+    name = "flow",
+    srcs = ["flow.cc"],
+    hdrs = ["flow.h"],
+    deps = [
+        "//driver",
+        "//sw/cli/base:errors",
+        "//sw/cli/base:signals",
+        "//sw/cli/base:testbed",
+    ],
+)
+
+lint_package()

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "driver/result.h"
+#include "sim/options.h"
+#include "sw/cli/base/testbed.h"
+#include "sw/cli/bench/measure.h"
+
+namespace skerry::cli {
+
+struct Figure {
+  std::string_view name;
+  std::string_view unit;
+  int decimals;
+  std::string_view meaning;
+};
+
+// One run, and the figures that come of it.
+struct Experiment {
+  std::string_view suite;
+  std::vector<Figure> figures;
+  std::function<Result<std::vector<double>>(Testbed&, const Progress&)> run;
+  // Set if it needs another platform than the reference one, and so a fabric of its own.
+  std::function<void(sim::FabricOptions&)> change_platform{};
+};
+
+// All of them, suite by suite. docs/performance.md gives their methods.
+std::vector<Experiment> Experiments();
+
+}  // namespace skerry::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "driver/result.h"
+#include "sw/cli/base/testbed.h"
+#include "sw/cli/bench/flow.h"
+
+namespace skerry::cli {
+
+// Hears how much of a measurement is done, from 0 to 1.
+using Progress = std::function<void(double fraction)>;
+
+// Traffic, and the part of it that is timed.
+struct Workload {
+  Traffic traffic;
+  bool duplex = false;         // The same traffic runs the other way too.
+  std::uint64_t warm_up = 0;   // Messages that complete before the clock starts.
+  std::uint64_t measured = 0;  // The least that complete while it runs.
+  std::uint64_t losses = 0;    // The least frames that the link loses while it runs.
+};
+
+struct Throughput {
+  double messages_per_second = 0;  // Of simulated time, and of the slower direction.
+  // How the simulator did meanwhile, by the wall clock.
+  double cycles_per_second = 0;
+  double model_share = 0;  // Needs FabricOptions::time_model.
+};
+
+// Requests stay posted until every direction has stopped its clock, so the rate is a steady
+// state's.
+Result<Throughput> MeasureThroughput(Testbed& testbed, const Workload& workload,
+                                     const Progress& progress);
+
+// The median time from posting an inline WRITE of 8 bytes on an idle fabric until they land.
+Result<sim::Time> MeasureWriteLatency(Testbed& testbed, const ConnectionOptions& connection);
+
+}  // namespace skerry::cli

@@ -1,0 +1,45 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/lint:defs.bzl", "lint_package")
+
+package(default_visibility = ["//sw/cli:__subpackages__"])
+
+cc_library(
+    name = "copy",
+    srcs = ["copy.cc"],
+    hdrs = ["copy.h"],
+    deps = [
+        ":channel",
+        ":files",
+        "//driver",
+        "//sim:options",
+        "//sw/cli/base:errors",
+        "//sw/cli/base:json",
+        "//sw/cli/base:output",
+        "//sw/cli/base:testbed",
+    ],
+)
+
+cc_library(
+    name = "channel",
+    srcs = ["channel.cc"],
+    hdrs = ["channel.h"],
+    deps = [
+        "//driver",
+        "//sw/cli/base:errors",
+        "//sw/cli/base:testbed",
+    ],
+)
+
+cc_library(
+    name = "files",
+    srcs = ["files.cc"],
+    hdrs = ["files.h"],
+    deps = [
+        "//driver:result",
+        "//sw/cli/base:errors",
+        "//sw/cli/base:paths",
+        "//sw/cli/base:signals",
+    ],
+)
+
+lint_package()

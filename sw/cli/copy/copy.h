@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "driver/result.h"
+#include "driver/types.h"
+#include "driver/work.h"
+#include "sim/options.h"
+
+namespace skerry::cli {
+
+struct CopyOptions {
+  std::string source;
+  std::string destination;
+  Opcode opcode = Opcode::kWrite;
+  Mtu mtu = Mtu::k4096;
+  bool json = false;
+};
+
+// `skerry copy`
+Result<void> Copy(const CopyOptions& options, const sim::FabricOptions& fabric);
+
+}  // namespace skerry::cli
