@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("@rules_python//python:defs.bzl", "py_test")
 load("//tools/lint:defs.bzl", "lint_package")
 
 package(default_visibility = ["//sw/cli:__subpackages__"])
@@ -34,6 +35,14 @@ cc_library(
         "@system//:cli11",
         "@system//:fmt",
     ],
+)
+
+py_test(
+    name = "usage_test",
+    size = "small",
+    timeout = "moderate",
+    srcs = ["usage_test.py"],
+    deps = ["//sw/cli/testing:command"],
 )
 
 lint_package()

@@ -78,18 +78,9 @@ Headers::Headers(std::span<const std::byte> frame) : frame_(frame), ether_type_(
   }
 }
 
-std::optional<std::size_t> Headers::datagram_end() const {
-  const bool ipv6 = ether_type_ == kEtherTypeIpv6;
-  const auto length = Field(ip_offset_ + (ipv6 ? 4 : 2), 2);
-  if (!is_ip() || !length) {
-    return std::nullopt;
-  }
-  return ip_offset_ + (ipv6 ? kIpv6HeaderBytes : 0) + *length;
-}
-
 bool Headers::may_be_rocev2() const {
   return !ether_type_ ||
-         (is_ip() && !is_later_fragment() && protocol().value_or(IPPROTO_UDP) == IPPROTO_UDP &&
+         (is_ip() && !is_fragment() && protocol().value_or(IPPROTO_UDP) == IPPROTO_UDP &&
           Field(udp_offset() + 2, 2).value_or(kRocev2Port) == kRocev2Port);
 }
 
@@ -107,7 +98,7 @@ std::string Headers::Describe() const {
 }
 
 std::string Headers::DescribeDatagram() const {
-  if (is_later_fragment()) {
+  if (is_fragment()) {
     return "IP fragment";
   }
   if (protocol() != IPPROTO_UDP) {
@@ -138,8 +129,8 @@ bool Headers::is_ip() const {
   return ether_type_ == kEtherTypeIpv4 || ether_type_ == kEtherTypeIpv6;
 }
 
-bool Headers::is_later_fragment() const {
-  return ether_type_ == kEtherTypeIpv4 && (Field(ip_offset_ + 6, 2).value_or(0) & 0x1FFF) != 0;
+bool Headers::is_fragment() const {
+  return ether_type_ == kEtherTypeIpv4 && (Field(ip_offset_ + 6, 2).value_or(0) & 0x3FFF) != 0;
 }
 
 std::optional<std::uint32_t> Headers::protocol() const {

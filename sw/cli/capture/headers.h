@@ -16,9 +16,6 @@ class Headers {
  public:
   explicit Headers(std::span<const std::byte> frame);
 
-  // Where the IP header says that the datagram ends.
-  std::optional<std::size_t> datagram_end() const;
-
   // Whether the frame is UDP to the RoCEv2 port, or ends too early to tell.
   bool may_be_rocev2() const;
 
@@ -29,7 +26,7 @@ class Headers {
   // Big-endian. Nothing if the frame ends first.
   std::optional<std::uint32_t> Field(std::size_t offset, std::size_t size) const;
   bool is_ip() const;
-  bool is_later_fragment() const;
+  bool is_fragment() const;
   std::optional<std::uint32_t> protocol() const;
   std::size_t udp_offset() const;
   std::string Address(std::size_t offset) const;

@@ -14,8 +14,6 @@ namespace {
 
 constexpr int kLinkTypeRaw = 101;  // libpcap translates it to DLT_RAW, and pcapng does not.
 constexpr std::size_t kAddressBytes = 12;
-constexpr std::size_t kFcsBytes = 4;
-constexpr std::size_t kMinFrameBytes = 60;
 
 struct LinkHeader {
   std::size_t size;
@@ -65,12 +63,6 @@ bool EndsInRightFcs(std::span<const std::byte> frame) {
   return crc32_z(0, reinterpret_cast<const Bytef*>(frame.data()), frame.size()) == kResidue;
 }
 
-// Goes by the lengths, because the FCS of a corrupt frame does not match.
-bool HasRoomForFcs(std::span<const std::byte> frame, std::size_t wire_size) {
-  const auto end = Headers(frame).datagram_end();
-  return end && std::max(*end, kMinFrameBytes) + kFcsBytes == wire_size;
-}
-
 }  // namespace
 
 bool IsKnownLink(int link_type) { return HeaderOf(link_type).has_value(); }
@@ -97,16 +89,9 @@ Record ToEthernet(const Packet& packet, std::vector<std::byte>& storage) {
     Reframe(packet.bytes, *header, storage);
   }
   const std::size_t missing = std::max(packet.wire_size, packet.bytes.size()) - packet.bytes.size();
-  std::size_t wire_size = storage.size() + missing;
-  Record record;
-  if (wire_size >= kFcsBytes && (packet.has_fcs || HasRoomForFcs(storage, wire_size))) {
-    record.wrong_fcs = packet.has_fcs && ethernet && missing == 0 && !EndsInRightFcs(storage);
-    wire_size -= kFcsBytes;
-    storage.resize(std::min(storage.size(), wire_size));
-  }
-  record.frame = storage;
-  record.missing_bytes = wire_size - storage.size();
-  return record;
+  return {.frame = storage,
+          .missing_bytes = missing,
+          .wrong_fcs = packet.has_fcs && ethernet && missing == 0 && !EndsInRightFcs(storage)};
 }
 
 }  // namespace skerry::capture

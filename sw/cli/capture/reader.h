@@ -14,11 +14,12 @@ namespace skerry::capture {
 
 class Format;
 
-// One captured frame, as an Ethernet MAC would hand it over.
+// One captured frame.
 struct Record {
   std::uint64_t number = 0;  // From 1, as Wireshark counts.
-  // Without an FCS. A link that is not Ethernet gets a header with zero addresses. Valid until the
-  // next record is read.
+  // Ethernet: another link gets a header with zero addresses. An FCS stays on, because few captures
+  // say that they hold one; the receiver ignores what follows the IP datagram. Valid until the next
+  // record is read.
   std::span<const std::byte> frame{};
   std::size_t missing_bytes = 0;  // Those that the snap length cut off.
   bool wrong_fcs = false;         // The capture says that it holds an FCS, and that one is wrong.

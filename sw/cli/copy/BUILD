@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_python//python:defs.bzl", "py_test")
 load("//tools/lint:defs.bzl", "lint_package")
 
 package(default_visibility = ["//sw/cli:__subpackages__"])
@@ -40,6 +41,14 @@ cc_library(
         "//sw/cli/base:paths",
         "//sw/cli/base:signals",
     ],
+)
+
+py_test(
+    name = "copy_test",
+    size = "small",
+    timeout = "eternal",
+    srcs = ["copy_test.py"],
+    deps = ["//sw/cli/testing:command"],
 )
 
 lint_package()

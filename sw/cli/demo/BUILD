@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_python//python:defs.bzl", "py_test")
 load("//tools/lint:defs.bzl", "lint_package")
 
 package(default_visibility = ["//sw/cli:__subpackages__"])
@@ -14,6 +15,14 @@ cc_library(
         "//sw/cli/base:output",
         "//sw/cli/base:testbed",
     ],
+)
+
+py_test(
+    name = "demo_test",
+    size = "small",
+    timeout = "moderate",
+    srcs = ["demo_test.py"],
+    deps = ["//sw/cli/testing:command"],
 )
 
 lint_package()

@@ -1,0 +1,79 @@
+"""`skerry bench` measures what it names. Whether the engine is fast enough is not asked here."""
+
+import json
+import re
+import unittest
+
+from sw.cli.testing.command import CommandTest, long_run
+
+# What the reference platform's link and PCIe allow at most, rounded up.
+CEILINGS = {
+    "write_gbps": 98.1,
+    "read_gbps": 98.1,
+    "send_gbps": 98.1,
+    "duplex_gbps": 98.1,
+    "lossy_gbps": 98.1,
+    "write_mops": 77.5,
+    "send_mops": 86,
+    "read_mops": 83.7,
+    "many_qp_mops": 77.5,
+    "write_mops_32_reads": 77.5,
+}
+LEAST_WRITE_NS = 1020
+
+
+def counters_in(text):
+    """Maps each counter's name to what it moved by on the two NICs."""
+    rows = re.findall(r"^ +(\w+) +(\d+) +(\d+)$", text, re.MULTILINE)
+    return {name: (int(first), int(second)) for name, first, second in rows}
+
+
+class BenchTest(CommandTest):
+    def measure(self, name):
+        outcome = self.skerry("bench", name, "--counters", "--json")
+        figures = json.loads(outcome.stdout)
+        self.assertEqual(list(figures), [name])
+        self.assertTrue(0 < figures[name] <= CEILINGS[name], figures)
+        return counters_in(outcome.stderr)
+
+    def test_latency_is_no_less_than_the_platform_allows(self):
+        figures = self.skerry_json("bench", "latency")
+        self.assertEqual(list(figures), ["write_ns"])
+        self.assertGreaterEqual(figures["write_ns"], LEAST_WRITE_NS)
+        text = self.skerry("bench", "latency", "--pcap", "wire").stdout
+        self.assertRegex(text, rf"simulated.*\n +write_ns +{figures['write_ns']:.0f} ns")
+        self.assertEqual(self.skerry_json("check", "wire")["icrc_ok"], 2 * 31)
+
+    def test_large_reads_are_answered_in_packets_of_4096_bytes(self):
+        counters = self.measure("read_gbps")
+        self.assertEqual(counters["tx_read_responses"][1], 256 * counters["completions"][0])
+
+    def test_small_sends_go_32_to_a_doorbell_and_a_completion(self):
+        counters = self.measure("send_mops")
+        self.assertEqual(counters["tx_requests"][0], 32 * counters["completions"][0])
+        self.assertEqual(counters["tx_requests"][0], counters["completions"][1])
+        self.assertNotIn("tx_rnr_naks", counters)
+
+    def test_a_dead_link_gives_no_figure(self):
+        report = self.skerry_json("bench", "latency", "--loss", 1, code=1)
+        self.assertEqual(list(report), ["error"])
+        self.assertIn("write_ns", report["error"])
+
+    @long_run
+    def test_the_default_is_bandwidth_rate_and_latency(self):
+        figures = self.skerry_json("bench")
+        self.assertEqual(list(figures), [*CEILINGS, "write_ns"])
+        for name, ceiling in CEILINGS.items():
+            self.assertTrue(0 < figures[name] <= ceiling, figures)
+        self.assertLess(figures["lossy_gbps"], figures["write_gbps"])
+
+    @long_run
+    def test_the_simulator_reports_its_own_speed(self):
+        figures = self.skerry_json("bench", "simulator")
+        self.assertEqual(list(figures), ["cycles_per_second", "model_share"])
+        self.assertGreater(figures["cycles_per_second"], 0)
+        self.assertTrue(0 < figures["model_share"] < 1, figures)
+
+
+if __name__ == "__main__":
+    unittest.main()
