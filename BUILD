@@ -7,4 +7,9 @@ exports_files([
     "WORKSPACE",
 ])
 
+alias(
+    name = "skerry",
+    actual = "//sw/cli:skerry",
+)
+
 lint_package()
