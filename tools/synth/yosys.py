@@ -57,8 +57,8 @@ def design_parser(description: str | None) -> argparse.ArgumentParser:
 def read_design(args: argparse.Namespace) -> list[str]:
     parameters = " ".join(f"-G {parameter}" for parameter in args.parameters or [])
     return [
-        f"read_slang --ignore-assertions --unroll-limit 100000 --top {args.top or args.design}"
-        f" {parameters} {' '.join(args.source)}",
+        "read_slang --ignore-assertions --unroll-limit 100000 --diag-abs-paths"
+        f" --top {args.top or args.design} {parameters} {' '.join(args.source)}",
         "check -assert",
         f"setattr -set {REGISTER_MARK} 1 t:$*dff* t:$*dlatch* %u %co:+[Q] w:* %i",
     ]
@@ -70,11 +70,12 @@ def run(args: argparse.Namespace, commands: list[str]) -> Json:
         netlist, log = Path(scratch, "netlist.json"), Path(scratch, "yosys.log")
         if args.log:
             log = os.environ.get("BUILD_WORKING_DIRECTORY", ".") / args.log
-        script = "; ".join([*commands, f"json -o {netlist} {args.top or args.design}"])
+        script = Path(scratch, "script.ys")
+        script.write_text("\n".join([*commands, f"json -o {netlist} {args.top or args.design}"]))
         try:
             with log.open("w") as output:
                 subprocess.run(
-                    [args.yosys, "-p", script],
+                    [args.yosys, "-Q", "-s", script],
                     stdout=output,
                     stderr=subprocess.STDOUT,
                     timeout=DEADLINE_SECONDS,
