@@ -1,0 +1,119 @@
+#include "tests/support/cosim_fixture.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <deque>
+#include <iostream>
+#include <string>
+
+namespace skerry::cosim {
+namespace {
+
+constexpr std::size_t kPacketsShown = 40;
+
+std::string TestName() {
+  const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
+  std::string name = std::string(test.test_suite_name()) + "." + test.name();
+  std::ranges::replace(name, '/', '.');
+  return name;
+}
+
+std::uint64_t MixWithTestName(std::uint64_t seed) {
+  for (const char letter : TestName()) {
+    seed = Random(seed + letter).Next();
+  }
+  return seed;
+}
+
+}  // namespace
+
+struct CosimFixture::Running {
+  explicit Running(const sim::FabricOptions& platform)
+      : random(MixWithTestName(platform.seed)),
+        fabric(Must(sim::Fabric::Create(platform))),
+        wire(*fabric) {
+    for (int index = 0; index < fabric->nics(); ++index) {
+      nics.emplace_back(*fabric, index, random);
+    }
+  }
+
+  Random random;
+  std::unique_ptr<sim::Fabric> fabric;
+  Wire wire;
+  std::deque<Nic> nics;
+};
+
+CosimFixture::CosimFixture(int nics) {
+  platform_.nics = nics;
+  platform_.seed = SeedFromEnvironment();
+  platform_.hostile = std::getenv("SKERRY_HOSTILE") != nullptr;
+  platform_.on_failure = [](const std::string& message) { ADD_FAILURE() << message; };
+  if (std::getenv("SKERRY_WAVES") != nullptr) {
+    const char* folder = std::getenv("TEST_UNDECLARED_OUTPUTS_DIR");
+    const std::string stem = std::string(folder != nullptr ? folder : ".") + "/" + TestName();
+    platform_.wave.path = stem + ".fst";
+    platform_.pcap_path = stem + ".pcapng";
+  }
+}
+
+CosimFixture::~CosimFixture() = default;
+
+void CosimFixture::TearDown() { PowerDown(); }
+
+CosimFixture::Running& CosimFixture::running() {
+  if (!running_) {
+    running_ = std::make_unique<Running>(platform_);
+  }
+  return *running_;
+}
+
+sim::Fabric& CosimFixture::fabric() { return *running().fabric; }
+Nic& CosimFixture::nic(int index) { return running().nics.at(index); }
+Wire& CosimFixture::wire() { return running().wire; }
+Random& CosimFixture::random() { return running().random; }
+
+void CosimFixture::PowerDown() {
+  if (!running_) {
+    return;
+  }
+  EXPECT_TRUE(fabric().RunUntilIdle(kPatience)) << "The fabric does not go idle.";
+  if (const auto& malformed = wire().malformed(); !malformed.empty()) {
+    ADD_FAILURE() << malformed.size() << " malformed frames, the first from " << malformed.front();
+  }
+  for (const sim::DmaEvent& fault : fabric().dma_faults()) {
+    if (!allow_dma_faults_ || fault.outcome != sim::DmaEvent::Outcome::kUnmapped) {
+      ADD_FAILURE() << "NIC " << fault.nic << " strayed at " << fault.time.count() << " ns: a "
+                    << (fault.write ? "write" : "read") << " of " << fault.size << " bytes at 0x"
+                    << std::hex << fault.address;
+      break;
+    }
+  }
+  if (HasFailure() && !explained_) {
+    Explain();
+  }
+  running_.reset();
+}
+
+void CosimFixture::Explain() {
+  explained_ = true;
+  std::cout << "SKERRY_SEED=" << platform_.seed << (platform_.hostile ? ", hostile host" : "")
+            << ". The last packets:\n";
+  const std::span log(wire().log());
+  for (const Wire::Entry& entry : log.last(std::min(log.size(), kPacketsShown))) {
+    std::cout << "  " << (entry.sender < 0 ? "test" : "nic" + std::to_string(entry.sender)) << ": "
+              << entry.packet << "\n";
+  }
+  for (Nic& nic : running_->nics) {
+    if (const auto counters = nic.device().ReadCounters()) {
+      std::cout << "Counters of nic" << nic.index() << ":";
+      for (const Counter& counter : *counters) {
+        if (counter.value != 0) {
+          std::cout << " " << counter.name << "=" << counter.value;
+        }
+      }
+      std::cout << "\n";
+    }
+  }
+}
+
+}  // namespace skerry::cosim

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cstddef>
+#include <memory>
+
+#include "sim/fabric.h"
+#include "tests/support/must.h"
+#include "tests/support/nic.h"
+#include "tests/support/random.h"
+#include "tests/support/wire.h"
+
+namespace skerry::cosim {
+
+// What TwoNicsTest and ScriptedPeerTest share. Any test fails if an RTL assertion fires, a bus rule
+// is broken, a NIC sends a malformed frame or strays outside mapped memory, or the fabric does not
+// go idle in the end. A failure prints the seed, the last packets and the counters.
+class CosimFixture : public testing::Test {
+ protected:
+  explicit CosimFixture(int nics);
+  ~CosimFixture() override;
+
+  void TearDown() override;
+
+  // The fabric powers up with these when it is first used.
+  sim::FabricOptions& platform() { return platform_; }
+  // Checks the fabric as the end of a test does, and discards it. Its sides must be gone already.
+  void PowerDown();
+  // For a test that withdraws a mapping.
+  void AllowDmaFaults() { allow_dma_faults_ = true; }
+
+  sim::Fabric& fabric();
+  Nic& nic(int index = 0);
+  Wire& wire();
+  // Its draws depend on platform().seed and the test's name alone.
+  Random& random();
+  Bytes RandomBytes(std::size_t size) { return random().Bytes(size); }
+
+  Time Now() { return fabric().Now(); }
+  void RunFor(Time duration) { fabric().RunFor(duration); }
+  void Settle() { nic().Settle(); }
+
+ private:
+  struct Running;
+
+  Running& running();
+  void Explain();
+
+  sim::FabricOptions platform_;
+  bool allow_dma_faults_ = false;
+  bool explained_ = false;
+  std::unique_ptr<Running> running_;
+};
+
+}  // namespace skerry::cosim
