@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_python//python:defs.bzl", "py_binary")
 load("//tools/lint:defs.bzl", "lint_package")
 
 package(default_visibility = ["//sim:__subpackages__"])
@@ -80,6 +81,13 @@ cc_test(
         "//sim/testing:specimen_engine",
         "//tests/support:main",
     ],
+)
+
+py_binary(
+    name = "cost",
+    srcs = ["//sim/profile:cost.py"],
+    args = ["$(rootpath //sim/profile:workload)"],
+    data = ["//sim/profile:workload"],
 )
 
 lint_package()
