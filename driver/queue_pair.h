@@ -46,6 +46,7 @@ struct ConnectionOptions {
   bool remote_read = true;           // The same for READ.
   std::uint32_t traffic_class = 0;   // The IP type-of-service byte.
   std::uint32_t hop_limit = 64;      // The IP time to live.
+  std::uint32_t pkey = 0xFFFF;       // The partition key.
   std::uint32_t first_msn = 0;       // For tests: where the 24-bit message count starts.
 
   bool operator==(const ConnectionOptions&) const = default;

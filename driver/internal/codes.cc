@@ -86,6 +86,7 @@ abi::QpConfig WithAttributes(abi::QpConfig config, QpState state,
       .set_remote_read(connection.remote_read)
       .set_traffic_class(connection.traffic_class)
       .set_hop_limit(connection.hop_limit)
+      .set_pkey(connection.pkey)
       .set_first_msn(connection.first_msn);
 }
 

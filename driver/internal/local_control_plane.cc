@@ -16,7 +16,6 @@ namespace {
 constexpr std::uint32_t kGenerations = (1U << (abi::QpConfig::kQpnBits - abi::kQpIndexBits)) - 2;
 constexpr std::uint32_t kTags = (1U << abi::kKeyTagBits) - 1;
 
-constexpr std::uint32_t kDefaultPkey = 0xFFFF;
 constexpr std::uint32_t kFirstDynamicPort = 0xC000;
 
 // 2^24 over the golden ratio, and odd: its multiples spread evenly, and visit every PSN once.
@@ -209,8 +208,7 @@ Result<QpSlot> LocalControlPlane::ReserveQpSlot(const QpShape& shape) {
                       .set_response_ring_log2(shape.response_ring_log2)
                       .set_receive_stride_log2(shape.receive_stride_log2)
                       .set_receive_sges(shape.receive_sges)
-                      .set_first_index(shape.first_index)
-                      .set_pkey(kDefaultPkey);
+                      .set_first_index(shape.first_index);
   record.send_ring = std::move(send_ring);
   record.receive_ring = std::move(receive_ring);
   record.response_ring = std::move(response_ring);

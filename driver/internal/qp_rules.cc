@@ -56,6 +56,7 @@ Result<void> CheckConnection(const ConnectionOptions& connection, std::uint32_t 
            Field{"max_reads_in", connection.max_reads_in, max_reads_in},
            Field{"traffic_class", connection.traffic_class, MaxOf(Config::kTrafficClassBits)},
            Field{"hop_limit", connection.hop_limit, MaxOf(Config::kHopLimitBits)},
+           Field{"pkey", connection.pkey, MaxOf(Config::kPkeyBits)},
            Field{"first_msn", connection.first_msn, kMax24Bits},
        }) {
     SKERRY_RETURN_IF_ERROR(CheckRange(field.name, field.value, 0, field.most));
