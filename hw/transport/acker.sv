@@ -114,17 +114,12 @@ module acker
     .clk_i,
     .load_i       (update_i.load && update_i.side.responder),
     .load_index_i (update_i.side.qp),
-<<<<<<< Updated upstream
     .load_data_i('{
         syndrome: Acknowledged,
         queued: settings_i.first_index,
         answered: settings_i.first_index,
         default: '0
     }),
-=======
-    .load_data_i  ('{queued: settings_i.first_index, answered: settings_i.first_index,
-                     syndrome: syndrome_t'(0), default: '0}),
->>>>>>> Stashed changes
     .write_i      (valid_q),
     .write_index_i(qp_q),
     .write_data_i (next),
