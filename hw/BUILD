@@ -18,6 +18,8 @@ verilated_model(
     name = "skerry_nic_model",
     shards = 4,
     top = "skerry_nic",
+    # Comparing each input with its last value costs more than the logic that hangs on them.
+    verilator_flags = ["-fno-ico-change-detect"],
     visibility = ["//sim:__subpackages__"],
     deps = [":skerry_nic"],
 )
