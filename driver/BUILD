@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 load("//tools/lint:defs.bzl", "lint_package")
 
 package(default_visibility = ["//visibility:public"])
@@ -41,6 +41,30 @@ cc_library(
         ":result",
         "//hw/abi",
         "@system//:threads",
+    ],
+)
+
+cc_library(
+    name = "testing",
+    testonly = True,
+    srcs = glob(["testing/*.cc"]),
+    hdrs = glob(["testing/*.h"]),
+    visibility = ["//visibility:private"],
+    deps = [
+        ":driver",
+        "//hw/abi",
+        "@system//:gtest",
+    ],
+)
+
+cc_test(
+    name = "driver_test",
+    size = "small",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":driver",
+        ":testing",
+        "//tests/support:main",
     ],
 )
 
