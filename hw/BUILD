@@ -33,7 +33,6 @@ synthesis(
 # At the largest size, so that even one flip-flop for each queue pair stands out.
 synthesizable_test(
     name = "synthesizable_test",
-    size = "large",
     args = ["--qps=16384"],
     rtl = [":skerry_nic"],
     top = "skerry_nic",

@@ -10,6 +10,7 @@ from collections import Counter
 from tools.synth import yosys
 from tools.synth.netlist import Netlist, Path
 
+SYNTH = "synth_xilinx -family xcup -flatten -noiopad -noclkbuf"
 COLUMNS = ["luts", "ram_luts", "registers", "ram_bytes", "dsps"]
 
 
@@ -40,7 +41,7 @@ def main() -> int:
 
     print(f"Mapping {args.top or args.design} with Yosys.", file=sys.stderr)
     # The netlist is only measured, so ABC's proof of it and the closing checks can be left out.
-    commands = ["scratchpad -set abc9.verify 0", f"{yosys.SYNTH} -run :check"]
+    commands = ["scratchpad -set abc9.verify 0", f"{SYNTH} -run :check"]
     netlist = Netlist(yosys.run(args, [*yosys.read_design(args), *commands]))
     try:
         totals = netlist.totals()

@@ -35,14 +35,15 @@ endmodule
 FAULTY = """
 module top (input logic clk, rst, open, input logic [9:0] a, b, c, input logic [7:0] d,
             output logic [7:0] held, p, q);
-  logic [7:0] many_writers[64];
+  logic [7:0] many_writers[1024], unregistered[1024];
   logic [1023:0][7:0] flat;
   always_latch if (open) held = d;
   always_ff @(posedge clk) begin
-    many_writers[a[5:0]] <= d; many_writers[b[5:0]] <= ~d; many_writers[c[5:0]] <= d + 8'd1;
+    many_writers[a] <= d; many_writers[b] <= ~d; many_writers[c] <= d + 8'd1;
+    unregistered[a] <= d;
     flat <= rst ? '0 : {flat[1022:0], d};
   end
-  assign p = many_writers[d[5:0]];
+  assign p = many_writers[a] ^ unregistered[b];
   assign q = flat[1023];
 endmodule
 """
@@ -84,7 +85,8 @@ class ScriptsTest(unittest.TestCase):
         expected = [
             "flat is a table of 8192 flip-flops",
             "held is a latch",
-            "many_writers (64 x 8 bits, 3 write ports) fits no RAM",
+            "many_writers (1024 x 8 bits) has 3 write ports",
+            "unregistered (1024 x 8 bits) has a read that is not registered",
         ]
         self.assertEqual(result.stderr.splitlines(), expected)
 

@@ -12,7 +12,6 @@ from typing import Any
 
 Json = dict[str, Any]
 
-SYNTH = "synth_xilinx -family xcup -flatten -noiopad -noclkbuf"
 # Marks each net that has a register's own name, among the many names that it gains in flattening.
 REGISTER_MARK = "skerry_register"
 DEADLINE_SECONDS = 3600
