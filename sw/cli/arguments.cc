@@ -107,16 +107,14 @@ void AddFabricOptions(CLI::App& command, sim::FabricOptions& fabric) {
       Fraction(fabric.faults.loss));
   add({"--pcap", "FILE", "a file name", "Capture every frame, as pcapng"},
       OutputPath(fabric.pcap_path));
-  CLI::Option* wave = add({"--wave", "FILE.fst", "a file name", "Record every signal, as FST"},
-                          OutputPath(fabric.wave.path));
+  add({"--wave", "FILE.fst", "a file name", "Record every signal, as FST"},
+      OutputPath(fabric.wave.path));
   add({"--wave-from", "NS", "a whole number of nanoseconds",
        "Start the waveform at this simulated time"},
-      Nanoseconds(fabric.wave.start))
-      ->needs(wave);
+      Nanoseconds(fabric.wave.start));
   add({"--wave-cycles", "N", "a whole number",
        fmt::format("End it after N busy cycles (default: {}; 0: never)", fabric.wave.max_cycles)},
-      Whole(fabric.wave.max_cycles))
-      ->needs(wave);
+      Whole(fabric.wave.max_cycles));
 }
 
 void AddJsonFlag(CLI::App& command, bool& json) {
@@ -172,7 +170,14 @@ void AddCommand(CLI::App& app, Arguments& arguments, const char* name, const cha
   const auto options = std::make_shared<Options>();
   Describe(command, *options);
   AddFabricOptions(command, arguments.fabric);
-  command.callback([&arguments, options] { arguments.command = *options; });
+  command.callback([&command, &arguments, options] {
+    for (const std::string option : {"--wave-from", "--wave-cycles"}) {
+      if (command.count(option) > 0 && arguments.fabric.wave.path.empty()) {
+        throw CLI::RequiresError(option, "--wave");
+      }
+    }
+    arguments.command = *options;
+  });
 }
 
 std::string CommandNames(const CLI::App& app) {

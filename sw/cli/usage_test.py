@@ -53,11 +53,11 @@ class UsageTest(CommandTest):
     def test_a_recording_that_cannot_be_created_is_refused(self):
         self.assert_refused("nowhere/x.pcap", "demo", "--pcap", "nowhere/x.pcap")
         self.assert_refused("nowhere/x.fst", "demo", "--wave", "nowhere/x.fst")
+        self.assert_refused("No space left", "demo", "--pcap", "/dev/full")
         self.assert_refused("same file", "demo", "--pcap", "x", "--wave", "./x")
         self.assert_refused("standard output", "demo", "--pcap", "/dev/stdout")
 
     def test_output_that_cannot_be_written_fails_the_command(self):
-        self.assertIn("/dev/full", self.skerry("demo", "--pcap", "/dev/full", code=1).stderr)
         with Path("/dev/full").open("w") as full:
             self.assertIn("standard output", self.skerry("--help", code=1, stdout=full).stderr)
 

@@ -1,7 +1,9 @@
 """Frames and capture files, by way of tools that we did not write."""
 
+import logging
 import subprocess
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 
 from scapy.contrib.roce import BTH
@@ -14,6 +16,9 @@ ROCEV2_PORT = 4791
 ETHERNET = 1
 ICRC_BYTES = 4
 
+# Scapy 2.5 warns of any pcapng comment that does not end in a newline.
+logging.getLogger("scapy.runtime").setLevel(logging.ERROR)
+
 
 def run_tool(*words: str | Path) -> str:
     done = subprocess.run(words, check=True, capture_output=True, text=True, timeout=240)
@@ -21,7 +26,7 @@ def run_tool(*words: str | Path) -> str:
 
 
 def read_frames(path: Path) -> list[bytes]:
-    with RawPcapReader(str(path)) as reader:
+    with closing(RawPcapReader(str(path))) as reader:
         return [frame for frame, _ in reader]
 
 

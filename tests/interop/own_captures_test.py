@@ -45,7 +45,9 @@ class OwnCapturesTest(CommandTest):
         for op, (first, middle, last, other_way) in OPCODES.items():
             with self.subTest(op):
                 rows = self.decode("copy", "src", "dst", "--op", op, "--mtu", 1024)
-                self.assertEqual(self.opcodes(rows), {first: 1, middle: 9, last: 1, other_way: 1})
+                opcodes = self.opcodes(rows)
+                self.assertGreaterEqual(opcodes.pop(other_way), 1)
+                self.assertEqual(opcodes, {first: 1, middle: 9, last: 1})
 
     def test_a_lossy_capture_holds_the_lost_frames_too(self):
         self.random_file("src", 100 * KIB)

@@ -50,8 +50,8 @@ class BenchTest(CommandTest):
 
     def test_small_sends_go_32_to_a_doorbell_and_a_completion(self):
         counters = self.measure("send_mops")
-        self.assertEqual(counters["tx_requests"][0], 32 * counters["completions"][0])
-        self.assertEqual(counters["tx_requests"][0], counters["completions"][1])
+        self.assertEqual(counters["rx_requests"][1], 32 * counters["completions"][0])
+        self.assertEqual(counters["rx_requests"][1], counters["completions"][1])
         self.assertNotIn("tx_rnr_naks", counters)
 
     def test_a_dead_link_gives_no_figure(self):

@@ -1,6 +1,7 @@
 #include "sw/cli/bench/flow.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <utility>
 
@@ -70,12 +71,7 @@ Result<void> Flow::Fill() {
 bool Flow::Poll() { return polled_ || (polled_ = requester_.completions.Poll()); }
 
 Result<void> Flow::Retire() {
-  while (const auto receive = responder_.completions.Poll()) {
-    SKERRY_RETURN_IF_ERROR(testbed_.CheckSuccess(*receive));
-    if (receive->length != traffic_.message_bytes) {
-      return Failed("a SEND arrived with the wrong length");
-    }
-  }
+  SKERRY_RETURN_IF_ERROR(RetireReceives());
   for (; Poll(); polled_.reset()) {
     SKERRY_RETURN_IF_ERROR(testbed_.CheckSuccess(*polled_));
     const std::size_t slot = polled_->id;
@@ -86,6 +82,19 @@ Result<void> Flow::Retire() {
     }
     completed_ += traffic_.per_doorbell;
     free_slots_.push_back(slot);
+  }
+  return {};
+}
+
+Result<void> Flow::RetireReceives() {
+  std::array<Completion, 64> receives;
+  while (const std::size_t count = responder_.completions.Poll(receives)) {
+    for (const Completion& receive : std::span(receives).first(count)) {
+      SKERRY_RETURN_IF_ERROR(testbed_.CheckSuccess(receive));
+      if (receive.length != traffic_.message_bytes) {
+        return Failed("a SEND arrived with the wrong length");
+      }
+    }
   }
   return {};
 }

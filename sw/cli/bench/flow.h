@@ -54,6 +54,7 @@ class Flow {
   std::size_t TargetOffset(std::size_t slot) const;
   Result<void> PostChain(std::size_t slot);
   Result<void> PostReceives();
+  Result<void> RetireReceives();
 
   Testbed& testbed_;
   int index_;

@@ -145,14 +145,16 @@ class FilesTest(CopyCase):
             self.assertGreater(self.skerry_json("check", "wire")["icrc_ok"], 0)
 
     def test_a_disk_without_room_fails_the_copy(self):
-        def limit():
-            resource.setrlimit(resource.RLIMIT_FSIZE, (KIB, KIB))
+        def copy_with_room(size, *options):
+            def limit():
+                resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
-        outcome = self.skerry("copy", "src", "dst", code=1, preexec_fn=limit)
-        self.assertIn("cannot write 'dst': File too large", outcome.stderr)
+            return self.skerry("copy", "src", "dst", *options, code=1, preexec_fn=limit).stderr
+
+        self.assertIn("cannot write 'dst': File too large", copy_with_room(KIB))
+        self.assertIn("wire: File too large", copy_with_room(len(self.content), "--pcap", "wire"))
         self.assertIn("No space left", self.skerry("copy", "src", "/dev/full", code=1).stderr)
-        self.skerry("copy", "src", "dst", "--pcap", "/dev/full", code=1)
-        self.assert_nothing_changed()
+        self.assert_nothing_changed("wire")
 
     def test_bad_paths_are_refused_before_anything_is_written(self):
         for cause, source, destination in [
