@@ -13,10 +13,17 @@ cc_test(
     name = "protocol_test",
     size = "medium",
     srcs = [
+        "admission_test.cc",
+        "largest_message_test.cc",
         "recovery_test.cc",
+        "replay_test.cc",
+        "requester_test.cc",
+        "responder_test.cc",
+        "timer_test.cc",
         "transfer_test.cc",
     ],
-    deps = SUPPORT,
+    data = ["//tests/captures:softroce"],
+    deps = SUPPORT + ["//sw/cli/capture:reader"],
 )
 
 lint_package()

@@ -304,7 +304,7 @@ TEST_F(TransferTest, ZeroBytesNeedNoKeyAndTouchNoMemory) {
       bus.Withdraw(bus.key_config(region->lkey()).device_address());
     }
   }
-  Must(bob.qp().PostReceive({}));
+  Must(bob.qp().PostReceive(ReceiveRequest{}));
 
   for (const Opcode opcode : {Opcode::kWrite, Opcode::kRead, Opcode::kWriteWithImmediate}) {
     alice.Post({.opcode = opcode, .remote = {0xBAD0'0000'0000'0001, RemoteKey{0xBAD'BAD}}});
