@@ -76,7 +76,7 @@ module gather
   );
 
   // Read data cannot be held back, so a burst goes out only with room for its beats.
-  assign line_room     = reserved_q <= beats_t'(LineBeats - LongestBurst);
+  assign line_room     = 32'(reserved_q) / LongestBurst < LineBeats / LongestBurst - 1;
   assign burst_valid_o = wants_burst && line_room;
 
   always_ff @(posedge clk_i) begin

@@ -12,26 +12,28 @@ module piece_walker
   output step_t  step_o,
   output logic   done_o
 );
-  logic [6:0] beat_q, reach;
-  lane_t      filled_q;
+  logic [6:0] beat_q;
+  lane_t filled_q;
   logic in_run_q, in_piece_q, spills_q, final_beat, spills;
+  // Where the step's last byte goes, if its source beat is the piece's final one and if not.
+  // From 64 up it lies in the next beat.
+  logic [6:0] final_reach, whole_reach, reach;
 
   always_comb begin
-    final_beat  = piece_i.empty || beat_q == piece_i.final_beat;
-    step_o.from = in_piece_q ? '0 : piece_i.first_lane;
-    step_o.to   = in_run_q ? filled_q : run_lane_i;
+    final_beat   = piece_i.empty || beat_q == piece_i.final_beat;
+    step_o.from  = in_piece_q ? '0 : piece_i.first_lane;
+    step_o.to    = in_run_q ? filled_q : run_lane_i;
     step_o.takes = !piece_i.empty && !spills_q;
 
-    // The lane behind the step's last byte. From 64 up it lies in the next beat.
-    reach = 7'(step_o.to);
-    if (step_o.takes) begin
-      reach += 7'(final_beat ? piece_i.final_lane : 6'd63) - 7'(step_o.from) + 7'd1;
-    end
+    final_reach = 7'(step_o.to) + 7'(piece_i.final_lane) - 7'(step_o.from);
+    whole_reach = 7'(step_o.to) + 7'(lane_t'(~step_o.from));
+    reach       = final_beat ? final_reach : whole_reach;
 
-    spills       = final_beat && piece_i.last && reach > 7'd64;
+    spills       = step_o.takes && final_beat && piece_i.last && final_reach[6];
     done_o       = spills_q || (final_beat && !spills);
     step_o.ends  = done_o && piece_i.last;
-    step_o.fills = reach[6] || (step_o.ends && reach != '0);
+    step_o.fills = step_o.takes ? step_o.ends || reach[6] || &reach[5:0]
+                                : step_o.ends && step_o.to != '0;
   end
 
   always_ff @(posedge clk_i) begin
@@ -45,7 +47,7 @@ module piece_walker
       in_run_q   <= !step_o.ends;
       in_piece_q <= !done_o;
       spills_q   <= spills;
-      filled_q   <= reach[5:0];
+      filled_q   <= step_o.takes ? reach[5:0] + 1'b1 : step_o.to;
     end
   end
 endmodule

@@ -1,6 +1,6 @@
 // Shares the AXI read channels, in turn, between the ring readers and the gather. Each has an ID
-// of its own, and room for all that it asks for. A ring's request reaches AR in one cycle and the
-// gather's in none; a beat comes out after one. burst_ready_o depends combinationally on arready.
+// of its own, and room for all that it asks for. One-cycle latency and one transfer per cycle,
+// each way. Every output depends on state alone.
 module read_port
   import abi_pkg::*;
   import engine_pkg::*;
@@ -40,28 +40,35 @@ module read_port
   typedef logic [$clog2(Askers)-1:0] asker_t;
   typedef logic [Askers-1:0] askers_t;
 
-  askers_t asking, served, answered_q, failing_q;
+  askers_t offered, has_room, asking, served, answered_q, failing_q;
   burst_t bursts[Askers];
   asker_t next, granted, stalled_asker_q;
   logic stalled_q, issue, issued_q, ended_q, failed;
   logic [13:0] outstanding_q;
 
-  for (genvar i = 0; i < RingReaders; i++) begin : g_ring
+  assign offered = {burst_valid_i, line_read_valid_i};
+  assign {burst_ready_o, line_read_ready_o} = has_room;
+
+  for (genvar i = 0; i < Askers; i++) begin : g_asker
+    burst_t burst;
+
+    if (i < RingReaders) begin : g_ring
+      assign burst = '{line: line_read_i[i].line, more_beats: 6'(line_read_i[i].beats - 1'b1)};
+    end else begin : g_gather
+      assign burst = burst_i;
+    end
+
     small_fifo #(.T(burst_t)) u_requests (
       .clk_i,
       .rst_ni,
-      .in_valid_i (line_read_valid_i[i]),
-      .in_ready_o (line_read_ready_o[i]),
-      .in_i       ('{line: line_read_i[i].line, more_beats: 6'(line_read_i[i].beats - 1'b1)}),
+      .in_valid_i (offered[i]),
+      .in_ready_o (has_room[i]),
+      .in_i       (burst),
       .out_valid_o(asking[i]),
       .out_ready_i(served[i]),
       .out_o      (bursts[i])
     );
   end
-
-  assign asking[RingReaders] = burst_valid_i;
-  assign bursts[RingReaders] = burst_i;
-  assign burst_ready_o       = served[RingReaders];
 
   arbiter #(.Inputs(Askers)) u_turn (
     .clk_i,

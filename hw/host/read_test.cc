@@ -161,12 +161,13 @@ TEST_F(ReadTest, GivesAResultOnlyWhenThePayloadCanFollowWithoutAGap) {
   EXPECT_EQ(payload_.transfer_cycles().back(), results_.transfer_cycles().front() + 63);
 }
 
-TEST_F(ReadTest, AsksForAtMost16KiBThatItHasNotGot) {
+TEST_F(ReadTest, KeepsUpTo16KiBOfReadsInFlight) {
   memory_.latency = 1000;
+  Gather({.address = 0x10000, .length = 63 * 64, .last = true});
   for (int i = 0; i < 8; ++i) Gather({.address = 0x10000, .length = 4096, .last = true});
   Tick(500);
 
-  EXPECT_EQ(memory_.beats_asked_for, 256U);
+  EXPECT_EQ(memory_.beats_asked_for, 255U);
   ExpectPackets();
 }
 
@@ -211,7 +212,7 @@ TEST_F(ReadTest, ServesItsAskersInTurn) {
   Tick(100);
 
   for (const auto& reader : readers_) EXPECT_NEAR(reader.pending(), 24, 2);
-  EXPECT_NEAR(pieces_.pending(), 24, 2);
+  EXPECT_NEAR(pieces_.pending(), 22, 2);
 }
 
 }  // namespace
