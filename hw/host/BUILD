@@ -1,6 +1,5 @@
 load("//tools/lint:defs.bzl", "lint_package")
 load("//tools/rtl:defs.bzl", "rtl_library", "rtl_test")
-load("//tools/synth:defs.bzl", "synthesis")
 
 package(default_visibility = ["//hw:__subpackages__"])
 
@@ -67,12 +66,6 @@ rtl_test(
         "NumKeys": 64,
         "NumQps": 32,
     },
-    rtl = [":host"],
-    top = "host_interface",
-)
-
-synthesis(
-    name = "synth",
     rtl = [":host"],
     top = "host_interface",
 )
