@@ -35,4 +35,18 @@ rtl_library(
     srcs = ["abi_pkg.sv"],
 )
 
+sh_test(
+    name = "reference_test",
+    size = "small",
+    srcs = ["reference_test.sh"],
+    args = [
+        "$(location abi.md)",
+        "$(location //docs:registers.md)",
+    ],
+    data = [
+        "abi.md",
+        "//docs:registers.md",
+    ],
+)
+
 lint_package()

@@ -1,5 +1,5 @@
 load("//tools/lint:defs.bzl", "lint_package")
-load("//tools/rtl:defs.bzl", "rtl_library")
+load("//tools/rtl:defs.bzl", "rtl_library", "rtl_test")
 
 rtl_library(
     name = "transport",
@@ -10,6 +10,20 @@ rtl_library(
         "//hw/lib:cells",
         "//hw/lib:packages",
     ],
+)
+
+rtl_test(
+    name = "list_walker_test",
+    rtl = [":transport"],
+    top = "list_walker",
+    deps = ["//hw/abi"],
+)
+
+rtl_test(
+    name = "timers_test",
+    parameters = {"NumQps": 16},
+    rtl = [":transport"],
+    top = "timers",
 )
 
 lint_package()

@@ -1,0 +1,8 @@
+load("//tools/lint:defs.bzl", "lint_package")
+
+exports_files(
+    ["registers.md"],
+    visibility = ["//hw/abi:__pkg__"],
+)
+
+lint_package()
