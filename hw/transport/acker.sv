@@ -45,7 +45,7 @@ module acker
 
   logic [2:0] offered;
   logic [1:0] source;
-  logic take, waiting_valid, ack_room, valid_q, is_free, sends;
+  logic take, waiting_valid, ack_room, turn_q, valid_q, is_free, sends;
   logic [4:0] gap_q;
   qp_t waiting, qp, qp_q, last_qp_q;
   origin_e source_q;
@@ -58,8 +58,7 @@ module acker
 
   assign offered[Answer] = answer_valid_i;
   assign offered[Answered] = answered_i.valid;
-  assign offered[Turn] = waiting_valid && ack_room
-      && gap_q >= 5'(waiting == last_qp_q ? SameQpGap : OtherQpGap);
+  assign offered[Turn] = turn_q;
   assign take = offered != '0 && !update_i.load;
   assign answer_ready_o = take && source == Answer;
   assign answered_ready_o = take && source == Answered;
@@ -76,6 +75,8 @@ module acker
 
   always_ff @(posedge clk_i) begin
     valid_q <= rst_ni && take;
+    turn_q <= rst_ni && waiting_valid && ack_room && !(take && source == Turn)
+        && gap_q >= 5'(waiting == last_qp_q ? SameQpGap : OtherQpGap);
     if (gap_q < 5'(SameQpGap)) gap_q <= gap_q + 5'd1;
     if (take) begin
       source_q   <= origin_e'(source);
@@ -83,7 +84,7 @@ module acker
       answer_q   <= answer_i;
       answered_q <= answered_i.index;
       if (source == Turn) begin
-        gap_q     <= 5'd1;
+        gap_q     <= 5'd2;  // This cycle, and the one that turn_q takes.
         last_qp_q <= waiting;
       end
     end

@@ -26,7 +26,7 @@ module completer_events
 );
   logic [3:0] offered;
   logic [1:0] origin;
-  logic failed_valid, take;
+  logic failed_valid, take, same_qp_q;
   qp_t failed_qp;
 
   logic unused;
@@ -46,8 +46,10 @@ module completer_events
   assign offered[CauseReport] = report_valid_i;
   assign offered[CauseErrorState] = failed_valid;
   // A waiting report may be about to restart this very timer.
-  assign offered[CauseTimer] = expired_valid_i && !report_valid_i
-      && !(engaged_i && engaged_qp_i == expired_qp_i);
+  assign offered[CauseTimer] = expired_valid_i && !report_valid_i && !(engaged_i && same_qp_q);
+
+  // Both QPs have stood for a cycle by the time that the completer can take an event.
+  always_ff @(posedge clk_i) same_qp_q <= engaged_qp_i == expired_qp_i;
 
   assign event_valid_o    = offered != '0;
   assign take             = event_valid_o && event_ready_i;

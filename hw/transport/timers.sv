@@ -36,9 +36,18 @@ module timers
     return (tick_t'(nanoseconds) >> TickBits) + 1'b1;
   endfunction
 
-  tick_t now, duration_q, earliest_q, earliest_set_q, earliest_seen_q;
-  logic setting_q, armed_q, writing_q, scanning_q, is_due, has_expired, expired_q;
-  qp_t setting_qp_q, writing_qp_q, scanned_qp;
+  function automatic tick_t ticks_of(timer_kind_e kind, logic [4:0] code);
+    if (kind != TimerNotReady) return tick_t'(4096 >> TickBits) << code;
+    ticks_of = '0;
+    for (int unsigned each = 0; each < 32; each++) begin
+      if (code == 5'(each)) ticks_of = not_ready_ticks(each);
+    end
+  endfunction
+
+  timer_setting_t set_q;
+  tick_t now, earliest_q, earliest_set_q, earliest_seen_q;
+  logic setting_q, writing_q, scanning_q, is_due, has_expired, expired_q;
+  qp_t writing_qp_q, scanned_qp;
   timer_t written_q, scanned;
   logic [Bits-1:0] scan_q, scan_d;
 
@@ -49,20 +58,12 @@ module timers
   always_ff @(posedge clk_i) begin
     setting_q <= rst_ni && set_valid_i;
     writing_q <= rst_ni && setting_q;
-    if (set_valid_i) begin
-      setting_qp_q <= set_i.qp;
-      armed_q      <= set_i.kind == TimerNotReady || (set_i.kind == TimerAck && set_i.code != '0);
-      duration_q   <= tick_t'(4096 >> TickBits) << set_i.code;
-      if (set_i.kind == TimerNotReady) begin
-        for (int unsigned code = 0; code < 32; code++) begin
-          if (set_i.code == 5'(code)) duration_q <= not_ready_ticks(code);
-        end
-      end
-    end
+    if (set_valid_i) set_q <= set_i;
     if (setting_q) begin
-      writing_qp_q <= setting_qp_q;
+      writing_qp_q    <= set_q.qp;
+      written_q.armed <= set_q.kind == TimerNotReady || (set_q.kind == TimerAck && set_q.code != '0);
       // One more tick, since part of this one has gone.
-      written_q    <= '{armed: armed_q, deadline: now + duration_q + 1'b1};
+      written_q.deadline <= now + ticks_of(set_q.kind, set_q.code) + 1'b1;
     end
   end
 
@@ -84,7 +85,7 @@ module timers
 
   always_ff @(posedge clk_i) begin
     expired_q <= has_expired && !(set_valid_i && set_i.qp == scanned_qp)
-        && !(setting_q && setting_qp_q == scanned_qp) && !(writing_q && writing_qp_q == scanned_qp);
+        && !(setting_q && set_q.qp == scanned_qp) && !(writing_q && writing_qp_q == scanned_qp);
     scan_q     <= scan_d;
     earliest_q <= earliest_set_q < earliest_seen_q ? earliest_set_q : earliest_seen_q;
     if (scanning_q && !has_expired) begin

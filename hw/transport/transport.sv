@@ -71,13 +71,24 @@ module transport
   answer_t answer;
   tagged_record_t record;
   report_t report;
-  logic rings_send, send_doorbell_ready, receive_doorbell_ready;
+  doorbell_t doorbell;
+  logic doorbell_valid, rings_send, send_doorbell_ready, receive_doorbell_ready;
   counts_t control_counts, transmit_counts, receive_counts;
   logic [2:0] busy;
 
-  assign rings_send       = doorbell_i.kind == DoorbellSend;
-  assign doorbell_ready_o = rings_send ? send_doorbell_ready : receive_doorbell_ready;
-  assign cq_failure       = '{qp: cq_failure_qp_i, notify: 1'b1, kind: EventKindQpFatal};
+  assign rings_send = doorbell.kind == DoorbellSend;
+  assign cq_failure = '{qp: cq_failure_qp_i, notify: 1'b1, kind: EventKindQpFatal};
+
+  stream_register #(.T(doorbell_t)) u_doorbells (
+    .clk_i,
+    .rst_ni,
+    .in_valid_i (doorbell_valid_i),
+    .in_ready_o (doorbell_ready_o),
+    .in_i       (doorbell_i),
+    .out_valid_o(doorbell_valid),
+    .out_ready_i(rings_send ? send_doorbell_ready : receive_doorbell_ready),
+    .out_o      (doorbell)
+  );
 
   qp_control #(.NumQps(NumQps), .NumCqs(NumCqs), .Failures(3)) u_control (
     .command_valid_i(qp_command_valid_i),
@@ -97,7 +108,8 @@ module transport
   transmit_path #(.NumQps(NumQps), .NumKeys(NumKeys)) u_transmit (
     .update_i        (update),
     .settings_i      (qp_config_i),
-    .doorbell_valid_i(doorbell_valid_i && rings_send),
+    .doorbell_valid_i(doorbell_valid && rings_send),
+    .doorbell_i      (doorbell),
     .doorbell_ready_o(send_doorbell_ready),
     .read_valid_o    (line_read_valid_o[0]),
     .read_ready_i    (line_read_ready_i[0]),
@@ -133,7 +145,8 @@ module transport
   receive_path #(.NumQps(NumQps), .NumKeys(NumKeys)) u_receive (
     .update_i        (update),
     .settings_i      (qp_config_i),
-    .doorbell_valid_i(doorbell_valid_i && !rings_send),
+    .doorbell_valid_i(doorbell_valid && !rings_send),
+    .doorbell_i      (doorbell),
     .doorbell_ready_o(receive_doorbell_ready),
     .packet_valid_i  (rx_packet_valid_i),
     .packet_ready_o  (rx_packet_ready_o),
