@@ -29,7 +29,7 @@ module record_cache
   input  logic           line_valid_i,
   input  line_t          line_i
 );
-  localparam int unsigned Bits = 11;
+  localparam int unsigned Bits = 12;
 
   typedef struct packed {
     mtu_e  mtu;
