@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_python//python:defs.bzl", "py_test")
 load("//tools:generate.bzl", "py_generate")
 load("//tools/lint:defs.bzl", "lint_package")
 load("//tools/rtl:defs.bzl", "rtl_library")
@@ -35,16 +36,16 @@ rtl_library(
     srcs = ["abi_pkg.sv"],
 )
 
-sh_test(
-    name = "reference_test",
+py_test(
+    name = "abi_test",
     size = "small",
-    srcs = ["reference_test.sh"],
-    args = [
-        "$(location abi.md)",
-        "$(location //docs:registers.md)",
+    srcs = [
+        "abi_test.py",
+        "description.py",
     ],
     data = [
         "abi.md",
+        "abi.toml",
         "//docs:registers.md",
     ],
 )

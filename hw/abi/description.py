@@ -2,6 +2,7 @@
 
 import tomllib
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 WORD_BITS = 64
@@ -85,7 +86,7 @@ def _place_fields(
 
 
 def _check_registers(registers: list[Register], counters: list[Value]) -> None:
-    for before, after in zip(registers, registers[1:], strict=False):
+    for before, after in pairwise(registers):
         if before.offset + 4 * before.words > after.offset:
             raise ValueError(f"register {after.name} overlaps {before.name}")
     room = next(register.words for register in registers if register.name == "counters") // 2

@@ -25,7 +25,7 @@ class RecoveryTest : public TwoNicsTest {
 
   // Has `side` send more descriptors than the NIC keeps records of.
   static void EvictRecords(Side& side, Side& peer) {
-    for (int lap = 0; lap < 10; ++lap) {
+    for (int lap = 0; lap < 18; ++lap) {
       Batch batch(side, peer);
       for (int i = 0; i < 250; ++i) {
         batch.Add({.signalled = i == 249});
