@@ -6,6 +6,7 @@ package(default_visibility = ["//sim:__subpackages__"])
 cc_library(
     name = "picos",
     hdrs = ["picos.h"],
+    visibility = ["//sim:users"],
 )
 
 cc_library(

@@ -12,4 +12,6 @@ cc_test(
     ],
 )
 
+exports_files(["write.cc"])
+
 lint_package()
