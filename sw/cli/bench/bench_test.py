@@ -54,6 +54,14 @@ class BenchTest(CommandTest):
         self.assertEqual(counters["rx_requests"][1], counters["completions"][1])
         self.assertNotIn("tx_rnr_naks", counters)
 
+    def test_duplex_writes_go_both_ways(self):
+        for packets in self.measure("duplex_gbps")["rx_requests"]:
+            self.assertGreaterEqual(packets, 5 * 256)
+
+    def test_writes_on_many_queue_pairs_go_8_to_a_doorbell(self):
+        counters = self.measure("many_qp_mops")
+        self.assertEqual(counters["rx_requests"][1], 8 * counters["completions"][0])
+
     def test_a_dead_link_gives_no_figure(self):
         report = self.skerry_json("bench", "latency", "--loss", 1, code=1)
         self.assertEqual(list(report), ["error"])
@@ -67,7 +75,6 @@ class BenchTest(CommandTest):
             self.assertTrue(0 < figures[name] <= ceiling, figures)
         self.assertLess(figures["lossy_gbps"], figures["write_gbps"])
 
-    @long_run
     def test_the_simulator_reports_its_own_speed(self):
         figures = self.skerry_json("bench", "simulator")
         self.assertEqual(list(figures), ["cycles_per_second", "model_share"])

@@ -94,7 +94,7 @@ Result<Throughput> MeasureThroughput(Testbed& testbed, const Workload& workload,
     }
     progress(flows.front().done);
   }
-  return std::ranges::min({flows.front().Rates(), flows.back().Rates()}, {},
+  return std::ranges::min(flows.front().Rates(), flows.back().Rates(), {},
                           &Throughput::messages_per_second);
 }
 

@@ -69,7 +69,7 @@ class Tour {
   Result<std::string> Write() {
     SKERRY_RETURN_IF_ERROR(Run(WholeMemory(Opcode::kWrite)));
     SKERRY_RETURN_IF_ERROR(ExpectSameMemory(kMemoryBytes));
-    return FormatBytes(kMemoryBytes) + " land in skerry1's memory, unknown to its host";
+    return FormatBytes(kMemoryBytes) + " land in skerry1's memory, with no work for its host";
   }
 
   Result<std::string> Read() {

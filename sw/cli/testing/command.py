@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 SKERRY = Path("sw/cli/skerry").absolute()
@@ -34,9 +35,9 @@ class CommandTest(unittest.TestCase):
 
     def skerry(self, *words: Word, code: int = 0, **options: Any) -> Outcome:
         """Runs a command, which must end with `code`. The options are those of `subprocess.run`."""
-        defaults = {"cwd": self.folder, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        options = {"cwd": self.folder, "stdout": PIPE, "stderr": PIPE} | options
         outcome = subprocess.run(
-            command_line(*words), text=True, timeout=DEADLINE_SECONDS, **(defaults | options)
+            command_line(*words), text=True, timeout=DEADLINE_SECONDS, **options
         )
         self.assertEqual(outcome.returncode, code, f"{words}:\n{outcome.stdout}{outcome.stderr}")
         return outcome
