@@ -135,8 +135,8 @@ void Platform::OnFrame(const Frame& frame, const Fate& fate) {
     frame_counts_.frames_duplicated += !fate.lost && fate.duplicates > 0 ? 1 : 0;
     frame_counts_.frames_delayed += !fate.lost && fate.delay > Time{0} ? 1 : 0;
   }
-  for (std::size_t i = 0, count = frame_observers_.size(); i < count; ++i) {
-    frame_observers_[i](frame, fate);
+  for (const FrameObserver& observer : frame_observers_) {
+    observer(frame, fate);
   }
   Announce(kFrameSent);
 }
@@ -146,8 +146,8 @@ void Platform::OnDma(int nic, DmaEvent event) {
   if (event.outcome != DmaEvent::Outcome::kOk && ++nodes_[nic]->dma_faults <= kDmaFaultsKept) {
     dma_faults_.push_back(event);
   }
-  for (std::size_t i = 0, count = dma_observers_.size(); i < count; ++i) {
-    dma_observers_[i](event);
+  for (const DmaObserver& observer : dma_observers_) {
+    observer(event);
   }
   if (event.write) {
     ++dma_writes_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -86,9 +86,9 @@ class Platform {
   std::uint64_t dma_writes_ = 0;
   std::vector<DmaEvent> dma_faults_;
   Statistics frame_counts_;
-  // Deques, because an observer may add another while it runs.
-  std::deque<FrameObserver> frame_observers_;
-  std::deque<DmaObserver> dma_observers_;
+  // Lists, because an observer may add another while it runs.
+  std::list<FrameObserver> frame_observers_;
+  std::list<DmaObserver> dma_observers_;
 };
 
 }  // namespace skerry::sim
