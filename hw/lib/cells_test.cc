@@ -172,6 +172,32 @@ TEST_F(ArbiterTest, GrantsTheNextRequestAfterTheLastOneTaken) {
   }
 }
 
+using ByteAlignerTest = Bench<Vevery_cell>;
+
+TEST_F(ByteAlignerTest, JoinsRunsFromAnyOffsetIntoWholeBeats) {
+  Bytes pending;
+  for (int i = 0; i < 3000; ++i) {
+    const auto data = RandomValue<Wide<512>>();
+    const std::size_t from = Random(0, 63);
+    const std::size_t end = Random(from + 1, 64);
+    Set(dut.data_i, data);
+    dut.from_i = from;
+    dut.to_i = pending.size();
+    pending.insert(pending.end(), data.data() + from, data.data() + end);
+    dut.fills_i = pending.size() >= 64 ? 1 : 0;
+    dut.step_i = 1;
+    Tick();
+    dut.step_i = 0;
+    Set(dut.data_i, RandomValue<Wide<512>>());
+    Tick(Random(0, 1));
+    if (pending.size() < 64) continue;
+
+    const auto beat = Get<Wide<512>>(dut.beat_o);
+    ASSERT_EQ(Bytes(beat.begin(), beat.end()), Bytes(pending.begin(), pending.begin() + 64));
+    pending.erase(pending.begin(), pending.begin() + 64);
+  }
+}
+
 class IdQueueTest : public Bench<Vevery_cell> {
  protected:
   IdQueueTest() { Tick(Entries); }

@@ -31,7 +31,14 @@ module every_cell #(
   input  logic [7:0]       push_id_i,
   output logic             id_valid_o,
   input  logic             id_ready_i,
-  output logic [7:0]       id_o
+  output logic [7:0]       id_o,
+
+  input  logic             step_i,
+  input  logic [511:0]     data_i,
+  input  logic [5:0]       from_i,
+  input  logic [5:0]       to_i,
+  input  logic             fills_i,
+  output logic [511:0]     beat_o
 );
   typedef logic [15:0] item_t;
 
@@ -80,6 +87,8 @@ module every_cell #(
   );
 
   arbiter #(.Inputs(5)) u_arbiter (.*);
+
+  byte_aligner u_aligner (.*);
 
   id_queue #(.Ids(Entries), .IdBits(8)) u_ids (
     .out_valid_o(id_valid_o),
