@@ -12,7 +12,9 @@ package crc_pkg;
   function automatic crc_t crc_shift(crc_t crc, int bits);
     crc_t value = crc;
     for (int i = 0; i < bits; i++) value = value[0] ? value >> 1 ^ CrcPolynomial : value >> 1;
-    for (int i = 0; i > bits; i--) value = value[31] ? (value ^ CrcPolynomial) << 1 | 1 : value << 1;
+    for (int i = 0; i > bits; i--) begin
+      value = value[31] ? (value ^ CrcPolynomial) << 1 | 1 : value << 1;
+    end
     return value;
   endfunction
 endpackage

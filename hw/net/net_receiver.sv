@@ -1,4 +1,4 @@
-// Judges each arriving frame, and queues the sound ones for the transport. docs/net.md describes it.
+// Judges each arriving frame, and queues the sound ones for the transport. See docs/net.md.
 // Five cycles from a frame's last beat to its packet. Takes a beat in every cycle.
 // busy_o depends combinationally on rx_tvalid_i, and every other output on state alone.
 module net_receiver
@@ -64,7 +64,8 @@ module net_receiver
       holds_payload_q <= 1'b0;
     end else begin
       if (rx_tvalid_i) index_q <= rx_tlast_i ? '0 : index_q + 11'(index_q != '1);
-      captured_q      <= rx_tvalid_i ? '{valid: 1'b1, ends: rx_tlast_i, bad_fcs: rx_tuser_error_i} : '0;
+      captured_q      <= rx_tvalid_i ?
+          '{valid: 1'b1, ends: rx_tlast_i, bad_fcs: rx_tuser_error_i} : '0;
       masked_q        <= captured_q;
       ends_q          <= masked_q.ends;
       holds_payload_q <= holds_payload;

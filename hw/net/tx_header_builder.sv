@@ -22,7 +22,11 @@ module tx_header_builder
   logic [15:0] ip_id_q;
 
   function automatic extension_t extension();
-    reth_t reth = '{address: packet_i.address, rkey: packet_i.rkey, dma_length: packet_i.dma_length};
+    reth_t reth = '{
+        address: packet_i.address,
+        rkey: packet_i.rkey,
+        dma_length: packet_i.dma_length
+    };
     aeth_t aeth = '{syndrome: packet_i.syndrome, msn: packet_i.msn};
     // Only the first extension_bytes() are sent.
     extension_t headers = {reth, packet_i.immediate};
@@ -52,7 +56,8 @@ module tx_header_builder
       bth_t bth;
       logic [1023:0] headers;
 
-      behind_bth = (packet_i.payload_length + 13'(extension_bytes(packet_i.opcode)) + 13'd3) & ~13'd3;
+      behind_bth =
+          (packet_i.payload_length + 13'(extension_bytes(packet_i.opcode)) + 13'd3) & ~13'd3;
       ethernet = '{
           destination: packet_i.path.mac,
           source: port_address_i.mac,
@@ -88,7 +93,9 @@ module tx_header_builder
           psn: packet_i.psn,
           default: '0
       };
-      headers = {ethernet, ipv4, udp, bth, extension(), {1024 - 8 * BthEnd - $bits(extension_t) {1'b0}}};
+      headers = {
+        ethernet, ipv4, udp, bth, extension(), {1024 - 8 * BthEnd - $bits(extension_t) {1'b0}}
+      };
 
       first_beat_o <= reverse_bytes(headers[1023:512]);
       second_beat_o <= reverse_bytes(headers[511:0]);
@@ -96,7 +103,8 @@ module tx_header_builder
           discard: packet_i.discard,
           payload_beats: 7'((packet_i.payload_length + 13'd63) >> 6),
           payload_start: 7'(BthEnd) + extension_bytes(packet_i.opcode),
-          payload_end: 13'(BthEnd) + 13'(extension_bytes(packet_i.opcode)) + packet_i.payload_length,
+          payload_end:
+              13'(BthEnd) + 13'(extension_bytes(packet_i.opcode)) + packet_i.payload_length,
           size: behind_bth + 13'(BthEnd + IcrcBytes)
       };
     end
