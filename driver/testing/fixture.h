@@ -27,7 +27,7 @@ testing::AssertionResult FailsWith(const Outcome& outcome, ErrorCode code,
   if (outcome.ok()) {
     return testing::AssertionFailure() << "it succeeded";
   }
-  const Error error = outcome.error();
+  const Error& error = outcome.error();
   return testing::AssertionResult(error.code() == code &&
                                   error.message().find(words) != std::string::npos)
          << "code " << static_cast<int>(error.code()) << ": " << error;
