@@ -28,9 +28,10 @@ testing::AssertionResult FailsWith(const Outcome& outcome, ErrorCode code,
     return testing::AssertionFailure() << "it succeeded";
   }
   const Error& error = outcome.error();
-  return testing::AssertionResult(error.code() == code &&
-                                  error.message().find(words) != std::string::npos)
-         << "code " << static_cast<int>(error.code()) << ": " << error;
+  if (error.code() == code && error.message().find(words) != std::string::npos) {
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << "code " << static_cast<int>(error.code()) << ": " << error;
 }
 
 // An open device with a domain and completion queue 0.
