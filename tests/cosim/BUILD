@@ -10,6 +10,16 @@ SUPPORT = [
 ]
 
 cc_test(
+    name = "driver_test",
+    size = "small",
+    srcs = [
+        "driver_device_test.cc",
+        "driver_pool_test.cc",
+    ],
+    deps = SUPPORT,
+)
+
+cc_test(
     name = "protocol_test",
     size = "medium",
     srcs = [
