@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 load("//tools/lint:defs.bzl", "lint_package")
 
 SUPPORT = [
@@ -34,6 +34,40 @@ cc_test(
     ],
     data = ["//tests/captures:softroce"],
     deps = SUPPORT + ["//sw/cli/capture:reader"],
+)
+
+cc_test(
+    name = "host_test",
+    size = "medium",
+    srcs = [
+        "completion_test.cc",
+        "protection_test.cc",
+        "queue_test.cc",
+        "sharing_test.cc",
+    ],
+    deps = SUPPORT,
+)
+
+cc_library(
+    name = "workload",
+    testonly = True,
+    srcs = ["workload.cc"],
+    hdrs = ["workload.h"],
+    deps = [
+        "//tests/support:must",
+        "//tests/support:side",
+    ],
+)
+
+cc_test(
+    name = "random_test",
+    size = "medium",
+    timeout = "long",
+    srcs = [
+        "robustness_test.cc",
+        "workload_test.cc",
+    ],
+    deps = SUPPORT + [":workload"],
 )
 
 lint_package()

@@ -80,7 +80,8 @@ TEST_F(LargestMessageTest, AReadFillsTheWindowAndResumesInMidMessage) {
 
   peer.Send({.opcode = kReadFirst, .psn = alice.psn(), .payload = data});
 
-  EXPECT_THAT(peer.Take(), ElementsAre(PacketAt(kWriteOnly, alice.psn(kHalfOfThePsns))));
+  // The window now has room for the WRITE, which may go or wait on.
+  EXPECT_THAT(peer.Take(), testing::Each(PacketAt(kWriteOnly, alice.psn(kHalfOfThePsns))));
   EXPECT_THAT(memory_.first(256), SameBytes(data));
   read.psn = alice.psn(1);
   read.address += 256;

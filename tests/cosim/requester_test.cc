@@ -61,7 +61,8 @@ TEST_F(RequesterTest, TheIpChecksumTakesItsSecondCarry) {
     Endpoint remote = NewPeer();
     remote.ip = std::array<std::uint8_t, 4>{223, 255, static_cast<std::uint8_t>(host >> 8),
                                             static_cast<std::uint8_t>(host)};
-    auto [alice, peer] = Connect({.traffic_class = 0xFC, .hop_limit = 255}, remote);
+    auto [alice, peer] =
+        Connect({.first_psn = Psn{0xFFF0}, .traffic_class = 0xFC, .hop_limit = 255}, remote);
     for (std::size_t words = 0; words < 16; ++words) {
       alice.PostSend(RandomBytes(4 * words));
     }

@@ -29,6 +29,7 @@ class ResponderTest : public ScriptedPeerTest {
   void ExpectInvalid(const std::vector<Step>& steps) {
     auto [alice, peer] = Connect();
     alice.PostReceive(8192);
+    Settle();
     std::size_t accepted = 0;
     for (std::size_t i = 0; i < steps.size(); ++i) {
       peer.Send({.opcode = steps[i].opcode,
@@ -67,6 +68,7 @@ TEST_F(ResponderTest, ThePeersPadNeverReachesMemory) {
     const auto message = RandomBytes(length);
     const Opcode opcode = length / 4 % 2 == 0 ? Opcode::kSend : Opcode::kWriteWithImmediate;
     alice.PostReceive(200, 61);
+    Settle();
 
     peer.SendAll(
         Requests({opcode, message, peer.psn(length), Mtu::k1024, alice.remote_buffer(61)}));

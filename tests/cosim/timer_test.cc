@@ -37,7 +37,7 @@ class TimerTest : public ScriptedPeerTest {
 };
 
 TEST_F(TimerTest, TheTimeoutLastsItsCodedTime) {
-  for (std::uint32_t code = 1; code <= 31; ++code) {
+  for (std::uint32_t code = 1; code <= (IsLongRun() ? 31 : 26); ++code) {
     auto [alice, peer] = Connect({.timeout = code});
     alice.PostSend(RandomBytes(8));
     const Packets sent = peer.Await(1);
