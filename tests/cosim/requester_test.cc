@@ -61,8 +61,7 @@ TEST_F(RequesterTest, TheIpChecksumTakesItsSecondCarry) {
     Endpoint remote = NewPeer();
     remote.ip = std::array<std::uint8_t, 4>{223, 255, static_cast<std::uint8_t>(host >> 8),
                                             static_cast<std::uint8_t>(host)};
-    auto [alice, peer] =
-        Connect({.first_psn = Psn{0xFFF0}, .traffic_class = 0xFC, .hop_limit = 255}, remote);
+    auto [alice, peer] = Connect({.traffic_class = 0xFC, .hop_limit = 255}, remote);
     for (std::size_t words = 0; words < 16; ++words) {
       alice.PostSend(RandomBytes(4 * words));
     }
@@ -71,7 +70,8 @@ TEST_F(RequesterTest, TheIpChecksumTakesItsSecondCarry) {
 
   const Packets probe = sweep(0);
   ASSERT_THAT(probe, SizeIs(16));
-  const Packets packets = sweep(0xFFFF - sum_of(probe[8]) % 0x10000);
+  const std::uint32_t id_step = probe[1].route.ip_id - probe[0].route.ip_id;
+  const Packets packets = sweep(0xFFFF - (sum_of(probe[8]) + 16 * id_step) % 0x10000);
 
   // A frame with a wrong checksum would be missing.
   ASSERT_THAT(packets, SizeIs(16));
