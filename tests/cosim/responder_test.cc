@@ -292,6 +292,27 @@ TEST_F(ResponderTest, AcksAndNaksLeaveBehindTheResponsesToEarlierReads) {
   }
 }
 
+TEST_F(ResponderTest, NoAckOrNakLeavesBehindTheResponseToALaterRead) {
+  for (const bool gap : {false, true}) {
+    auto [alice, peer] = Connect();
+    // A busy link makes the answers wait.
+    alice.PostWrite(RandomBytes(64 << 10), ScriptedPeer::kBuffer);
+    RunFor(3us);
+    for (int i = 0; i < 40; ++i) {
+      peer.Send(EmptyWrite(peer.psn(i)));
+    }
+    if (gap) {
+      peer.Send(EmptyWrite(peer.psn(41)));
+    }
+    peer.Send({.opcode = kReadRequest, .psn = peer.psn(40)});
+    Settle();
+
+    const Packets answers =
+        wire().From(alice, [](const Packet& packet) { return !packet.is_request(); });
+    EXPECT_THAT(answers.back(), PacketAt(kReadOnly, peer.psn(40)));
+  }
+}
+
 TEST_F(ResponderTest, OneReadMoreThanTheLimitIsAnInvalidRequest) {
   for (const std::uint32_t limit : {0, 1, 5, 128}) {
     auto [alice, peer] = Connect({.max_reads_in = limit});

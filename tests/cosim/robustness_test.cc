@@ -280,7 +280,7 @@ TEST_F(RobustnessTest, AMalformedDescriptorFailsInItsTurnAndSendsNothing) {
       {[](Header& header) { header.set_sge_count(3); }, kLocalOperationError},
       {[](Header& header) { header.set_sge_count(0).set_is_inline(true); }, kLocalOperationError},
       {[](Header& header) { header.set_length(101); }, kLocalLengthError},
-      {[](Header& header) { header.set_sge_count(0); }, kLocalLengthError}};
+      {[](Header& header) { header.set_sge_count(0); }, kLocalOperationError}};
   for (std::size_t i = 0; i < cases.size(); ++i) {
     SCOPED_TRACE(testing::Message() << "case " << i);
     auto [alice, bob] = Connect();
