@@ -254,7 +254,7 @@ TEST_F(ReceiverTest, AcceptsEveryIpIdWithHighAddresses) {
 
 TEST_F(ReceiverTest, OffersAPacketFiveCyclesAfterItsLastBeat) {
   Send(RandomFrame(roce_pkg::OpWriteOnly, 8));
-  ExpectAll();
+  ASSERT_NO_FATAL_FAILURE(ExpectAll());
   EXPECT_EQ(host_.packets().transfer_cycles().front() - mac_.transfer_cycles().back(), 5);
 }
 
