@@ -33,7 +33,10 @@ cc_test(
         "transfer_test.cc",
     ],
     data = ["//tests/captures:softroce"],
-    deps = SUPPORT + ["//sw/cli/capture:reader"],
+    deps = SUPPORT + [
+        ":sparse_memory",
+        "//sw/cli/capture:reader",
+    ],
 )
 
 cc_test(
@@ -57,6 +60,22 @@ cc_library(
         "//tests/support:must",
         "//tests/support:side",
     ],
+)
+
+cc_test(
+    name = "whole_message_test",
+    size = "medium",
+    timeout = "eternal",
+    srcs = ["whole_message_test.cc"],
+    shard_count = 2,
+    tags = ["long"],
+    deps = SUPPORT + [":sparse_memory"],
+)
+
+cc_library(
+    name = "sparse_memory",
+    testonly = True,
+    hdrs = ["sparse_memory.h"],
 )
 
 cc_test(

@@ -1,7 +1,6 @@
-// Messages of 2 GiB take too long to simulate whole. These check their start, and their PSNs.
+// Messages of 2 GiB take minutes to simulate whole. These check their start, and their PSNs.
 
-#include <sys/mman.h>
-
+#include "tests/cosim/sparse_memory.h"
 #include "tests/support/matchers.h"
 #include "tests/support/scripted_peer.h"
 
@@ -16,18 +15,12 @@ constexpr RemoteAddress kRemote = ScriptedPeer::kBuffer;
 
 class LargestMessageTest : public ScriptedPeerTest {
  protected:
-  // Pages that nobody touches take no memory.
   void SetUp() override {
-    void* pages = mmap(nullptr, kLargest, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    ASSERT_NE(pages, MAP_FAILED);
-    memory_ = {static_cast<std::byte*>(pages), kLargest};
     random().Fill(memory_.first(4096));
     region_ = Must(MemoryRegion::Register(nic().domain(), memory_, kOpenToPeer));
   }
   void TearDown() override {
     region_.reset();
-    munmap(memory_.data(), memory_.size());
     ScriptedPeerTest::TearDown();
   }
 
@@ -38,7 +31,8 @@ class LargestMessageTest : public ScriptedPeerTest {
     return packets;
   }
 
-  std::span<std::byte> memory_;
+  SparseMemory pages_{kLargest};
+  std::span<std::byte> memory_ = pages_.bytes();
   std::optional<MemoryRegion> region_;
 };
 

@@ -295,22 +295,32 @@ TEST_F(ResponderTest, AcksAndNaksLeaveBehindTheResponsesToEarlierReads) {
 TEST_F(ResponderTest, NoAckOrNakLeavesBehindTheResponseToALaterRead) {
   for (const bool gap : {false, true}) {
     auto [alice, peer] = Connect();
-    // A busy link makes the answers wait.
-    alice.PostWrite(RandomBytes(64 << 10), ScriptedPeer::kBuffer);
-    RunFor(3us);
-    for (int i = 0; i < 40; ++i) {
-      peer.Send(EmptyWrite(peer.psn(i)));
-    }
-    if (gap) {
-      peer.Send(EmptyWrite(peer.psn(41)));
-    }
-    peer.Send({.opcode = kReadRequest, .psn = peer.psn(40)});
-    Settle();
+    const auto data = RandomBytes(20 << 10);
 
-    const Packets answers =
-        wire().From(alice, [](const Packet& packet) { return !packet.is_request(); });
-    EXPECT_THAT(answers.back(), PacketAt(kReadOnly, peer.psn(40)));
+    // The answer to the WRITEs waits behind the first READ.
+    peer.SendAll(Requests({Opcode::kRead, data, peer.psn(), Mtu::k1024, alice.Offer(data)}));
+    peer.Send(EmptyWrite(peer.psn(20)));
+    if (gap) {
+      peer.Send(EmptyWrite(peer.psn(22)));
+    }
+    peer.Send({.opcode = kReadRequest, .psn = peer.psn(21)});
+
+    EXPECT_THAT(peer.Take().back(), PacketAt(kReadOnly, peer.psn(21)));
   }
+}
+
+TEST_F(ResponderTest, ADuplicateReadDoesNotCancelALaterAck) {
+  auto [alice, peer] = Connect();
+  const auto data = RandomBytes(20 << 10);
+  const Packets requests = {
+      Requests({Opcode::kRead, data, peer.psn(0), Mtu::k1024, alice.Offer(data)})[0],
+      Requests({Opcode::kRead, data, peer.psn(20), Mtu::k1024, alice.Offer(data)})[0],
+      EmptyWrite(peer.psn(40))};
+
+  peer.SendAll(requests);
+  peer.SendAll(std::span(requests).first(2));
+
+  EXPECT_THAT(peer.Take().back(), AckOf(peer.psn(40), 3));
 }
 
 TEST_F(ResponderTest, OneReadMoreThanTheLimitIsAnInvalidRequest) {

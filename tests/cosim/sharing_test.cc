@@ -124,6 +124,24 @@ TEST_F(SharingTest, LargeMessagesOfManyQueuePairsTakeTurns) {
   EXPECT_GT(nic(0).Count("turns_yielded"), 0U);
 }
 
+TEST_F(SharingTest, ASmallMessageGetsPastABacklogOfAnyLength) {
+  for (const int backlog : {1, 20, 120, 250}) {
+    auto [hog, its_peer] = Connect({.mtu = Mtu::k4096, .memory_bytes = 1 << 20});
+    auto [alice, bob] = Connect();
+    for (int i = 0; i < backlog; ++i) {
+      hog.Post({.opcode = Opcode::kWrite,
+                .local = hog.outbox().whole(),
+                .remote = its_peer.remote_buffer()});
+    }
+    RunFor(5us);
+
+    alice.PostWrite(RandomBytes(8), bob.remote_buffer());
+
+    // One of the backlog's messages alone takes 86 µs.
+    EXPECT_THAT(alice.AwaitCompletion(75us), CompletedOk()) << "behind " << backlog;
+  }
+}
+
 TEST_F(SharingTest, BothDirectionsRunAtOnceOnAFastHostAndOnASlowOne) {
   for (const sim::PcieOptions& pcie : {sim::PcieOptions{}, sim::PcieOptions::Slow()}) {
     PowerDown();
@@ -145,6 +163,48 @@ TEST_F(SharingTest, BothDirectionsRunAtOnceOnAFastHostAndOnASlowOne) {
     // Twice the work takes at most twice as long, give or take a little.
     EXPECT_LT((Now() - start).count(), one_way.count() * 5 / 2) << pcie.gbps << " Gb/s";
   }
+}
+
+TEST_F(SharingTest, OneQueuePairOutlastsItsRingCounters) {
+  constexpr int kChain = 250;
+  auto [alice, bob] = Connect({.max_reads_out = 128, .max_reads_in = 128});
+  wire().KeepOnlyRecent();
+  Must(fabric().SetFaults({.loss = 0.0005}));
+
+  // Half of the 16-bit indices show a comparison that goes stale; two laps take longer.
+  for (int done = 0; done < (IsLongRun() ? 140'000 : 34'000); done += kChain) {
+    Batch batch(alice, bob);
+    for (int i = 1; i <= kChain; ++i) {
+      batch.Add({.opcode = Opcode::kRead, .length = 1, .signalled = i == kChain});
+    }
+    ASSERT_TRUE(batch.PostAndFinish()) << "after " << done;
+  }
+}
+
+TEST_F(SharingTest, NoQueuePairTimesOutOnASoundLinkWheneverItSends) {
+  // Each request leaves at about the time when the timer of the one before would run out.
+  constexpr int kRounds = 40;
+  std::deque<Pair> pairs;
+  std::vector<std::pair<Time, Side*>> schedule;
+  for (int i = 0; i < 64; ++i) {
+    Pair& pair =
+        pairs.emplace_back(Connect({.timeout = 1, .retry_count = 0, .memory_bytes = 4096}));
+    Time at{};
+    for (int round = 0; round < kRounds; ++round) {
+      schedule.emplace_back(at += Time{random().Between(8000, 15'000)}, &pair.alice);
+    }
+  }
+  std::ranges::stable_sort(schedule, {}, &std::pair<Time, Side*>::first);
+
+  const Time start = Now();
+  for (const auto& [at, side] : schedule) {
+    RunFor(start + at - Now());
+    side->Post({.opcode = Opcode::kWrite});
+  }
+  Settle();
+
+  EXPECT_EQ(nic(0).Count("timeouts"), 0U);
+  EXPECT_EQ(nic(0).Count("completions"), schedule.size());
 }
 
 TEST_F(SharingTest, EveryQueuePairOfTheNicWorksAtOnce) {
