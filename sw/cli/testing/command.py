@@ -35,9 +35,9 @@ class CommandTest(unittest.TestCase):
 
     def skerry(self, *words: Word, code: int = 0, **options: Any) -> Outcome:
         """Runs a command, which must end with `code`. The options are those of `subprocess.run`."""
-        options = {"cwd": self.folder, "stdout": PIPE, "stderr": PIPE} | options
+        defaults: dict[str, Any] = {"cwd": self.folder, "stdout": PIPE, "stderr": PIPE}
         outcome = subprocess.run(
-            command_line(*words), text=True, timeout=DEADLINE_SECONDS, **options
+            command_line(*words), text=True, timeout=DEADLINE_SECONDS, **(defaults | options)
         )
         self.assertEqual(outcome.returncode, code, f"{words}:\n{outcome.stdout}{outcome.stderr}")
         return outcome
