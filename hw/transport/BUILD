@@ -3,7 +3,16 @@ load("//tools/rtl:defs.bzl", "rtl_library", "rtl_test")
 
 rtl_library(
     name = "transport",
-    srcs = glob(["*.sv"]),
+    # do not sort
+    srcs = [
+        "transport_pkg.sv",
+        "descriptor_pkg.sv",
+        "receive_pkg.sv",
+        "transmit_pkg.sv",
+    ] + glob(
+        ["*.sv"],
+        exclude = ["*_pkg.sv"],
+    ),
     visibility = ["//hw:__subpackages__"],
     deps = [
         "//hw/host:key_check",

@@ -45,7 +45,7 @@ module acker
 
   logic [2:0] offered;
   logic [1:0] source;
-  logic take, waiting_valid, ack_room, turn_q, valid_q, is_free, sends;
+  logic take, waiting_valid, ack_room, turn_q, valid_q, nak_waits, is_free, sends;
   logic [4:0] gap_q;
   qp_t waiting, qp, qp_q, last_qp_q;
   origin_e source_q;
@@ -94,12 +94,14 @@ module acker
     end
   end
 
+  assign nak_waits = stored.pending && stored.syndrome != Acknowledged;
+
   always_comb begin
     next = stored;
     if (source_q == Answered) next.answered = answered_q;
     if (source_q == Answer) begin
       if (queues_read(answer_q.answer)) next.queued = stored.queued + 1'b1;
-      else if (answer_q.answer == AnswerNew || !stored.pending || stored.syndrome == Acknowledged) begin
+      else if (answer_q.answer == AnswerNew || !nak_waits) begin
         next.pending  = 1'b1;
         next.syndrome = answer_q.ack.syndrome;
         next.psn      = answer_q.ack.psn;

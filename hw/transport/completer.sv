@@ -3,7 +3,9 @@
 // Four cycles for a response that ends one descriptor, and two for each further one.
 module completer
   import abi_pkg::*;
+  import descriptor_pkg::*;
   import engine_pkg::*;
+  import receive_pkg::*;
   import roce_pkg::*;
   import transport_pkg::*;
 #(
@@ -201,7 +203,9 @@ module completer
           case (match_q)
             Covered: {progressed_q, oldest_q.psn} <= {1'b1, end_psn_q};
             Data: {progressed_q, holds_payload_q, oldest_q.psn} <= {2'b10, arrived_q + 1'b1};
-            Partly, Misfit: if (arrived_q != oldest_q.psn) {progressed_q, oldest_q.psn} <= {1'b1, arrived_q};
+            Partly, Misfit: begin
+              if (arrived_q != oldest_q.psn) {progressed_q, oldest_q.psn} <= {1'b1, arrived_q};
+            end
             default: ;
           endcase
           if (match_q == Skipped) news_q <= NewsGap;
@@ -219,7 +223,7 @@ module completer
 
   // ---- Conclude ----
 
-  logic pokes, sets_timer, timed_out, is_marker, is_flush, fails, places;
+  logic pokes, sets_timer, timed_out, is_marker, is_flush, fails, places, frees_payload;
   status_e status;
   timer_kind_e timer_kind;
 
@@ -245,8 +249,15 @@ module completer
   assign is_flush = runs_q && event_q.cause == CauseReport && event_q.report.kind == ReportFlush;
   assign fails = runs_q && status != StatusSuccess;
   assign places = step_q == Retire && match_q == Data;
+  assign frees_payload = step_q == Conclude && holds_payload_q;
 
-  assign oldest_o = '{valid: concludes && runs_q, qp: event_q.qp, oldest: concluded.oldest};
+  // The cursor is also published in mid-walk. The requester must see that a descriptor has retired
+  // before the host does, and reuses its slot.
+  assign oldest_o = '{
+      valid: step_q == Measure || (concludes && runs_q),
+      qp: event_q.qp,
+      oldest: step_q == Measure ? oldest_q : concluded.oldest
+  };
   assign poke_valid_o = concludes && runs_q && pokes;
   assign timer_valid_o = concludes && (event_q.cause == CauseTimer || (runs_q && sets_timer));
   assign timer_o = '{
@@ -270,7 +281,7 @@ module completer
           checks_whole: 1'b0,
           payload: '{
               position: response.payload.position,
-              length: places || (step_q == Conclude && holds_payload_q) ? response.payload.length : '0
+              length: places || frees_payload ? response.payload.length : '0
           },
           outcome: '{
               inert: step_q == Conclude && !fails && !is_flush,
@@ -315,7 +326,7 @@ module completer
     .load_i       (loads),
     .load_index_i (update_i.side.qp),
     .load_data_i  ('{oldest: first_oldest(settings_i), retries: '0}),
-    .write_i      (oldest_o.valid),
+    .write_i      (concludes && runs_q),
     .write_index_i(event_q.qp),
     .write_data_i (concluded),
     .read_i       (take),

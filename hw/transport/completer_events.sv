@@ -2,6 +2,7 @@
 module completer_events
   import abi_pkg::*;
   import engine_pkg::*;
+  import receive_pkg::*;
   import transport_pkg::*;
 #(
   parameter int unsigned NumQps = 2

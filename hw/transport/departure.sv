@@ -5,6 +5,7 @@ module departure
   import abi_pkg::*;
   import engine_pkg::*;
   import roce_pkg::*;
+  import transmit_pkg::*;
   import transport_pkg::*;
 #(
   parameter int unsigned NumQps = 2
@@ -59,7 +60,7 @@ module departure
   outgoing_t outgoing;
 
   logic unused;
-  assign unused = ^settings_i;
+  assign unused = ^{settings_i, ack_q.qp, outgoing.side};
 
   assign moves = valid_q && packet_room && report_room && failure_room && answered_room;
   assign takes = (!valid_q || moves) && !update_i.load;
@@ -90,8 +91,8 @@ module departure
   path_t path;
   context_t stored, next;
   wanted_t wanted;
-  logic reads_tables, runs, is_work, is_current, counts_as_new, leaves, faults, refuses, acknowledges;
-  logic starts_timer, has_payload, reports;
+  logic reads_tables, runs, is_work, is_current, counts_as_new, leaves, faults, refuses;
+  logic acknowledges, starts_timer, has_payload, reports;
   syndrome_t syndrome;
   report_kind_e report_kind;
 
@@ -106,13 +107,15 @@ module departure
       is_current &= !wanted.failed && outgoing.rewind_epoch == wanted.rewind_epoch
           && !(stored.poisoned && outgoing.rewind_epoch == stored.sent.rewind_epoch);
     end
-    faults = is_current && (outgoing.kind == OutgoingMalformed || prepared_q.status != StatusSuccess);
+    faults = is_current
+        && (outgoing.kind == OutgoingMalformed || prepared_q.status != StatusSuccess);
     leaves = is_current && !faults;
     // A READ whose memory has gone ends in a NAK, in place of its next response.
     refuses = faults && side_q.responder && outgoing.kind == OutgoingPacket;
     has_payload = is_work && prepared_q.status == StatusSuccess && outgoing.payload_length != '0;
     counts_as_new = seq_before(stored.sent.psn, outgoing.end_psn);
-    starts_timer = !seq_before(wanted.psn, outgoing.psn) && seq_before(wanted.psn, outgoing.end_psn);
+    starts_timer = !seq_before(wanted.psn, outgoing.psn)
+        && seq_before(wanted.psn, outgoing.end_psn);
 
     next                   = stored;
     next.poisoned          = faults;
@@ -132,7 +135,8 @@ module departure
       OutgoingFlush:  report_kind = ReportFlush;
       default:        report_kind = faults ? ReportFault : ReportStarted;
     endcase
-    reports = !is_ack_q && (!is_work || (!side_q.responder && (faults || (leaves && starts_timer))));
+    reports = !is_ack_q
+        && (!is_work || (!side_q.responder && (faults || (leaves && starts_timer))));
   end
 
   assign acknowledges = refuses || (is_ack_q && runs);
@@ -187,7 +191,8 @@ module departure
     .in_i('{
         qp: side_q.qp,
         notify: 1'b1,
-        kind: prepared_q.status == StatusRemoteAccessError ? EventKindQpAccessError : EventKindQpFatal
+        kind: prepared_q.status == StatusRemoteAccessError ? EventKindQpAccessError
+            : EventKindQpFatal
     }),
     .out_valid_o(failure_valid_o),
     .out_ready_i(failure_ready_i),
@@ -206,7 +211,11 @@ module departure
     .out_o      ({answered_o.qp, answered_o.index})
   );
 
-  assign sent_o = '{valid: moves && is_current && !side_q.responder, qp: side_q.qp, sent: next.sent};
+  assign sent_o = '{
+      valid: moves && is_current && !side_q.responder,
+      qp: side_q.qp,
+      sent: next.sent
+  };
 
   qp_table #(.T(path_t), .NumQps(NumQps)) u_table (
     .clk_i,
@@ -253,9 +262,6 @@ module departure
     .read_data_o  (wanted)
   );
 
-  logic unused_ack_qp;
-  assign unused_ack_qp = ^ack_q.qp ^ (^outgoing.side);
-
   assign counts_o = '{
       tx_requests: moves && leaves && !side_q.responder,
       tx_resent: moves && leaves && !side_q.responder && !counts_as_new,
@@ -264,7 +270,8 @@ module departure
       tx_acks: moves && acknowledges && syndrome.kind == AckPositive,
       tx_rnr_naks: moves && acknowledges && syndrome.kind == AckNotReady,
       tx_sequence_naks: moves && acknowledges && syndrome == nak(NakSequence),
-      tx_error_naks: moves && acknowledges && syndrome.kind == AckNegative && syndrome.code != NakSequence,
+      tx_error_naks:
+          moves && acknowledges && syndrome.kind == AckNegative && syndrome.code != NakSequence,
       default: 1'b0
   };
   assign busy_o = valid_q || packet_valid_o || report_valid_o || failure_valid_o;

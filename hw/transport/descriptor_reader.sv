@@ -2,8 +2,9 @@
 // Three cycles from a unit's arrival, one unit per cycle.
 module descriptor_reader
   import abi_pkg::*;
+  import descriptor_pkg::*;
   import engine_pkg::*;
-  import transport_pkg::*;
+  import transmit_pkg::*;
 (
   input  logic    clk_i,
   input  logic    rst_ni,
@@ -48,7 +49,8 @@ module descriptor_reader
   assign header        = unit.head.header;
   assign is_empty      = batch_i.units == '0;
   assign room          = batch_i.units - taken_q;
-  assign moves         = batch_valid_i && (is_empty || unit_valid) && (!work_valid_o || work_ready_i);
+  assign moves         = batch_valid_i && (is_empty || unit_valid)
+      && (!work_valid_o || work_ready_i);
   assign batch_ready_o = moves && room <= 5'd1;
 
   always_ff @(posedge clk_i) begin

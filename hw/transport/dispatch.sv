@@ -4,6 +4,7 @@
 module dispatch
   import abi_pkg::*;
   import engine_pkg::*;
+  import receive_pkg::*;
   import roce_pkg::*;
   import transport_pkg::*;
 #(

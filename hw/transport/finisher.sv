@@ -4,6 +4,7 @@
 module finisher
   import abi_pkg::*;
   import engine_pkg::*;
+  import receive_pkg::*;
   import roce_pkg::*;
   import transport_pkg::*;
 #(
@@ -157,7 +158,11 @@ module finisher
     .rst_ni,
     .in_valid_i (acts && succeeds && (responds ? queues_read(outcome.answer) : outcome.completes)),
     .in_ready_o (nudge_room),
-    .in_i       ('{kind: responds ? NudgeRing : NudgeWake, side: outcome.side, index: outcome.index + 1'b1}),
+    .in_i('{
+        kind: responds ? NudgeRing : NudgeWake,
+        side: outcome.side,
+        index: outcome.index + 1'b1
+    }),
     .out_valid_o(nudge_valid_o),
     .out_ready_i(nudge_ready_i),
     .out_o      (nudge_o)
@@ -178,7 +183,11 @@ module finisher
     .clk_i,
     .write_i      (update_i.write_settings),
     .write_index_i(update_i.side.qp),
-    .write_data_i ('{qpn: settings_i.qpn, send_cq: settings_i.send_cq, receive_cq: settings_i.receive_cq}),
+    .write_data_i('{
+        qpn: settings_i.qpn,
+        send_cq: settings_i.send_cq,
+        receive_cq: settings_i.receive_cq
+    }),
     .read_i       (outcome_valid_i && outcome_ready_o),
     .read_index_i (outcome_i.side.qp),
     .read_data_o  (settings)

@@ -3,7 +3,7 @@
 // and goes on only after a round through the responder, so that it is behind the jobs of both.
 // One-cycle latency, one job per cycle.
 module job_merge
-  import transport_pkg::*;
+  import receive_pkg::*;
 (
   input  logic               clk_i,
   input  logic               rst_ni,

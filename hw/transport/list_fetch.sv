@@ -2,7 +2,9 @@
 // reads of many packets overlap. Three-cycle latency, one job per cycle.
 module list_fetch
   import abi_pkg::*;
+  import descriptor_pkg::*;
   import engine_pkg::*;
+  import receive_pkg::*;
   import transport_pkg::*;
 #(
   parameter int unsigned NumQps = 2
@@ -103,7 +105,8 @@ module list_fetch
     endcase
   end
 
-  assign line = ring_line(ring, job.placement.outcome.index, is_receive ? settings.receive_stride_log2 : '0);
+  assign line = ring_line(ring, job.placement.outcome.index,
+                          is_receive ? settings.receive_stride_log2 : '0);
   assign end_position = allocated_q + list_position_t'(units);
 
   always_ff @(posedge clk_i) begin

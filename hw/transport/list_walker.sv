@@ -4,8 +4,8 @@
 // in_ready_o depends combinationally on out_ready_i.
 module list_walker
   import abi_pkg::*;
+  import descriptor_pkg::*;
   import engine_pkg::*;
-  import transport_pkg::*;
 #(
   parameter type T = logic  // Carried along with each piece.
 ) (

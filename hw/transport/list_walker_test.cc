@@ -16,7 +16,7 @@ namespace skerry::bench {
 namespace {
 
 using engine_pkg::line_t;
-using namespace transport_pkg;
+using namespace descriptor_pkg;
 
 // The key and the address of each byte, in order.
 using Places = std::vector<std::pair<std::uint32_t, std::uint64_t>>;

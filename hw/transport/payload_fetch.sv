@@ -2,8 +2,9 @@
 // every piece, and starts the gather. The packet comes out once its payload is on the chip.
 module payload_fetch
   import abi_pkg::*;
+  import descriptor_pkg::*;
   import engine_pkg::*;
-  import transport_pkg::*;
+  import transmit_pkg::*;
 #(
   parameter int unsigned NumKeys = 2
 ) (
@@ -127,7 +128,8 @@ module payload_fetch
     if (status_q != StatusSuccess) status = status_q;
     else if (checked.unreadable) status = StatusLocalOperationError;
     else if (!allowed)
-      status = checked.outgoing.side.responder ? StatusRemoteAccessError : StatusLocalProtectionError;
+      status = checked.outgoing.side.responder ? StatusRemoteAccessError
+          : StatusLocalProtectionError;
     else if (checked.list_ended) status = StatusLocalLengthError;
     else status = StatusSuccess;
   end

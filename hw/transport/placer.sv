@@ -3,7 +3,9 @@
 // One piece per cycle.
 module placer
   import abi_pkg::*;
+  import descriptor_pkg::*;
   import engine_pkg::*;
+  import receive_pkg::*;
   import transport_pkg::*;
 #(
   parameter int unsigned NumQps  = 2,
@@ -74,7 +76,11 @@ module placer
         address: piece_i.address,
         length: checked_length
     }),
-    .in_i('{piece: piece_i, response_line: located_i.response_line, placement: located_i.placement}),
+    .in_i('{
+        piece: piece_i,
+        response_line: located_i.response_line,
+        placement: located_i.placement
+    }),
     .out_valid_o(key_valid),
     .out_ready_i(key_ready),
     .allowed_o  (key_result.allowed),
@@ -118,7 +124,8 @@ module placer
     if (status_q != StatusSuccess) status = status_q;
     else if (piece.unreadable) status = StatusLocalOperationError;
     else if (!checked.allowed)
-      status = placement.right == RightLocalWrite ? StatusLocalProtectionError : StatusRemoteAccessError;
+      status = placement.right == RightLocalWrite ? StatusLocalProtectionError
+          : StatusRemoteAccessError;
     else if (piece.list_ended) status = StatusLocalLengthError;
     else status = placement.outcome.status;
 

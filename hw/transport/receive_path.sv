@@ -3,7 +3,9 @@
 //             +-> completer -+
 module receive_path
   import abi_pkg::*;
+  import descriptor_pkg::*;
   import engine_pkg::*;
+  import receive_pkg::*;
   import transport_pkg::*;
 #(
   parameter int unsigned NumQps  = 2,

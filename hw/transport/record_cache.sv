@@ -3,6 +3,7 @@
 // and are rebuilt from its ring when they are wanted. A lookup takes one cycle.
 module record_cache
   import abi_pkg::*;
+  import descriptor_pkg::*;
   import engine_pkg::*;
   import transport_pkg::*;
 #(
@@ -107,7 +108,10 @@ module record_cache
     .clk_i,
     .write_i      (update_i.write_settings),
     .write_index_i(update_i.side.qp),
-    .write_data_i ('{mtu: settings_i.mtu, ring: ring_at(settings_i.send_ring, settings_i.send_ring_log2)}),
+    .write_data_i('{
+        mtu: settings_i.mtu,
+        ring: ring_at(settings_i.send_ring, settings_i.send_ring_log2)
+    }),
     .read_i       (refill_i),
     .read_index_i (qp_q),
     .read_data_o  (settings)

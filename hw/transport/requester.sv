@@ -4,8 +4,10 @@
 // Two cycles a packet: one to decide what to do, one to do it.
 module requester
   import abi_pkg::*;
+  import descriptor_pkg::*;
   import engine_pkg::*;
   import roce_pkg::*;
+  import transmit_pkg::*;
   import transport_pkg::*;
 #(
   parameter int unsigned NumQps = 2
@@ -254,7 +256,11 @@ module requester
   };
 
   assign seek_valid_o = acts && hands_back;
-  assign seek_o = '{kind: action_q == Seek ? NudgeSeek : NudgePark, side: work_q.side, index: cursor.index};
+  assign seek_o = '{
+      kind: action_q == Seek ? NudgeSeek : NudgePark,
+      side: work_q.side,
+      index: cursor.index
+  };
   assign record_valid_o = acts && action_q inside {Send, Skip} && !responds;
   assign record_o = '{qp: work_q.side.qp, index: cursor.index, record: record};
 

@@ -4,7 +4,9 @@
 // Two cycles a packet: one to check, one to decide.
 module responder
   import abi_pkg::*;
+  import descriptor_pkg::*;
   import engine_pkg::*;
+  import receive_pkg::*;
   import roce_pkg::*;
   import transport_pkg::*;
 #(
@@ -177,8 +179,8 @@ module responder
       action = Ignore;
     else if (distance[23]) action = reads && read_fits && is_allowed ? ReadAgain : Duplicate;
     else if (distance != '0) action = Ahead;
-    else if (!opcode_fits || !payload_fits || !total_fits || !is_allowed || (reads && !read_has_room))
-      action = Invalid;
+    else if (!opcode_fits || !payload_fits || !total_fits || !is_allowed) action = Invalid;
+    else if (reads && !read_has_room) action = Invalid;
     else if (needs_receive && !has_receive) action = NotReady;
     else action = Execute;
   end
@@ -254,7 +256,11 @@ module responder
         next.in_send  = sends && !last;
         next.in_write = writes && !last;
         next.offset   = last ? '0 : received_q;
-        if (first) {next.address, next.rkey, next.length} = {packet.address, packet.rkey, packet.dma_length};
+        if (first) begin
+          next.address = packet.address;
+          next.rkey    = packet.rkey;
+          next.length  = packet.dma_length;
+        end
         outcome.msn       = next.msn;
         outcome.completes = needs_receive && last;
         if (reads) outcome.answer = AnswerRead;

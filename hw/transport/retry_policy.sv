@@ -3,6 +3,7 @@
 module retry_policy
   import abi_pkg::*;
   import engine_pkg::*;
+  import receive_pkg::*;
   import transport_pkg::*;
 (
   input  news_e         news_i,
@@ -46,7 +47,8 @@ module retry_policy
       goes_back           = 1'b1;
     end
     if (news_i == NewsNotReady && !holding) begin
-      if (retries_o.not_ready_used >= limits_i.not_ready_count && limits_i.not_ready_count != Endless)
+      if (retries_o.not_ready_used >= limits_i.not_ready_count
+          && limits_i.not_ready_count != Endless)
         status_o = StatusRnrRetryExceeded;
       retries_o.not_ready_used = retries_o.not_ready_used + 3'd1;
       retries_o.used           = '0;

@@ -2,7 +2,9 @@
 // may have several batches in flight, ahead of the requester. One event per cycle.
 module scheduler
   import abi_pkg::*;
+  import descriptor_pkg::*;
   import engine_pkg::*;
+  import transmit_pkg::*;
   import transport_pkg::*;
 #(
   parameter int unsigned NumQps = 2,
@@ -129,7 +131,11 @@ module scheduler
     .clk_i,
     .load_i       (update_i.load),
     .load_index_i (update_i.side),
-    .load_data_i  ('{producer: settings_i.first_index, fetched: settings_i.first_index, default: '0}),
+    .load_data_i('{
+        producer: settings_i.first_index,
+        fetched: settings_i.first_index,
+        default: '0
+    }),
     .write_i      (accepted),
     .write_index_i(event_q.side),
     .write_data_i (next),
@@ -235,7 +241,10 @@ module scheduler
   );
 
   assign read_valid_o = fetch_valid && batch_room && fetch.batch.units != '0;
-  assign read_o = '{line: ring_line(fetch.ring, fetch.batch.index, '0), beats: 7'(fetch.batch.units)};
+  assign read_o = '{
+      line: ring_line(fetch.ring, fetch.batch.index, '0),
+      beats: 7'(fetch.batch.units)
+  };
   assign fetch_ready = batch_room && (read_ready_i || fetch.batch.units == '0);
   assign queued = fetch_valid && fetch_ready;
 
@@ -275,7 +284,9 @@ module scheduler
   end
 
   always_ff @(posedge clk_i) begin
-    if (rst_ni) ListBufferHolds_A : assert (allocated_q - freed_i <= list_position_t'(ListUnits / 2));
+    if (rst_ni) begin
+      ListBufferHolds_A : assert (allocated_q - freed_i <= list_position_t'(ListUnits / 2));
+    end
   end
 
   assign counts_o = '{bad_send_doorbells: valid_q && is_doorbell_q && !accepted, default: 1'b0};

@@ -4,7 +4,7 @@
 module timers
   import abi_pkg::*;
   import engine_pkg::*;
-  import transport_pkg::*;
+  import receive_pkg::*;
 #(
   parameter int unsigned NumQps = 2
 ) (
@@ -61,7 +61,8 @@ module timers
     if (set_valid_i) set_q <= set_i;
     if (setting_q) begin
       writing_qp_q    <= set_q.qp;
-      written_q.armed <= set_q.kind == TimerNotReady || (set_q.kind == TimerAck && set_q.code != '0);
+      written_q.armed <= set_q.kind == TimerNotReady
+          || (set_q.kind == TimerAck && set_q.code != '0);
       // One more tick, since part of this one has gone.
       written_q.deadline <= now + ticks_of(set_q.kind, set_q.code) + 1'b1;
     end

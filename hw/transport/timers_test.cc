@@ -10,7 +10,7 @@
 namespace skerry::bench {
 namespace {
 
-using namespace transport_pkg;
+using namespace receive_pkg;
 
 constexpr std::uint64_t kNever = std::numeric_limits<std::uint64_t>::max();
 constexpr std::uint64_t kCycleNs = 4;

@@ -2,7 +2,9 @@
 //   scheduler -> descriptor_reader -> requester -> payload_fetch -> departure <- acker
 module transmit_path
   import abi_pkg::*;
+  import descriptor_pkg::*;
   import engine_pkg::*;
+  import transmit_pkg::*;
   import transport_pkg::*;
 #(
   parameter int unsigned NumQps  = 2,

@@ -1,6 +1,7 @@
 // The reliable connection service: the QP state machine, and the two paths that it governs.
 module transport
   import abi_pkg::*;
+  import descriptor_pkg::*;
   import engine_pkg::*;
   import transport_pkg::*;
 #(

@@ -1,4 +1,5 @@
-// What the transport's blocks hand to each other.
+// What the whole transport shares: queue pairs, sequence numbers, rings, and what crosses between
+// its two paths.
 package transport_pkg;
   import abi_pkg::*;
   import engine_pkg::*;
@@ -96,108 +97,7 @@ package transport_pkg;
     return 5'(BlockUnits - 32'(index) % BlockUnits);
   endfunction
 
-  // ---- Send descriptors ----
-
-  typedef struct packed {
-    sge_t         first_sge;
-    send_header_t header;
-  } descriptor_head_t;
-
-  // What completing a descriptor takes.
-  typedef struct packed {
-    logic          malformed;
-    logic          is_pad;
-    logic          is_read;
-    logic          signalled;
-    logic [2:0]    units;  // At least 1 and within its block, even if malformed.
-    logic [3:0]    sge_count;
-    logic [31:0]   length;
-    packet_index_t last_packet;
-    logic          one_piece;  // The next two fields are its whole scatter list.
-    address_t      address;
-    logic [31:0]   key;
-  } record_t;
-
-  typedef struct packed {
-    qp_t         qp;
-    ring_index_t index;
-    record_t     record;
-  } tagged_record_t;
-
-  // Descriptors are untrusted. `room` is the number of units that may belong to this one.
-  /* verilator lint_off UNUSEDSIGNAL */
-  function automatic record_t record_of(descriptor_head_t head, logic unreadable, logic responder,
-                                        logic [4:0] room, mtu_e mtu);
-    send_header_t header;
-    /* verilator lint_on UNUSEDSIGNAL */
-    logic bad_size, bad_opcode, bad_payload;
-    header   = head.header;
-    bad_size = unreadable || header.units == '0 || header.units > 3'(MaxDescriptorUnits)
-        || 5'(header.units) > room;
-    bad_opcode = responder ? header.opcode != WorkOpcodeReadResponse
-        : !(header.opcode inside {WorkOpcodePad, WorkOpcodeSend, WorkOpcodeSendWithImmediate,
-                                  WorkOpcodeWrite, WorkOpcodeWriteWithImmediate, WorkOpcodeRead});
-    if (header.is_inline) begin
-      bad_payload = header.opcode == WorkOpcodeRead || header.length[31:8] != '0
-          || 9'(header.length[7:0]) > {header.units - 3'd1, 6'd32};
-    end else begin
-      bad_payload = header.length > MaxMessageBytes
-          || 5'(header.sge_count) > {header.units - 3'd1, 2'd2}
-          || (header.sge_count == '0 && header.length != '0 && !responder);
-    end
-    return '{
-        malformed: bad_size || bad_opcode || (bad_payload && header.opcode != WorkOpcodePad),
-        is_pad: header.opcode == WorkOpcodePad,
-        is_read: header.opcode == WorkOpcodeRead,
-        signalled: header.signalled,
-        units: bad_size ? 3'd1 : header.units,
-        sge_count: header.sge_count,
-        length: header.length,
-        last_packet: last_packet_of(header.length, mtu),
-        one_piece: header.length == '0 || head.first_sge.length == header.length,
-        address: head.first_sge.address,
-        key: head.first_sge.key
-    };
-  endfunction
-
-  // ---- Scatter-gather lists ----
-
-  // Fetched descriptors wait in a list buffer. Positions count units, with one bit to spare.
-  localparam int unsigned ListUnits = 512;
-  typedef logic [$clog2(ListUnits):0] list_position_t;
-
-  typedef enum logic [2:0] {
-    SourceNone,        // Only frees its units.
-    SourceDirect,      // The job itself gives the address and the key.
-    SourceSendList,    // Entries behind a send header.
-    SourceInline,      // Bytes behind a send header.
-    SourceReceiveList
-  } source_e;
-
-  // Asks where `length` bytes at `offset` of a message are.
-  typedef struct packed {
-    source_e         source;
-    list_position_t  position;
-    list_position_t  end_position;
-    logic            frees;  // The buffer up to end_position is not needed again.
-    logic [4:0]      slots;  // Entries, or units if inline. At least 1.
-    logic [31:0]     offset;
-    payload_length_t length;
-    address_t        address;
-    logic [31:0]     key;
-  } walk_t;
-
-  typedef struct packed {
-    address_t        address;
-    logic [31:0]     key;
-    payload_length_t length;
-    logic            is_inline;
-    logic            unreadable;
-    logic            last;
-    logic            list_ended;  // The list ended before the bytes did.
-  } piece_t;
-
-  // ---- Transmit ----
+  // ---- Messages between the transmit and the receive path ----
 
   typedef enum logic [2:0] {
     NudgeRing,  // The producer has moved to `index`.
@@ -213,77 +113,6 @@ package transport_pkg;
     side_t       side;
     ring_index_t index;
   } nudge_t;
-
-  // Up to a block of whole descriptors.
-  typedef struct packed {
-    logic        marker;    // No descriptors: the marker of a drain.
-    logic        switches;  // The batch before it was another queue's.
-    side_t       side;
-    logic        fetch_epoch;
-    ring_index_t index;
-    logic [4:0]  units;
-    mtu_e        mtu;
-  } batch_t;
-
-  // One descriptor of a batch, or an empty batch. Its index is the descriptor's own.
-  typedef struct packed {
-    logic           marker;
-    logic           switches;
-    side_t          side;
-    logic           fetch_epoch;
-    ring_index_t    index;
-    mtu_e           mtu;
-    logic           present;
-    list_position_t position;
-    record_t        record;
-    logic           is_write;
-    logic           has_immediate;
-    logic           fence;
-    logic           solicited;
-    logic           is_inline;
-    address_t       remote_address;
-    logic [31:0]    remote_key;
-    logic [31:0]    immediate;  // The MSN, in a READ response.
-    psn_t           response_psn;
-  } work_t;
-
-  typedef enum logic [1:0] {
-    OutgoingPacket,
-    OutgoingMalformed,
-    OutgoingFlush,
-    OutgoingMarker
-  } outgoing_kind_e;
-
-  // A packet on its way to the wire, or news that must stay in order with packets.
-  typedef struct packed {
-    outgoing_kind_e  kind;
-    side_t           side;
-    logic            rewind_epoch;
-    seq_t            psn;
-    seq_t            end_psn;
-    seq_t            message_psn;
-    ring_index_t     index;
-    logic [2:0]      units;
-    opcode_e         opcode;
-    logic            solicited;
-    logic            ack_request;
-    address_t        address;
-    logic [31:0]     rkey;
-    logic [31:0]     dma_length;
-    logic [31:0]     immediate;  // The MSN, in a READ response.
-    payload_length_t payload_length;
-  } outgoing_t;
-
-  typedef struct packed {
-    walk_t       walk;
-    logic [15:0] domain;
-    outgoing_t   outgoing;
-  } send_job_t;
-
-  typedef struct packed {
-    outgoing_t outgoing;
-    status_e   status;  // Of fetching its payload.
-  } prepared_t;
 
   typedef enum logic [1:0] {
     ReportStarted,  // The oldest unacknowledged packet has left.
@@ -311,6 +140,23 @@ package transport_pkg;
 
   function automatic syndrome_t nak(nak_code_e code);
     return '{kind: AckNegative, code: code};
+  endfunction
+
+  typedef enum logic [2:0] {
+    AnswerNone,
+    AnswerNew,        // Replaces the pending acknowledgement.
+    AnswerDuplicate,  // The same, unless that is a NAK.
+    AnswerRead,
+    AnswerReadAgain   // A READ that makes the responses still queued useless.
+  } answer_e;
+
+  typedef struct packed {
+    answer_e answer;
+    ack_t    ack;
+  } answer_t;
+
+  function automatic logic queues_read(answer_e answer);
+    return answer inside {AnswerRead, AnswerReadAgain};
   endfunction
 
   // ---- State that one block owns and others keep a copy of ----
@@ -377,132 +223,4 @@ package transport_pkg;
     return responder ? settings.first_index : '0;
   endfunction
   /* verilator lint_on UNUSEDSIGNAL */
-
-  // ---- Receive ----
-
-  // Payload in the receive buffer. Even that of a dropped packet needs a job, to free it.
-  typedef struct packed {
-    rx_position_t    position;
-    payload_length_t length;
-  } payload_t;
-
-  typedef struct packed {
-    qp_t       qp;
-    opcode_e   opcode;
-    psn_t      psn;
-    syndrome_t syndrome;
-    payload_t  payload;
-  } response_t;
-
-  typedef enum logic [1:0] {
-    CauseResponse,
-    CauseReport,
-    CauseErrorState,
-    CauseTimer
-  } cause_e;
-
-  typedef struct packed {
-    cause_e    cause;
-    qp_t       qp;
-    response_t response;
-    report_t   report;
-  } completer_event_t;
-
-  // What an event meant, once it has been matched against what is outstanding.
-  typedef enum logic [3:0] {
-    NewsNone,
-    NewsStarted,
-    NewsTimeout,
-    NewsGap,       // A sequence NAK, or a response that skips an unanswered READ.
-    NewsNotReady,
-    NewsFatal,
-    NewsErrorState
-  } news_e;
-
-  typedef struct packed {
-    logic [2:0] count;
-    logic [2:0] not_ready_count;
-  } retry_limits_t;
-
-  typedef struct packed {
-    logic [2:0] used;            // Since the last progress.
-    logic [2:0] not_ready_used;
-    logic       went_back;       // For this gap, so further signs of it mean nothing.
-    status_e    fault;           // Of a message that could not be sent, to be reported in its turn.
-    seq_t       fault_psn;
-  } retries_t;
-
-  typedef enum logic [2:0] {
-    AnswerNone,
-    AnswerNew,        // Replaces the pending acknowledgement.
-    AnswerDuplicate,  // The same, unless that is a NAK.
-    AnswerRead,
-    AnswerReadAgain   // A READ that makes the responses still queued useless.
-  } answer_e;
-
-  // What follows once a job's writes have been answered.
-  typedef struct packed {
-    logic             inert;   // Belongs to no QP.
-    logic             marker;  // Inert too.
-    side_t            side;
-    status_e          status;
-    logic             completes;  // Uses up the descriptor at `index`.
-    logic             signalled;
-    logic             lands_read;
-    completion_kind_e completion_kind;
-    logic             solicited;
-    ring_index_t      index;  // In the response ring, for a READ request.
-    logic [31:0]      length;
-    logic [31:0]      immediate;
-    answer_e          answer;
-    syndrome_t        syndrome;
-    psn_t             psn;
-    msn_t             msn;
-  } outcome_t;
-
-  typedef struct packed {
-    right_e   right;         // RightNone writes nothing.
-    logic     checks_whole;  // The key must allow all of the outcome's length.
-    payload_t payload;
-    outcome_t outcome;
-  } placement_t;
-
-  typedef struct packed {
-    source_e     source;
-    logic [2:0]  units;      // Of a send list.
-    logic [3:0]  sge_count;  // Of a send list.
-    logic [31:0] offset;
-    address_t    address;
-    logic [31:0] key;
-    placement_t  placement;
-  } receive_job_t;
-
-  typedef struct packed {
-    logic [15:0] domain;
-    logic [57:0] response_line;
-    placement_t  placement;
-  } located_t;
-
-  typedef struct packed {
-    answer_e answer;
-    ack_t    ack;
-  } answer_t;
-
-  function automatic logic queues_read(answer_e answer);
-    return answer inside {AnswerRead, AnswerReadAgain};
-  endfunction
-
-  // ---- Timers ----
-
-  typedef enum logic [1:0] {
-    TimerOff,
-    TimerAck,
-    TimerNotReady
-  } timer_kind_e;
-
-  typedef struct packed {
-    qp_t         qp;
-    timer_kind_e kind;
-    logic [4:0]  code;
-  } timer_setting_t;
 endpackage

@@ -376,6 +376,35 @@ TEST_F(RequesterTest, AFenceHoldsARequestUntilTheDataOfEarlierReadsHasLanded) {
   EXPECT_GT(nic().Count("fence_waits"), 0U);
 }
 
+// One late ACK completes requests faster than they are resent, and the host refills their slots.
+TEST_F(RequesterTest, AResendNeverTakesANewDescriptorForAnOldOne) {
+  constexpr std::uint32_t kDepth = 800;
+  auto [alice, peer] = Connect({.depth = kDepth});
+  const std::vector<Sge> largest_list(14, alice.outbox().Slice(0, 1));
+  const auto post = [&, &alice = alice](std::uint32_t number) {
+    const RemoteAddress remote{kRemote.address + number, kRemote.key};
+    alice.Post({.opcode = Opcode::kWrite, .local = largest_list, .remote = remote});
+  };
+  for (std::uint32_t number = 0; number < kDepth; ++number) {
+    post(number);
+  }
+  ASSERT_THAT(peer.Await(kDepth), SizeIs(kDepth));
+  ASSERT_THAT(peer.Await(1), ElementsAre(PacketAt(kWriteOnly, alice.psn(0))));
+
+  peer.Acknowledge(alice.psn(kDepth - 1));
+  for (std::uint32_t number = kDepth; number < 2 * kDepth; ++number) {
+    ASSERT_THAT(alice.AwaitCompletion(), CompletedOk());
+    post(number);
+  }
+
+  const Packets packets = peer.Await(kDepth);
+  ASSERT_THAT(packets, SizeIs(kDepth));
+  for (const Packet& packet : packets) {
+    const auto number = static_cast<std::int64_t>(packet.address - kRemote.address);
+    ASSERT_EQ(packet.psn, alice.psn(number)) << packet;
+  }
+}
+
 TEST_F(RequesterTest, AFenceDoesNotWaitForWritesOrSends) {
   auto [alice, peer] = Connect();
   SendSmallWrites(alice, peer, 1);
