@@ -31,6 +31,8 @@ module event_queue
   assign notice_ready_o = !cq_event_valid_i;
   assign raised         = cq_event_valid_i ? cq_event_i : notice_i;
 
+  logic unused_several;
+
   id_queue #(.Ids(2 ** $bits(id_t))) u_waiting (
     .clk_i,
     .rst_ni,
@@ -38,7 +40,8 @@ module event_queue
     .push_id_i  ({raised.kind, IndexBits'(raised.index)}),
     .out_valid_o(waiting),
     .out_ready_i(take_i),
-    .out_id_o   (oldest)
+    .out_id_o   (oldest),
+    .several_o  (unused_several)
   );
 
   always_comb begin

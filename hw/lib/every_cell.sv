@@ -90,10 +90,13 @@ module every_cell #(
 
   byte_aligner u_aligner (.*);
 
+  logic unused_several;
+
   id_queue #(.Ids(Entries), .IdBits(8)) u_ids (
     .out_valid_o(id_valid_o),
     .out_ready_i(id_ready_i),
     .out_id_o   (id_o),
+    .several_o  (unused_several),
     .*
   );
 endmodule

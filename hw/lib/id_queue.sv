@@ -10,7 +10,8 @@ module id_queue #(
   input  logic [IdBits-1:0] push_id_i,
   output logic              out_valid_o,
   input  logic              out_ready_i,
-  output logic [IdBits-1:0] out_id_o
+  output logic [IdBits-1:0] out_id_o,
+  output logic              several_o  // More than one id waits.
 );
   // An id waits while its two toggles differ. That gives each side a write port of its own.
   typedef struct packed {
@@ -20,15 +21,20 @@ module id_queue #(
 
   logic              push_q;
   logic [IdBits-1:0] push_id_q;
-  logic pushed, popped, enqueue, has_room;
+  logic pushed, popped, enqueue, pop, has_room;
+  logic [$clog2(Ids):0] count_q;
   entry_t head;
 
-  assign enqueue  = push_q && pushed == popped;
-  assign out_id_o = IdBits'(head.id);
+  assign enqueue   = push_q && pushed == popped;
+  assign pop       = out_valid_o && out_ready_i;
+  assign out_id_o  = IdBits'(head.id);
+  assign several_o = count_q > 1;
 
   always_ff @(posedge clk_i) begin
     push_q <= rst_ni && push_i;
     if (push_i) push_id_q <= push_id_i;
+    if (enqueue != pop) count_q <= enqueue ? count_q + 1'b1 : count_q - 1'b1;
+    if (!rst_ni) count_q <= '0;
   end
 
   cleared_ram #(.Depth(Ids), .IndexBits(IdBits)) u_pushed (
@@ -45,7 +51,7 @@ module id_queue #(
   cleared_ram #(.Depth(Ids), .IndexBits(IdBits)) u_popped (
     .clk_i,
     .rst_ni,
-    .write_i      (out_valid_o && out_ready_i),
+    .write_i      (pop),
     .write_index_i(out_id_o),
     .write_data_i (head.toggle),
     .read_i       (push_i),

@@ -100,8 +100,11 @@ module acker
     next = stored;
     if (source_q == Answered) next.answered = answered_q;
     if (source_q == Answer) begin
-      if (queues_read(answer_q.answer)) next.queued = stored.queued + 1'b1;
-      else if (answer_q.answer == AnswerNew || !nak_waits) begin
+      if (queues_read(answer_q.answer)) begin
+        next.queued = stored.queued + 1'b1;
+        // The response says all that an earlier answer would, and that must not follow it.
+        if (!psn_before(answer_q.ack.psn, stored.psn)) next.pending = 1'b0;
+      end else if (answer_q.answer == AnswerNew || !nak_waits) begin
         next.pending  = 1'b1;
         next.syndrome = answer_q.ack.syndrome;
         next.psn      = answer_q.ack.psn;
@@ -131,6 +134,8 @@ module acker
     .read_data_o  (stored)
   );
 
+  logic unused_several;
+
   id_queue #(.Ids(NumQps), .IdBits(QpIndexBits)) u_waiting (
     .clk_i,
     .rst_ni,
@@ -138,7 +143,8 @@ module acker
     .push_id_i  (qp_q),
     .out_valid_o(waiting_valid),
     .out_ready_i(take && source == Turn),
-    .out_id_o   (waiting)
+    .out_id_o   (waiting),
+    .several_o  (unused_several)
   );
 
   small_fifo #(.T(ack_t)) u_acks (

@@ -33,6 +33,8 @@ module completer_events
   logic unused;
   assign unused = ^{update_i, report_i.qp, response_i.qp};
 
+  logic unused_several;
+
   id_queue #(.Ids(NumQps), .IdBits(QpIndexBits)) u_failed (
     .clk_i,
     .rst_ni,
@@ -40,7 +42,8 @@ module completer_events
     .push_id_i  (update_i.side.qp),
     .out_valid_o(failed_valid),
     .out_ready_i(take && origin == CauseErrorState),
-    .out_id_o   (failed_qp)
+    .out_id_o   (failed_qp),
+    .several_o  (unused_several)
   );
 
   assign offered[CauseResponse] = response_valid_i;

@@ -78,6 +78,8 @@ module receive_doorbells
     .read_data_o  (producer)
   );
 
+  logic unused_several;
+
   id_queue #(.Ids(NumQps), .IdBits(QpIndexBits)) u_flushes (
     .clk_i,
     .rst_ni,
@@ -85,7 +87,8 @@ module receive_doorbells
     .push_id_i  (qp_q),
     .out_valid_o(flush_valid_o),
     .out_ready_i(flush_ready_i),
-    .out_id_o   (flush_qp_o)
+    .out_id_o   (flush_qp_o),
+    .several_o  (unused_several)
   );
 
   assign counts_o = '{bad_receive_doorbells: rung_q && !accepted, default: 1'b0};

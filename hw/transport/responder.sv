@@ -135,7 +135,6 @@ module responder
   settings_t settings;
   context_t stored, next;
   ring_index_t posted, answered;
-  psn_t distance;
   logic sends, writes, reads, first, last, needs_receive, has_receive;
   logic opcode_fits, payload_fits, total_fits, read_fits, is_allowed, read_has_room;
   logic [31:0] payload_length, received, received_q;
@@ -150,7 +149,6 @@ module responder
   assign has_receive    = stored.consumed != posted;
   assign payload_length = 32'(packet.payload_length);
   assign received       = stored.offset + payload_length;
-  assign distance       = packet.psn - stored.psn;
 
   always_comb begin
     if (first) opcode_fits = (sends || writes || reads) && !stored.in_send && !stored.in_write;
@@ -177,8 +175,9 @@ module responder
       action = state == QpStateError && has_receive ? FlushReceive : EndFlush;
     else if (dropped_q || !(state inside {QpStateReadyToReceive, QpStateReadyToSend}))
       action = Ignore;
-    else if (distance[23]) action = reads && read_fits && is_allowed ? ReadAgain : Duplicate;
-    else if (distance != '0) action = Ahead;
+    else if (psn_before(packet.psn, stored.psn))
+      action = reads && read_fits && is_allowed ? ReadAgain : Duplicate;
+    else if (packet.psn != stored.psn) action = Ahead;
     else if (!opcode_fits || !payload_fits || !total_fits || !is_allowed) action = Invalid;
     else if (reads && !read_has_room) action = Invalid;
     else if (needs_receive && !has_receive) action = NotReady;
@@ -241,7 +240,7 @@ module responder
       end
       ReadAgain: begin
         next.repeated  = stored.queued + 1'b1;
-        outcome.answer = 1'((packet.psn - stored.read_end) >> 23) ? AnswerReadAgain : AnswerRead;
+        outcome.answer = psn_before(packet.psn, stored.read_end) ? AnswerReadAgain : AnswerRead;
       end
       Invalid: outcome.status = StatusRemoteInvalidRequest;
       NotReady: begin

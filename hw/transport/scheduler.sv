@@ -197,6 +197,8 @@ module scheduler
     if (valid_q) requeue_side_q <= event_q.side;
   end
 
+  logic several_wait;
+
   id_queue #(.Ids(2 * NumQps), .IdBits(SideBits)) u_waiting (
     .clk_i,
     .rst_ni,
@@ -204,7 +206,8 @@ module scheduler
     .push_id_i  (requeue_side_q),
     .out_valid_o(waiting_valid),
     .out_ready_i(take && 32'(source) == Turn),
-    .out_id_o   (waiting)
+    .out_id_o   (waiting),
+    .several_o  (several_wait)
   );
 
   // ---- Start the read, and queue the batch behind the earlier ones ----
@@ -280,7 +283,7 @@ module scheduler
     // A soft limit: the list buffer has room for the few batches that slip past it.
     room_q      <= allocated_q - freed_i < list_position_t'(PrefetchUnits);
     contended_o <= switches_q != '0 || marker_q || fetch_valid && batch.switches
-        || (waiting_valid && waiting != last_side_q);
+        || several_wait || (waiting_valid && waiting != last_side_q);
   end
 
   always_ff @(posedge clk_i) begin

@@ -47,6 +47,11 @@ package transport_pkg;
   typedef logic [22:0] packet_index_t;
   typedef logic [7:0] read_count_t;
 
+  // PSNs wrap: the half of the space behind b is its past.
+  function automatic logic psn_before(psn_t a, psn_t b);
+    return 1'((a - b) >> 23);
+  endfunction
+
   function automatic logic seq_before(seq_t a, seq_t b);
     return 1'((a - b) >> 24);
   endfunction
