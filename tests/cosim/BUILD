@@ -68,7 +68,7 @@ cc_test(
     timeout = "eternal",
     srcs = ["whole_message_test.cc"],
     shard_count = 2,
-    tags = ["long"],
+    tags = ["long_run"],
     deps = SUPPORT + [":sparse_memory"],
 )
 
