@@ -89,4 +89,19 @@ cc_test(
     deps = SUPPORT + [":workload"],
 )
 
+# The same tests on a host that stalls, reorders and starts from random state.
+[
+    sh_test(
+        name = "hostile_" + test,
+        size = "medium",
+        srcs = [test],
+        env = {"SKERRY_HOSTILE": "1"},
+        tags = ["long_run"],
+    )
+    for test in [
+        "host_test",
+        "protocol_test",
+    ]
+]
+
 lint_package()

@@ -1,5 +1,7 @@
 // Two NICs on a link that loses, corrupts, repeats and delays what the test chooses.
 
+#include <set>
+
 #include "tests/support/matchers.h"
 #include "tests/support/transfer.h"
 #include "tests/support/two_nics.h"
@@ -192,9 +194,12 @@ TEST_F(RecoveryTest, AReadResumesInMidMessageAndItsResponseStartsAgain) {
 TEST_F(RecoveryTest, FramesThatArriveTwiceOrOutOfOrderAreDeliveredOnce) {
   for (const sim::Fate& fate : {sim::Fate{.duplicates = 1}, sim::Fate{.delay = 700ns}}) {
     auto [alice, bob] = Connect();
-    const auto some = [](const Packet& packet) { return Raw(packet.psn) % 3 != 0; };
-    wire().Afflict(alice, some, fate, 30);
-    wire().Afflict(bob, some, fate, 30);
+    // Only first attempts, because a retry that met the same fate every time would never succeed.
+    const auto some = [seen = std::set<Psn>()](const Packet& packet) mutable {
+      return Raw(packet.psn) % 3 != 0 && seen.insert(packet.psn).second;
+    };
+    wire().Afflict(alice, some, fate, Wire::kAlways);
+    wire().Afflict(bob, some, fate, Wire::kAlways);
     Batch batch(alice, bob);
     for (const Opcode opcode : kOperations) {
       batch.Add({opcode, kThreePackets});
