@@ -91,6 +91,7 @@ cc_test(
 
 # The same tests on a host that stalls, reorders and starts from random state.
 [
+    # buildifier: disable=native-sh-test
     sh_test(
         name = "hostile_" + test,
         size = "medium",
