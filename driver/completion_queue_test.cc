@@ -130,6 +130,26 @@ TEST_F(CompletionQueueTest, DropsTheCompletionsOfAnEarlierLife) {
   }
 }
 
+TEST_F(CompletionQueueTest, ClosingAQueuePairKeepsTheCompletionsOfOthersInOrder) {
+  QueuePair stays = ConnectedQp();
+  QueuePair goes = ConnectedQp();
+  for (std::uint32_t index = 0; index < 3; ++index) {
+    for (QueuePair* qp : {&stays, &goes}) {
+      qp->PostReceive({.id = index}).value();
+      bus_.Complete(0, ReceiveDone(*qp, index));
+    }
+  }
+
+  goes.Close().value();
+
+  for (std::uint64_t id = 0; id < 3; ++id) {
+    const Completion done = cq_.Poll().value();
+    EXPECT_EQ(done.queue_pair, stays.id());
+    EXPECT_EQ(done.id, id);
+  }
+  EXPECT_FALSE(cq_.Poll());
+}
+
 TEST_F(CompletionQueueTest, SkipsEntriesThatMakeNoSense) {
   QueuePair qp = ConnectedQp();
   qp.PostSend({.id = 1}).value();

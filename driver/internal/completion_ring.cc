@@ -1,6 +1,6 @@
 #include "driver/internal/completion_ring.h"
 
-#include <algorithm>
+#include <iterator>
 #include <thread>
 #include <utility>
 
@@ -103,8 +103,7 @@ std::atomic_ref<Subscriber*> CompletionRing::SubscriberAt(QpNumber qpn, QueueSid
   return std::atomic_ref(table[2 * (Raw(qpn) & kQpIndexMask) + (side == QueueSide::kSend ? 0 : 1)]);
 }
 
-Subscriber* CompletionRing::SubscriberOf(const abi::Completion& entry,
-                                         std::uint64_t position) const {
+Subscriber* CompletionRing::SubscriberOf(const abi::Completion& entry) const {
   if ((entry.qpn() & kQpIndexMask) >= qp_count_) {
     return nullptr;
   }
@@ -112,23 +111,41 @@ Subscriber* CompletionRing::SubscriberOf(const abi::Completion& entry,
   const bool of_send = entry.kind() == abi::CompletionKind::kSendQueue;
   Subscriber* subscriber =
       SubscriberAt(qpn, of_send ? QueueSide::kSend : QueueSide::kReceive).load();
-  const bool current =
-      subscriber != nullptr && subscriber->qpn == qpn && position >= subscriber->first_position;
-  return current ? subscriber : nullptr;
+  return subscriber != nullptr && subscriber->qpn == qpn ? subscriber : nullptr;
+}
+
+void CompletionRing::Store(std::uint64_t position, abi::Completion entry) {
+  entry.set_phase(PhaseAt(position));
+  for (std::size_t word = 0; word < std::size(entry.words); ++word) {
+    // A poll may be looking at the phase.
+    std::atomic_ref(EntryAt(position).words[word]).store(entry.words[word]);
+  }
+}
+
+void CompletionRing::ConsumeUpTo(std::uint64_t position) {
+  consumed_.store(position, std::memory_order_release);
+  RingBeforeDoorbellBarrier();
+  doorbells_.Ring(abi::Doorbell::kCqConsumed, index_, static_cast<std::uint32_t>(position));
+}
+
+void CompletionRing::BeginVisit() {
+  while (visit_epoch_.fetch_or(1) % 2 == 1) {
+    std::this_thread::yield();
+  }
 }
 
 std::size_t CompletionRing::Poll(std::span<Completion> completions) {
-  std::uint64_t position = consumed_.load(std::memory_order_relaxed);
-  if (completions.empty() || !Landed(position)) {
+  if (completions.empty() || !Landed(consumed_.load(std::memory_order_acquire))) {
     return 0;
   }
-  ++poll_epoch_;
+  BeginVisit();
+  std::uint64_t position = consumed_.load(std::memory_order_relaxed);
   std::size_t count = 0;
   Subscriber* to_free = nullptr;
   const std::uint64_t lap_end = position + entries_.size();
   for (; count < completions.size() && position < lap_end && Landed(position); ++position) {
     const abi::Completion entry = EntryAt(position);
-    Subscriber* subscriber = SubscriberOf(entry, position);
+    Subscriber* subscriber = SubscriberOf(entry);
     if (subscriber == nullptr) {
       continue;
     }
@@ -140,16 +157,14 @@ std::size_t CompletionRing::Poll(std::span<Completion> completions) {
       }
     }
   }
-  consumed_.store(position, std::memory_order_release);
-  RingBeforeDoorbellBarrier();
-  doorbells_.Ring(abi::Doorbell::kCqConsumed, index_, static_cast<std::uint32_t>(position));
+  ConsumeUpTo(position);
 
   // Only now may another thread post into the freed room. Its doorbell could otherwise overtake the
   // one above, and overrun a queue that is just deep enough.
   for (; to_free != nullptr; to_free = to_free->next_to_free) {
     to_free->ledger->FreeRetired();
   }
-  ++poll_epoch_;
+  EndVisit();
   return count;
 }
 
@@ -172,31 +187,35 @@ void CompletionRing::Arm() {
                   static_cast<std::uint32_t>(consumed_.load(std::memory_order_relaxed)));
 }
 
-std::uint64_t CompletionRing::FindEnd() {
-  const std::lock_guard lock(end_mutex_);
-  const std::uint64_t start = consumed_.load();
-  std::uint64_t position = std::max(known_end_, start);
-  while (position < start + entries_.size()) {
-    // An entry that was polled meanwhile may already hold the next lap's phase.
-    if (!Landed(position) && consumed_.load() <= position) {
-      break;
-    }
-    ++position;
+void CompletionRing::Sweep() {
+  BeginVisit();
+  const std::uint64_t start = consumed_.load(std::memory_order_relaxed);
+  std::uint64_t end = start;
+  while (end < start + entries_.size() && Landed(end)) {
+    ++end;
   }
-  known_end_ = position;
-  return position;
+  // The device appends meanwhile, so what stays moves towards the end.
+  std::uint64_t first_kept = end;
+  for (std::uint64_t position = end; position > start; --position) {
+    if (const abi::Completion entry = EntryAt(position - 1); SubscriberOf(entry) != nullptr) {
+      Store(--first_kept, entry);
+    }
+  }
+  if (first_kept != start) {
+    ConsumeUpTo(first_kept);
+  }
+  EndVisit();
 }
 
 void CompletionRing::Subscribe(Subscriber& subscriber) {
-  subscriber.first_position = FindEnd();
   SubscriberAt(subscriber.qpn, subscriber.side).store(&subscriber);
 }
 
 void CompletionRing::Unsubscribe(Subscriber& subscriber) {
   SubscriberAt(subscriber.qpn, subscriber.side).store(nullptr);
-  // A poll that began before the store may hold the pointer. It takes at most one lap.
-  const std::uint64_t epoch = poll_epoch_.load();
-  while (epoch % 2 == 1 && poll_epoch_.load() == epoch) {
+  // A visit that began before the store may hold the pointer. It takes at most one lap.
+  const std::uint64_t epoch = visit_epoch_.load();
+  while (epoch % 2 == 1 && visit_epoch_.load() == epoch) {
     std::this_thread::yield();
   }
 }

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <span>
 
 #include "driver/completion_queue.h"
@@ -23,9 +22,7 @@ struct Subscriber {
   QueueSide side{};
   QpNumber qpn{};
   ObjectId id{};
-  // The ring sets these two.
-  std::uint64_t first_position = 0;  // Completions before it are of an earlier life.
-  Subscriber* next_to_free = nullptr;
+  Subscriber* next_to_free = nullptr;  // The ring's.
 };
 
 // A completion queue's ring. Positions in it count on from its first index and never wrap.
@@ -49,11 +46,13 @@ class CompletionRing {
   std::size_t Wait(std::span<Completion> completions, std::chrono::nanoseconds timeout);
   void Arm();
 
-  // Any thread may call these two while another polls, and the polling one never waits for them.
-  // Subscribe needs every completion of the index's earlier lives to have landed.
+  // Any thread may call these three while another polls.
   void Subscribe(Subscriber& subscriber);
   // Once it returns, no poll touches the subscriber.
   void Unsubscribe(Subscriber& subscriber);
+  // Removes the completions that have no subscriber, and gives their room back to the device. It is
+  // the only call that a poll may have to wait for.
+  void Sweep();
 
  private:
   abi::Completion& EntryAt(std::uint64_t position) const {
@@ -61,12 +60,14 @@ class CompletionRing {
   }
   bool PhaseAt(std::uint64_t position) const { return (position & entries_.size()) == 0; }
   bool Landed(std::uint64_t position) const;
-  // A position behind every completion that has landed, and not behind any that has not.
-  std::uint64_t FindEnd();
+  void Store(std::uint64_t position, abi::Completion entry);
+  void ConsumeUpTo(std::uint64_t position);
+  void BeginVisit();
+  void EndVisit() { ++visit_epoch_; }
 
   std::atomic_ref<Subscriber*> SubscriberAt(QpNumber qpn, QueueSide side) const;
   // Null if the entry is stale, or makes no sense.
-  Subscriber* SubscriberOf(const abi::Completion& entry, std::uint64_t position) const;
+  Subscriber* SubscriberOf(const abi::Completion& entry) const;
 
   std::shared_ptr<ControlPlane> control_;  // Null once closed.
   const Doorbells doorbells_;
@@ -77,10 +78,7 @@ class CompletionRing {
   const Pages subscribers_;  // Two pointers for each QP index.
 
   std::atomic<std::uint64_t> consumed_;
-  std::atomic<std::uint64_t> poll_epoch_{0};  // Odd while a poll looks at subscribers.
-
-  std::mutex end_mutex_;
-  std::uint64_t known_end_ = 0;
+  std::atomic<std::uint64_t> visit_epoch_{0};  // Odd while a poll or a sweep has the ring.
 };
 
 }  // namespace skerry::internal

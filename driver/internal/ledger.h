@@ -32,6 +32,8 @@ class Ledger {
            (appended_.load(std::memory_order_relaxed) - freed_.load(std::memory_order_acquire));
   }
 
+  bool empty() const { return room() == depth_; }
+
   // Needs room.
   void Append(const Entry& entry) {
     const std::uint32_t count = appended_.load(std::memory_order_relaxed);

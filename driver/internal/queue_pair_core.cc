@@ -54,6 +54,9 @@ Result<void> QueuePairCore::Close() {
   closed_ = true;
   EndLife();
   Result<void> destroyed = control().DestroyQp(slot_.index);
+  if (destroyed.ok()) {
+    DropCompletions();
+  }
   slots_->Give(slot_);
   return destroyed;
 }
@@ -72,6 +75,15 @@ void QueuePairCore::BeginLife() {
 void QueuePairCore::EndLife() {
   send_cq_->Unsubscribe(send_subscriber_);
   receive_cq_->Unsubscribe(receive_subscriber_);
+}
+
+void QueuePairCore::DropCompletions() {
+  if (!sends_.ledger().empty()) {
+    send_cq_->Sweep();
+  }
+  if (!receives_.ledger().empty()) {
+    receive_cq_->Sweep();
+  }
 }
 
 Endpoint QueuePairCore::endpoint() const {
@@ -118,6 +130,7 @@ Result<void> QueuePairCore::Modify(QpState state, const QueuePairAttributes& att
   last_known_state_ = state;
   if (state == QpState::kReset) {
     EndLife();
+    DropCompletions();
     BeginLife();
   }
   return {};

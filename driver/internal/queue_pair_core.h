@@ -48,6 +48,8 @@ class QueuePairCore {
   // A life lasts from creation or a reset to the next reset or destruction.
   void BeginLife();
   void EndLife();
+  // Of the life that has ended, once the device has written its last one.
+  void DropCompletions();
 
   const std::shared_ptr<SlotPool> slots_;
   const QpSlot slot_;

@@ -38,6 +38,32 @@ class DriverPoolTest : public TwoNicsTest {
   MemoryRegion memory_ = nic(0).Allocate(64 << 10);
 };
 
+TEST_F(DriverPoolTest, CompletionsThatNobodyPolledTakeNoRoomFromTheNextOwner) {
+  CompletionQueue cq = Must(CompletionQueue::Create(nic(0).device(), {.depth = 8}));
+  QueuePairPool pool = NewPool(2, {.receive_depth = 7});
+  const auto flush_receives = [&](QueuePair& qp, std::uint64_t count) {
+    Must(qp.Modify(QpState::kInit));
+    for (std::uint64_t id = 1; id <= count; ++id) {
+      qp.PostReceive({.id = id}).value();
+    }
+    Must(qp.Modify(QpState::kError));
+    Settle();
+  };
+  QueuePair bystander = Must(pool.Acquire(cq));
+  flush_receives(bystander, 1);
+
+  for (int life = 0; life < 3; ++life) {
+    QueuePair qp = Must(pool.Acquire(cq));
+    flush_receives(qp, 7);
+    Must(qp.Modify(QpState::kReset));
+    flush_receives(qp, 7);
+  }
+
+  EXPECT_EQ(nic(0).Count("cq_overruns"), 0U);
+  EXPECT_THAT(cq.Poll(), CompletedWith(CompletionStatus::kFlushed, 1));
+  EXPECT_FALSE(cq.Poll());
+}
+
 TEST_F(DriverPoolTest, AReusedPlaceInheritsNoWorkCompletionEventOrError) {
   QueuePairPool pool = NewPool(1);
   QueuePair qp = Must(pool.Acquire(cq_));
