@@ -43,8 +43,8 @@ module finisher
   } settings_t;
 
   typedef struct packed {
-    status_e     owed;  // The status of the next completion. Success until the side fails.
-    ring_index_t mark;
+    status_e owed;  // The status of the next completion. Success until the side fails.
+    mark_t   mark;
   } context_t;
 
   outcome_t outcome;
@@ -103,10 +103,11 @@ module finisher
 
     next.owed = outcome.completes && !succeeds ? StatusFlushed : owed;
     next.mark = stored.mark;
-    if (succeeds && outcome.lands_read) next.mark = stored.mark + 1'b1;
-    if (succeeds && outcome.answer == AnswerReadAgain) next.mark = outcome.index;
-    if (succeeds && outcome.answer == AnswerRead && outcome.index - stored.mark > MarkLag)
-      next.mark = stored.mark + 1'b1;
+    if (fails) next.mark.refusing = 1'b1;
+    if (succeeds && outcome.lands_read) next.mark.count = stored.mark.count + 1'b1;
+    if (succeeds && outcome.answer == AnswerReadAgain) next.mark.count = outcome.index;
+    if (succeeds && outcome.answer == AnswerRead && outcome.index - stored.mark.count > MarkLag)
+      next.mark.count = stored.mark.count + 1'b1;
   end
 
   assign mark_o = '{valid: acts, side: outcome.side, mark: next.mark};

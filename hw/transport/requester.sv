@@ -75,7 +75,7 @@ module requester
   settings_t settings;
   cursor_t cursor, next;
   oldest_t oldest;
-  ring_index_t mark;
+  mark_t mark;
 
   logic unused;
   assign unused = ^{settings_i, work_q.switches};
@@ -104,31 +104,33 @@ module requester
   logic [TurnBytesLog2:0] turn_bytes_q;
   logic [PatienceLog2:0] tries_q;
   logic responds, jumps, beyond_end, at_fence, at_read_limit, at_window_end, is_last, is_last_q;
-  logic ends_turn_q, turn_over_q;
+  logic runs, ends_turn_q, turn_over_q;
   read_count_t reads_in_flight;
   record_t record;
 
   assign record   = work_q.record;
   assign responds = work_q.side.responder;
   assign is_last  = cursor.packet == record.last_packet;
+  // The error state ends READ responses, unless the responder's own NAK has to follow them.
+  assign runs     = side_runs(state, responds)
+      && !(responds && state == QpStateError && !mark.refusing);
 
   always_comb begin
     // The cursor is also moved forward when an acknowledgement overtakes it, because the host may
     // by then have reused the descriptor.
-    if (responds) jumps = 1'((cursor.index - mark) >> (RingIndexBits - 1));
+    if (responds) jumps = 1'((cursor.index - mark.count) >> (RingIndexBits - 1));
     else if (oldest.failed) jumps = !cursor.flushing;
     else jumps = oldest.rewind_epoch != cursor.rewind_epoch || seq_before(cursor.psn, oldest.psn);
 
     beyond_end      = cursor.packet > record.last_packet;
-    reads_in_flight = cursor.reads - read_count_t'(mark);
+    reads_in_flight = cursor.reads - read_count_t'(mark.count);
     at_fence        = work_q.fence && reads_in_flight != '0;
     at_read_limit   = record.is_read && reads_in_flight >= settings.max_reads;
     at_window_end   = cursor.packet == '0
         && (cursor.psn - oldest.message_psn + seq_t'(record.last_packet)) >> 23 != '0;
 
     if (work_q.marker) action = Marker;
-    else if (!side_runs(state, responds) || work_q.fetch_epoch != cursor.fetch_epoch)
-      action = Discard;
+    else if (!runs || work_q.fetch_epoch != cursor.fetch_epoch) action = Discard;
     else if (jumps) action = Jump;
     else if (!responds && oldest.hold) action = Park;
     else if (work_q.index != cursor.index || turn_over_q) action = Seek;
@@ -191,7 +193,7 @@ module requester
     end
     if (hands_back) next.fetch_epoch = !cursor.fetch_epoch;
     if (action_q == Jump && responds) begin
-      next.index  = mark;
+      next.index  = mark.count;
       next.packet = '0;
     end else if (action_q == Jump) begin
       next.index        = oldest.index;
@@ -317,7 +319,7 @@ module requester
     .read_data_o  (oldest)
   );
 
-  context_ram #(.T(ring_index_t), .Depth(2 * NumQps), .IndexBits(SideBits)) u_marks (
+  context_ram #(.T(mark_t), .Depth(2 * NumQps), .IndexBits(SideBits)) u_marks (
     .clk_i,
     .load_i       (update_i.load),
     .load_index_i (update_i.side),

@@ -202,12 +202,18 @@ package transport_pkg;
     ring_index_t index;
   } index_update_t;
 
-  // The finisher's: READs landed on the requester's side, and on the responder's the first index
-  // of the response ring that is still wanted.
+  // The finisher's.
   typedef struct packed {
-    logic        valid;
-    side_t       side;
-    ring_index_t mark;
+    // READs landed on the requester's side. On the responder's, the first index of the response
+    // ring that is still wanted.
+    ring_index_t count;
+    logic        refusing;  // The side's own fault ended the connection.
+  } mark_t;
+
+  typedef struct packed {
+    logic  valid;
+    side_t side;
+    mark_t mark;
   } mark_update_t;
 
   /* verilator lint_off UNUSEDSIGNAL */
@@ -224,8 +230,8 @@ package transport_pkg;
     return '{rewind_epoch: 1'b0, psn: seq_t'(settings.send_psn), index: settings.first_index};
   endfunction
 
-  function automatic ring_index_t first_mark(qp_config_t settings, logic responder);
-    return responder ? settings.first_index : '0;
+  function automatic mark_t first_mark(qp_config_t settings, logic responder);
+    return '{count: responder ? settings.first_index : '0, refusing: 1'b0};
   endfunction
   /* verilator lint_on UNUSEDSIGNAL */
 endpackage

@@ -197,6 +197,18 @@ TEST_F(QueueTest, AQueuePairInTheErrorStateAnswersNothing) {
   EXPECT_THAT(bob.memory(), Untouched());
 }
 
+TEST_F(QueueTest, TheErrorStateEndsTheResponsesToARead) {
+  constexpr std::size_t kLength = 1 << 20;
+  auto [alice, bob] = Connect({.timeout = 2, .retry_count = 0, .memory_bytes = 2 * kLength});
+  alice.PostRead(kLength, bob.remote_buffer());
+  RunFor(10us);
+
+  Must(bob.qp().Modify(QpState::kError));
+
+  EXPECT_THAT(alice.AwaitCompletion(), CompletedWith(kRetryExceeded));
+  EXPECT_LT(wire().From(bob).size(), kLength / 1024 / 4);
+}
+
 TEST_F(QueueTest, AQueuePairThatIsResetInMidTrafficKeepsNothingOfItsConnection) {
   auto [alice, bob] = Connect({.first_index = 0xFFF0});
   for (int round = 0; round < 16; ++round) {
