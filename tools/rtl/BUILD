@@ -13,4 +13,10 @@ cc_library(
     visibility = ["//visibility:public"],
 )
 
+cc_library(
+    name = "fst_checks",
+    hdrs = ["fst_checks.h"],
+    visibility = ["//visibility:public"],
+)
+
 lint_package()

@@ -19,6 +19,7 @@ cc_library(
     ],
     copts = [
         "-w",
+        "-include tools/rtl/fst_checks.h",
         "-include tools/rtl/verilator_output.h",
         "-DVL_PRINTF=skerry::VerilatorPrintf",
     ],
@@ -37,6 +38,7 @@ cc_library(
         "verilator/include/fstcpp/*.cpp",
     ]),
     deps = [
+        "@//tools/rtl:fst_checks",
         "@//tools/rtl:verilator_output",
         "@system//:lz4",
         "@system//:threads",

@@ -153,8 +153,9 @@ class FilesTest(CopyCase):
 
         self.assertIn("cannot write 'dst': File too large", copy_with_room(KIB))
         self.assertIn("wire: File too large", copy_with_room(len(self.content), "--pcap", "wire"))
+        self.assertIn("waveform w.fst", copy_with_room(len(self.content), "--wave", "w.fst"))
         self.assertIn("No space left", self.skerry("copy", "src", "/dev/full", code=1).stderr)
-        self.assert_nothing_changed("wire")
+        self.assert_nothing_changed("w.fst", "wire")
 
     def test_bad_paths_are_refused_before_anything_is_written(self):
         for cause, source, destination in [
