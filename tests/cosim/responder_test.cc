@@ -260,8 +260,12 @@ TEST_F(ResponderTest, RepeatingAFullWindowOfReadsDoesNotCountAgainstTheLimit) {
   EXPECT_THAT(wire().NaksFrom(alice), IsEmpty());
   peer.Take();
   peer.SendAll(reads);
+  // The peer has had every answer, so it may send a new READ right behind its late duplicates.
+  peer.Send({.opcode = kReadRequest, .psn = peer.psn(8L * kReads)});
 
-  EXPECT_THAT(peer.Take(), SizeIs(8 * kReads));
+  const Packets answers = peer.Take();
+  ASSERT_THAT(answers, SizeIs(8 * kReads + 1));
+  EXPECT_THAT(answers.back(), PacketAt(kReadOnly, peer.psn(8L * kReads)));
 }
 
 TEST_F(ResponderTest, AcksAndNaksLeaveBehindTheResponsesToEarlierReads) {
