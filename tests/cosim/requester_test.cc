@@ -1,7 +1,5 @@
 // What a NIC asks of a scripted peer, and what it makes of the answers.
 
-#include <algorithm>
-
 #include "tests/support/matchers.h"
 #include "tests/support/scripted_peer.h"
 #include "tests/support/transfer.h"
@@ -47,37 +45,26 @@ TEST_F(RequesterTest, FramesCarryTheConnectionsPath) {
 }
 
 TEST_F(RequesterTest, TheIpChecksumTakesItsSecondCarry) {
-  // The header's words as 32 bits, without the checksum.
-  const auto sum_of = [](const Packet& packet) {
-    const Bytes frame = Encode(packet);
-    std::uint32_t sum = 0;
-    for (std::size_t at = kIpOffset; at < kUdpOffset; ++at) {
-      const bool in_checksum = at / 2 == (kIpOffset + 10) / 2;
-      sum += in_checksum ? 0 : std::to_integer<std::uint32_t>(frame[at]) << (at % 2 == 0 ? 8 : 0);
-    }
-    return sum;
-  };
-  const auto sweep = [&](std::uint16_t host) {
+  // The ones' complement sum of the header that the NIC sends to 223.255.x.y.
+  const auto sum_towards = [&](std::uint16_t host) -> std::uint32_t {
     Endpoint remote = NewPeer();
     remote.ip = std::array<std::uint8_t, 4>{223, 255, static_cast<std::uint8_t>(host >> 8),
                                             static_cast<std::uint8_t>(host)};
     auto [alice, peer] = Connect({.traffic_class = 0xFC, .hop_limit = 255}, remote);
-    for (std::size_t words = 0; words < 16; ++words) {
-      alice.PostSend(RandomBytes(4 * words));
-    }
-    return peer.Await(16);
+    alice.Post({});
+    const Bytes frame = Encode(peer.Await(1, 20us).at(0));
+    return std::to_integer<std::uint32_t>(~frame[kIpOffset + 10]) << 8 |
+           std::to_integer<std::uint32_t>(~frame[kIpOffset + 11]);
   };
 
-  const Packets probe = sweep(0);
-  ASSERT_THAT(probe, SizeIs(16));
-  const std::uint32_t id_step = probe[1].route.ip_id - probe[0].route.ip_id;
-  const Packets packets = sweep(0xFFFF - (sum_of(probe[8]) + 16 * id_step) % 0x10000);
+  // A sum of 1 comes only from a second carry. An adder may take the bytes in either order.
+  for (const std::uint32_t sum : {0x0001, 0x0100}) {
+    const std::uint32_t first = sum_towards(0);
+    const std::uint32_t second = sum_towards(0);
+    const std::uint32_t next = (0xFFFF + 2 * second - first) % 0xFFFF;  // The IP id moves on.
 
-  // A frame with a wrong checksum would be missing.
-  ASSERT_THAT(packets, SizeIs(16));
-  EXPECT_TRUE(std::ranges::any_of(packets, [&](const Packet& packet) {
-    return sum_of(packet) % 0x10000 + sum_of(packet) / 0x10000 > 0xFFFF;
-  }));
+    EXPECT_EQ(sum_towards((0xFFFF + sum - next) % 0xFFFF), sum);
+  }
 }
 
 TEST_F(RequesterTest, AsksForAnAckOnLastPacketsAndAtLeastEverySixteen) {
