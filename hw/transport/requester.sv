@@ -104,7 +104,7 @@ module requester
   logic [TurnBytesLog2:0] turn_bytes_q;
   logic [PatienceLog2:0] tries_q;
   logic responds, jumps, beyond_end, at_fence, at_read_limit, at_window_end, is_last, is_last_q;
-  logic runs, ends_turn_q, turn_over_q;
+  logic runs, reads_spent, pacing, ends_turn_q, turn_over_q;
   read_count_t reads_in_flight;
   record_t record;
 
@@ -142,10 +142,11 @@ module requester
     else if (beyond_end || (record.is_read && settings.max_reads == '0)) action = Refuse;
     else if (at_fence || at_read_limit || at_window_end)
       action = contended_i || tries_q[PatienceLog2] ? Park : Wait;
+    else if (record.is_read && reads_spent) action = contended_i ? Seek : Wait;
     else action = Send;
   end
 
-  logic fence_q, read_limit_q, window_q;
+  logic fence_q, read_limit_q, window_q, alone_q;
 
   always_ff @(posedge clk_i) begin
     if (valid_q && !decided_q) begin
@@ -156,6 +157,7 @@ module requester
       fence_q      <= at_fence;
       read_limit_q <= at_read_limit;
       window_q     <= at_window_end;
+      alone_q      <= reads_in_flight == '0;
       if (record.is_read) payload_length_q <= '0;
       else if (is_last) payload_length_q <= last_payload_of(record.length, work_q.mtu);
       else payload_length_q <= mtu_bytes(work_q.mtu);
@@ -280,6 +282,16 @@ module requester
     end
   end
 
+  read_pacer u_pacer (
+    .clk_i,
+    .rst_ni,
+    .charge_i(acts && action_q == Send && record.is_read),
+    .record_i(record),
+    .alone_i (alone_q),
+    .spent_o (reads_spent),
+    .busy_o  (pacing)
+  );
+
   // ---- Tables ----
 
   qp_table #(.T(settings_t), .NumQps(NumQps)) u_table (
@@ -338,8 +350,9 @@ module requester
       fence_waits: parks && fence_q,
       read_depth_waits: parks && read_limit_q,
       window_waits: parks && window_q,
+      stall_read_pace_cycles: reads_spent,
       turns_yielded: acts && action_q == Seek && turn_over_q,
       default: 1'b0
   };
-  assign busy_o = valid_q;
+  assign busy_o = valid_q || pacing;
 endmodule

@@ -36,6 +36,32 @@ class SharingTest : public TwoNicsTest {
   }
 };
 
+TEST_F(SharingTest, ManyQueuePairsDoNotAskForMoreReadsThanTheNicCanTake) {
+  constexpr std::size_t kPairs = 160;
+  std::deque<Pair> pairs;
+  while (pairs.size() < kPairs) {
+    pairs.push_back(
+        Connect({.max_reads_out = 32, .max_reads_in = 32, .depth = 32, .memory_bytes = 32 << 10}));
+  }
+  for (const std::size_t length : {64, 512}) {
+    std::vector<Batch> batches;
+    for (auto& [alice, bob] : pairs) {
+      Batch& batch = batches.emplace_back(alice, bob);
+      for (int i = 0; i < 32; ++i) {
+        batch.Add({Opcode::kRead, length});
+      }
+    }
+    for (Batch& batch : batches) {
+      batch.Post();
+    }
+    for (Batch& batch : batches) {
+      ASSERT_TRUE(batch.Finish());
+    }
+    EXPECT_EQ(nic(0).Count("rx_overflow"), 0U) << length << " bytes";
+  }
+  EXPECT_GT(nic(0).Count("stall_read_pace_cycles"), 0U);
+}
+
 TEST_F(SharingTest, AThousandReadsCompleteInOrderWithinTheReadDepth) {
   constexpr std::size_t kReads = 1000;
   constexpr std::size_t kQueueDepth = 64;

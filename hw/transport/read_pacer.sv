@@ -1,0 +1,45 @@
+// Keeps the READs of all QPs together from asking for responses faster than the link brings them
+// or the completer takes them. A request is far shorter than its response, so the NIC could
+// otherwise overflow its own receive buffer. It counts time and not responses, so a dead peer
+// holds nothing back. A charge shows two cycles later.
+module read_pacer
+  import descriptor_pkg::*;
+(
+  input  logic    clk_i,
+  input  logic    rst_ni,
+  input  logic    charge_i,  // A READ request is made.
+  input  record_t record_i,
+  input  logic    alone_i,   // Its QP has no other READ outstanding.
+  output logic    spent_o,
+  output logic    busy_o
+);
+  // Requests may run this many cycles ahead of their responses.
+  localparam int unsigned AllowanceLog2 = 10;
+  localparam logic [7:0] CompleterCycles = 8'd4, TimerStartCycles = 8'd2;
+
+  logic [AllowanceLog2:0] debt_q;
+  logic [7:0] beats, link_cycles, cost_q;
+
+  logic unused;
+  assign unused = ^record_i;
+
+  // The link takes 1.28 cycles a beat. Beyond 4 KiB, responses are too slow to pile up.
+  assign beats       = record_i.length[31:12] != '0 ? 8'd64 : 8'(record_i.length[11:6]);
+  assign link_cycles = beats + (beats >> 2) + 8'd2;
+
+  always_ff @(posedge clk_i) begin
+    cost_q <= '0;
+    if (charge_i) begin
+      cost_q <= (beats > 8'd1 ? link_cycles : CompleterCycles) + (alone_i ? TimerStartCycles : '0)
+          + (record_i.one_piece ? '0 : 8'(record_i.sge_count));
+    end
+    debt_q <= debt_q + $bits(debt_q)'(cost_q) - $bits(debt_q)'(busy_o);
+    if (!rst_ni) begin
+      cost_q <= '0;
+      debt_q <= '0;
+    end
+  end
+
+  assign spent_o = debt_q[AllowanceLog2];
+  assign busy_o  = debt_q != '0;
+endmodule
