@@ -27,7 +27,8 @@ struct CompletionQueueOptions {
 };
 
 // One thread at a time may poll, wait or arm. Others may meanwhile post to, create, reset and
-// destroy its queue pairs. None of these three calls allocates, locks or reads a register.
+// destroy its queue pairs. None of these three calls allocates or reads a register, and they wait
+// only while another thread removes the completions of such a queue pair.
 class CompletionQueue {
  public:
   // Fails with kTableFull when the device has no more.

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <atomic>
 #include <future>
 #include <vector>
 
@@ -177,6 +178,22 @@ TEST_F(CompletionQueueTest, ClosingAQueuePairWaitsForAPollThatIsUsingIt) {
   };
   EXPECT_TRUE(cq_.Poll());
   EXPECT_TRUE(closed.get());
+}
+
+TEST_F(CompletionQueueTest, ArmingWaitsUntilADeadQueuePairsCompletionsAreRemoved) {
+  QueuePair qp = ConnectedQp();
+  qp.PostSend({.id = 1}).value();
+  bus_.Complete(0, SendDone(qp, 0));
+  std::future<void> armed;
+  std::atomic<bool> sweeping = true;
+  bus_.on_doorbell = [&] {
+    if (sweeping.exchange(false)) {
+      armed = std::async(std::launch::async, [this] { cq_.Arm(); });
+      EXPECT_EQ(armed.wait_for(20ms), std::future_status::timeout);
+    }
+  };
+  qp.Close().value();
+  armed.get();
 }
 
 TEST_F(CompletionQueueTest, TheDataPathAllocatesNothingAndReadsNoRegister) {

@@ -71,8 +71,9 @@ struct Counter {
 // answering, control calls fail at once with kDeviceFailure.
 class Device {
  public:
-  // Takes sole charge of the NIC behind `bus`. Fails with kDeviceFailure if that is not a Skerry
-  // NIC or does not answer, and with kUnsupported if it speaks another version of the interface.
+  // Open each NIC once: nothing stops a second Device, and the two would clash. Fails with
+  // kDeviceFailure if `bus` is not a Skerry NIC's or does not answer, and with kUnsupported if it
+  // speaks another version of the interface.
   static Result<Device> Open(Bus& bus, const DeviceOptions& options);
 
   Device(Device&&) noexcept;

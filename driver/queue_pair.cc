@@ -103,9 +103,11 @@ std::uint32_t QueuePair::send_room() const { return core_ ? core_->send_room() :
 std::uint32_t QueuePair::receive_room() const { return core_ ? core_->receive_room() : 0; }
 
 Result<void> Connect(QueuePair& one, QueuePair& other, const ConnectionOptions& options) {
-  if (other.id() == ObjectId{}) {
+  if (!one.core_ || !other.core_) {
     return Closed();
   }
+  SKERRY_RETURN_IF_ERROR(other.core_->CheckConnect(
+      {.peer = one.endpoint(), .send_psn = other.endpoint().psn, .connection = options}));
   SKERRY_RETURN_IF_ERROR(one.Connect(other.endpoint(), options));
   return other.Connect(one.endpoint(), options);
 }

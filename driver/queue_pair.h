@@ -128,6 +128,7 @@ class QueuePair {
 
  private:
   friend class QueuePairPool;
+  friend Result<void> Connect(QueuePair& one, QueuePair& other, const ConnectionOptions& options);
 
   explicit QueuePair(std::unique_ptr<internal::QueuePairCore> core);
 
@@ -138,7 +139,7 @@ class QueuePair {
   std::unique_ptr<internal::QueuePairCore> core_;  // Null once closed or moved from.
 };
 
-// Connects two queue pairs of this process to each other.
+// Connects two queue pairs of this process, on different NICs. A refusal changes neither.
 Result<void> Connect(QueuePair& one, QueuePair& other, const ConnectionOptions& options = {});
 
 }  // namespace skerry

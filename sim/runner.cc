@@ -85,6 +85,9 @@ bool Runner::Wait(Turn& turn, Time deadline, unsigned wanted, const std::functio
     if (quiet && OthersActWithinGrace(turn)) {
       continue;
     }
+    if (quiet && end == kNever && turn->NextTimer() == kNever) {
+      return false;  // Nothing can happen, and the clock would be of no use after the jump.
+    }
     turn->RunTo(std::min(end, std::max(now + step, quiet ? turn->NextTimer() : now)), wanted);
     now_.store(KernelTime(), std::memory_order_relaxed);
     if (const auto& failure = turn->failure()) {

@@ -183,8 +183,11 @@ std::size_t CompletionRing::Wait(std::span<Completion> completions,
 }
 
 void CompletionRing::Arm() {
+  // A sweep's doorbell must not overtake this one, or the device would drop it as going back.
+  BeginVisit();
   doorbells_.Ring(abi::Doorbell::kCqArm, index_,
                   static_cast<std::uint32_t>(consumed_.load(std::memory_order_relaxed)));
+  EndVisit();
 }
 
 void CompletionRing::Sweep() {

@@ -78,7 +78,7 @@ class CompletionRing {
   const Pages subscribers_;  // Two pointers for each QP index.
 
   std::atomic<std::uint64_t> consumed_;
-  std::atomic<std::uint64_t> visit_epoch_{0};  // Odd while a poll or a sweep has the ring.
+  std::atomic<std::uint64_t> visit_epoch_{0};  // Odd while a poll, arming or sweep has the ring.
 };
 
 }  // namespace skerry::internal

@@ -97,7 +97,15 @@ Result<void> QueuePairCore::CheckConnect(const QueuePairAttributes& attributes) 
     return Error(ErrorCode::kWrongState, std::string("the queue pair's state is ") +
                                              ToString(state) + ": reset it before connecting it");
   }
-  return CheckAttributes(slots_->options(), QpState::kReadyToSend, attributes);
+  return CheckFor(QpState::kReadyToSend, attributes);
+}
+
+Result<void> QueuePairCore::CheckFor(QpState state, const QueuePairAttributes& attributes) const {
+  SKERRY_RETURN_IF_ERROR(CheckAttributes(slots_->options(), state, attributes));
+  if (state != QpState::kInit && attributes.peer.ip == control().info().ip) {
+    return Error(ErrorCode::kUnsupported, "the peer is on this NIC, which has no loopback");
+  }
+  return {};
 }
 
 Result<void> QueuePairCore::Connect(const QueuePairAttributes& attributes) {
@@ -114,7 +122,7 @@ Result<void> QueuePairCore::Modify(QpState state, const QueuePairAttributes& att
   SKERRY_RETURN_IF_ERROR(CheckTransition(from, state));
   const bool takes_attributes = state != QpState::kReset && state != QpState::kError;
   if (takes_attributes) {
-    SKERRY_RETURN_IF_ERROR(CheckAttributes(slots_->options(), state, attributes));
+    SKERRY_RETURN_IF_ERROR(CheckFor(state, attributes));
     SKERRY_RETURN_IF_ERROR(CheckChange(from, attributes_, attributes));
   }
   const QueuePairAttributes next = takes_attributes ? attributes : attributes_;

@@ -48,6 +48,7 @@ class QueuePairCore {
   // A life lasts from creation or a reset to the next reset or destruction.
   void BeginLife();
   void EndLife();
+  Result<void> CheckFor(QpState state, const QueuePairAttributes& attributes) const;
   // Of the life that has ended, once the device has written its last one.
   void DropCompletions();
 

@@ -17,6 +17,30 @@ using testing::IsEmpty;
 
 using DriverDeviceTest = TwoNicsTest;
 
+TEST_F(DriverDeviceTest, AnEndlessWaitForNothingEndsAndLeavesTheDeviceUsable) {
+  auto [alice, bob] = Connect();
+
+  EXPECT_FALSE(alice.cq().Wait(std::chrono::nanoseconds::max()));
+
+  alice.PostWrite(RandomBytes(8), bob.remote_buffer());
+  EXPECT_THAT(alice.cq().Wait(std::chrono::nanoseconds::max()), CompletedOk());
+}
+
+TEST_F(DriverDeviceTest, ARefusedConnectionChangesNeitherQueuePair) {
+  auto [alice, bob] = Connect();
+  Side fresh(nic(0), {});
+  Side neighbour(nic(0), {});
+
+  const Result<void> to_itself = skerry::Connect(fresh.qp(), neighbour.qp());
+  const Result<void> to_connected = skerry::Connect(fresh.qp(), bob.qp());
+
+  ASSERT_FALSE(to_itself.ok());
+  EXPECT_EQ(to_itself.error().code(), ErrorCode::kUnsupported);
+  ASSERT_FALSE(to_connected.ok());
+  EXPECT_EQ(to_connected.error().code(), ErrorCode::kWrongState);
+  EXPECT_EQ(fresh.QueryState(), QpState::kReset);
+}
+
 TEST_F(DriverDeviceTest, ParameterMessagesArriveAs64ByteSendsWithZerosBehindTheirWords) {
   auto [alice, bob] = Connect();
   const std::array messages{ParameterMessage({1, 2, 3, 4, 5, 6, 7, 0x0102'0304'0506'0708}),
