@@ -85,7 +85,7 @@ bool Runner::Wait(Turn& turn, Time deadline, unsigned wanted, const std::functio
     if (quiet && OthersActWithinGrace(turn)) {
       continue;
     }
-    if (quiet && end == kNever && turn->NextTimer() == kNever) {
+    if (quiet && end == kNever && Nanos(turn->NextTimer()) == Nanos(kNever)) {
       return false;  // Nothing can happen, and the clock would be of no use after the jump.
     }
     turn->RunTo(std::min(end, std::max(now + step, quiet ? turn->NextTimer() : now)), wanted);

@@ -9,13 +9,13 @@ module read_pacer
   input  logic    rst_ni,
   input  logic    charge_i,  // A READ request is made.
   input  record_t record_i,
-  input  logic    alone_i,   // Its QP has no other READ outstanding.
   output logic    spent_o,
   output logic    busy_o
 );
   // Requests may run this many cycles ahead of their responses.
   localparam int unsigned AllowanceLog2 = 10;
-  localparam logic [7:0] CompleterCycles = 8'd4, TimerStartCycles = 8'd2;
+  // Twice the completer's time for a response, so that it can catch up after a burst or a miss.
+  localparam logic [7:0] LeastCycles = 8'd8;
 
   logic [AllowanceLog2:0] debt_q;
   logic [7:0] beats, link_cycles, cost_q;
@@ -25,12 +25,12 @@ module read_pacer
 
   // The link takes 1.28 cycles a beat. Beyond 4 KiB, responses are too slow to pile up.
   assign beats       = record_i.length[31:12] != '0 ? 8'd64 : 8'(record_i.length[11:6]);
-  assign link_cycles = beats + (beats >> 2) + 8'd2;
+  assign link_cycles = beats + (beats >> 2) + 8'd3;
 
   always_ff @(posedge clk_i) begin
     cost_q <= '0;
     if (charge_i) begin
-      cost_q <= (beats > 8'd1 ? link_cycles : CompleterCycles) + (alone_i ? TimerStartCycles : '0)
+      cost_q <= (link_cycles > LeastCycles ? link_cycles : LeastCycles)
           + (record_i.one_piece ? '0 : 8'(record_i.sge_count));
     end
     debt_q <= debt_q + $bits(debt_q)'(cost_q) - $bits(debt_q)'(busy_o);

@@ -142,11 +142,11 @@ module requester
     else if (beyond_end || (record.is_read && settings.max_reads == '0)) action = Refuse;
     else if (at_fence || at_read_limit || at_window_end)
       action = contended_i || tries_q[PatienceLog2] ? Park : Wait;
-    else if (record.is_read && reads_spent) action = contended_i ? Seek : Wait;
+    else if (record.is_read && reads_spent && contended_i) action = Seek;
     else action = Send;
   end
 
-  logic fence_q, read_limit_q, window_q, alone_q;
+  logic fence_q, read_limit_q, window_q;
 
   always_ff @(posedge clk_i) begin
     if (valid_q && !decided_q) begin
@@ -157,7 +157,6 @@ module requester
       fence_q      <= at_fence;
       read_limit_q <= at_read_limit;
       window_q     <= at_window_end;
-      alone_q      <= reads_in_flight == '0;
       if (record.is_read) payload_length_q <= '0;
       else if (is_last) payload_length_q <= last_payload_of(record.length, work_q.mtu);
       else payload_length_q <= mtu_bytes(work_q.mtu);
@@ -282,12 +281,12 @@ module requester
     end
   end
 
+  // A QP on its own is held back by its READ limit alone.
   read_pacer u_pacer (
     .clk_i,
     .rst_ni,
-    .charge_i(acts && action_q == Send && record.is_read),
+    .charge_i(acts && action_q == Send && record.is_read && contended_i),
     .record_i(record),
-    .alone_i (alone_q),
     .spent_o (reads_spent),
     .busy_o  (pacing)
   );
