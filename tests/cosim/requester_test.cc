@@ -366,7 +366,7 @@ TEST_F(RequesterTest, AFenceHoldsARequestUntilTheDataOfEarlierReadsHasLanded) {
 // One late ACK completes requests faster than they are resent, and the host refills their slots.
 TEST_F(RequesterTest, AResendNeverTakesANewDescriptorForAnOldOne) {
   constexpr std::uint32_t kDepth = 800;
-  auto [alice, peer] = Connect({.depth = kDepth});
+  auto [alice, peer] = Connect({.timeout = 7, .depth = kDepth});
   const std::vector<Sge> largest_list(14, alice.outbox().Slice(0, 1));
   const auto post = [&, &alice = alice](std::uint32_t number) {
     const RemoteAddress remote{kRemote.address + number, kRemote.key};

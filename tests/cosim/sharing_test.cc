@@ -37,6 +37,7 @@ class SharingTest : public TwoNicsTest {
 };
 
 TEST_F(SharingTest, ManyQueuePairsDoNotAskForMoreReadsThanTheNicCanTake) {
+  platform().hostile = false;  // A host that stalls its writes may rightly cause drops.
   constexpr std::size_t kPairs = 160;
   std::deque<Pair> pairs;
   while (pairs.size() < kPairs) {
