@@ -12,9 +12,20 @@ package engine_pkg;
 
   // ---- Net and transport ----
 
+  typedef logic [127:0] ip_t;  // IPv4 is ::ffff:a.b.c.d.
+  typedef logic [$clog2(LocalAddresses)-1:0] local_index_t;
+
   typedef struct packed {
-    logic [47:0] mac;
-    logic [31:0] ipv4;
+    logic        valid;
+    logic        is_ipv6;
+    logic [11:0] vlan;  // 0 is untagged.
+    ip_t         ip;
+  } local_address_t;
+
+  typedef struct packed {
+    logic [47:0]                         mac;
+    raw_target_t                         raw;
+    local_address_t [LocalAddresses-1:0] locals;
   } port_address_t;
 
   // Payloads wait in the receive buffer until they are written to the host. A position counts
@@ -24,48 +35,51 @@ package engine_pkg;
   typedef logic [$clog2(RxBufferBeats):0] rx_beat_t;
 
   // A frame for this port whose ICRC has passed. Fields that its opcode lacks hold anything.
+  // A raw frame is an OpSendOnly for the raw QP, whose payload is the whole frame.
   typedef struct packed {
-    logic [31:0]     source_ipv4;
-    opcode_e         opcode;
-    logic            solicited;
-    logic [15:0]     pkey;
-    qpn_t            qpn;
-    logic            ack_request;
-    psn_t            psn;
-    address_t        address;
-    logic [31:0]     rkey;
-    logic [31:0]     dma_length;
-    logic [31:0]     immediate;
-    syndrome_t       syndrome;
-    payload_length_t payload_length;    // Without the pad. At 0 it holds no buffer.
-    rx_position_t    payload_position;
+    service_e         service;
+    logic             is_foreign;  // No service here has its opcode. Unknown reliable ones pass.
+    opcode_e          opcode;      // Without the service's code.
+    ip_t              source_ip;
+    logic             is_ipv6;
+    local_index_t     local_address;
+    logic             solicited;
+    logic [15:0]      pkey;
+    qpn_t             qpn;
+    logic             ack_request;
+    psn_t             psn;
+    address_t         address;
+    logic [31:0]      rkey;        // Or a datagram's Q_Key.
+    logic [31:0]      dma_length;  // Or a datagram's source QP number.
+    logic [31:0]      immediate;   // Or the key to invalidate.
+    syndrome_t        syndrome;
+    atomic_operands_t operands;    // An atomic's response has its value in swap_or_add.
+    // A datagram's payload starts at its IP header, and its message this many bytes later.
+    logic [6:0]       header_length;
+    payload_length_t  payload_length;  // Without the pad. At 0 it holds no buffer.
+    rx_position_t     payload_position;
   } rx_packet_t;
 
-  typedef struct packed {
-    logic [47:0] mac;
-    logic [31:0] ipv4;
-    logic [15:0] udp_source_port;
-    logic [7:0]  traffic_class;
-    logic [7:0]  hop_limit;
-    logic [15:0] pkey;
-    qpn_t        qpn;
-  } path_t;
-
   // A frame to build. All of its payload is waiting, packed from byte 0 of a fresh beat.
+  // A raw frame is its payload and nothing else.
   typedef struct packed {
-    logic            discard;  // Take the payload, and send nothing.
-    path_t           path;
-    opcode_e         opcode;
-    logic            solicited;
-    logic            ack_request;
-    psn_t            psn;
-    address_t        address;
-    logic [31:0]     rkey;
-    logic [31:0]     dma_length;
-    logic [31:0]     immediate;
-    syndrome_t       syndrome;
-    msn_t            msn;
-    payload_length_t payload_length;
+    logic             discard;  // Take the payload, and send nothing.
+    service_e         service;
+    opcode_e          opcode;   // Without the service's code.
+    path_t            path;
+    logic [15:0]      pkey;
+    qpn_t             qpn;
+    logic             solicited;
+    logic             ack_request;
+    psn_t             psn;
+    address_t         address;     // Or the value that an atomic found.
+    logic [31:0]      rkey;        // Or a datagram's Q_Key.
+    logic [31:0]      dma_length;  // Or a datagram's source QP number.
+    logic [31:0]      immediate;   // Or the key to invalidate.
+    atomic_operands_t operands;
+    syndrome_t        syndrome;
+    msn_t             msn;
+    payload_length_t  payload_length;
   } tx_packet_t;
 
   // ---- Host and transport ----
@@ -77,7 +91,7 @@ package engine_pkg;
   } doorbell_t;
 
   // The transport reads rings through this many ports. Each has room for all that it asks for.
-  localparam int unsigned RingReaders = 3;
+  localparam int unsigned RingReaders = 5;
 
   // Whole units that do not cross 4 KiB.
   typedef struct packed {
@@ -99,10 +113,10 @@ package engine_pkg;
     logic            last;
   } gather_t;
 
-  // A write to the host, of received payload or of 32 aligned bytes that it carries itself.
+  // A write to the host, of received payload or of bytes that it carries itself.
   typedef struct packed {
     address_t        address;
-    payload_length_t length;  // May be 0. If literal, 0 or 32.
+    payload_length_t length;  // May be 0. If literal, at most 32, at any address.
     rx_position_t    source;
     logic            is_literal;
     logic [255:0]    literal;
@@ -116,16 +130,37 @@ package engine_pkg;
     RightLocalRead,
     RightLocalWrite,
     RightRemoteRead,
-    RightRemoteWrite
+    RightRemoteWrite,
+    RightRemoteAtomic
   } right_e;
 
   typedef struct packed {
     right_e      right;
+    qp_t         qp;
     logic [15:0] domain;
     logic [31:0] key;
     address_t    address;
     logic [31:0] length;
   } access_t;
+
+  typedef enum logic [1:0] {
+    EditBind,
+    EditInvalidate,        // By any QP of the window's domain.
+    EditInvalidateForPeer  // Only through the QP that bound it.
+  } edit_kind_e;
+
+  // A change to a window, asked for by a QP. It stays until it is answered, and by then every key
+  // check that starts sees the change.
+  typedef struct packed {
+    edit_kind_e  kind;
+    qp_t         qp;
+    logic [15:0] domain;
+    logic [31:0] key;
+    address_t    address;  // These two are for a bind.
+    binding_t    binding;
+  } key_edit_t;
+
+  localparam int unsigned KeyEditors = 2;
 
   typedef struct packed {
     logic        valid;
@@ -147,7 +182,9 @@ package engine_pkg;
   } key_update_t;
 
   typedef struct packed {
-    logic             barrier;  // No completion: says when all before it have landed.
+    logic             barrier;    // No completion: says when all before it have landed.
+    logic             announces;  // No completion: raises the QP's event at that same point.
+    event_kind_e      event_kind;
     cq_t              cq;
     qpn_t             qpn;
     completion_kind_e kind;
@@ -156,6 +193,8 @@ package engine_pkg;
     logic             solicited;
     logic [31:0]      length;
     logic [31:0]      immediate;
+    qpn_t             source_qpn;
+    local_index_t     local_address;
   } cq_request_t;
 
   typedef struct packed {

@@ -4,7 +4,8 @@ package roce_pkg;
   typedef logic [23:0] msn_t;
   typedef logic [23:0] qpn_t;
 
-  // The reliable connection service. The top three bits of an opcode name its service.
+  // As the reliable connection service has them. The other services use some of the same, with
+  // their own code in the top three bits.
   typedef enum logic [7:0] {
     OpSendFirst          = 8'h00,
     OpSendMiddle         = 8'h01,
@@ -24,8 +25,14 @@ package roce_pkg;
     OpReadResponseLast   = 8'h0F,
     OpReadResponseOnly   = 8'h10,
     OpAcknowledge        = 8'h11,
-    OpAtomicAcknowledge  = 8'h12
+    OpAtomicAcknowledge  = 8'h12,
+    OpCompareSwap        = 8'h13,
+    OpFetchAdd           = 8'h14,
+    OpSendLastInvalidate = 8'h16,
+    OpSendOnlyInvalidate = 8'h17
   } opcode_e;
+
+  localparam logic [2:0] CodeReliable = 3'd0, CodeUnreliable = 3'd1, CodeDatagram = 3'd3;
 
   typedef enum logic [2:0] {
     AckPositive = 3'd0,
@@ -60,9 +67,17 @@ package roce_pkg;
                           OpWriteOnlyImmediate};
   endfunction
 
+  function automatic logic has_ieth(opcode_e opcode);
+    return opcode inside {OpSendLastInvalidate, OpSendOnlyInvalidate};
+  endfunction
+
+  function automatic logic is_atomic(opcode_e opcode);
+    return opcode inside {OpCompareSwap, OpFetchAdd};
+  endfunction
+
   function automatic logic is_send(opcode_e opcode);
     return opcode inside {OpSendFirst, OpSendMiddle, OpSendLast, OpSendLastImmediate, OpSendOnly,
-                          OpSendOnlyImmediate};
+                          OpSendOnlyImmediate, OpSendLastInvalidate, OpSendOnlyInvalidate};
   endfunction
 
   function automatic logic is_write(opcode_e opcode);
@@ -82,7 +97,7 @@ package roce_pkg;
   function automatic logic starts_message(opcode_e opcode);
     return !(opcode inside {OpSendMiddle, OpSendLast, OpSendLastImmediate, OpWriteMiddle,
                             OpWriteLast, OpWriteLastImmediate, OpReadResponseMiddle,
-                            OpReadResponseLast});
+                            OpReadResponseLast, OpSendLastInvalidate});
   endfunction
 
   function automatic logic ends_message(opcode_e opcode);
