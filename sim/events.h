@@ -40,6 +40,9 @@ struct DmaEvent {
     // A written byte or a whole read line lies in a mapped page but outside the mapped buffer. An
     // IOMMU would not notice, so the NIC is not told. That memory is left alone.
     kOutsideBuffer,
+    // ForeignMemory failed, and the NIC got an AXI error. Of a write, only the last transaction of
+    // the burst says so.
+    kUnreachable,
   };
 
   int nic = 0;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -11,38 +9,35 @@
 #include <string>
 #include <vector>
 
+#include "driver/address.h"
 #include "driver/bus.h"
 #include "driver/result.h"
 #include "sim/events.h"
+#include "sim/foreign_memory.h"
 #include "sim/options.h"
+#include "sim/statistics.h"
 
 namespace skerry::sim {
 
-// What a NIC should be called. Whoever opens its Bus programs these addresses into it.
+// A NIC's NicSetup with the defaults filled in. See sim/open.h for opening it.
 struct NicIdentity {
-  std::string name;                   // skerry<n>
-  std::array<std::uint8_t, 6> mac{};  // 02:53:4b:00:00:(n+1)
-  std::array<std::uint8_t, 4> ip{};   // 127.77.0.(n+1)
+  std::string name;
+  MacAddress mac;
+  IpAddress ip;  // The first of `addresses`.
+  std::vector<LocalAddress> addresses;
+  std::uint32_t mtu = 0;
+  LinkOptions link;  // As agreed with the far end.
 };
 
-// Totals over all NICs since power-up.
-struct Statistics {
-  std::uint64_t cycles_evaluated = 0;
-  std::uint64_t cycles_skipped = 0;
-  std::uint64_t frames_sent = 0;  // By NICs, lost ones too.
-  std::uint64_t frames_lost = 0;
-  std::uint64_t frames_corrupted = 0;
-  std::uint64_t frames_duplicated = 0;
-  std::uint64_t frames_delayed = 0;  // Reordered ones too.
-  std::uint64_t frames_overrun = 0;  // Dropped by a MAC that had thousands waiting.
-  std::uint64_t dma_faults = 0;      // Every outcome but kOk.
-  // Wall-clock time in Verilated code. Zero without FabricOptions::time_model.
-  std::chrono::nanoseconds model_time{0};
-  // When the waveform reached WaveOptions::max_cycles, if it did.
-  std::optional<Time> wave_cut_at;
+// Where a fabric stands.
+struct Activity {
+  // Nothing will happen before `next_timer`, unless software acts. Also true once it has failed.
+  bool idle = false;
+  std::optional<Time> next_timer;  // Only while idle. None: no timer is running.
+  bool failed = false;             // See FabricOptions::on_failure.
 };
 
-// Simulated NICs, each with a host, and the link between them. Time passes only inside the Run
+// Simulated NICs, each with a host, and the links between them. Time passes only inside the Run
 // calls and the waits of a bus. Every call is thread-safe; with one thread, a run is a pure
 // function of the options and the calls. A process may hold several fabrics.
 class Fabric {
@@ -55,10 +50,16 @@ class Fabric {
   Fabric& operator=(const Fabric&) = delete;
   ~Fabric();
 
+  const FabricOptions& options() const;
   int nics() const;
   // Valid as long as the fabric. Both throw std::out_of_range for a NIC that does not exist.
   Bus& bus(int nic);
   const NicIdentity& identity(int nic) const;
+
+  // Bus::MapDma for `size` bytes at `address` in `memory`. Bus::UnmapDma ends the mapping, and no
+  // call to `memory` comes of it afterwards.
+  Result<DeviceAddress> MapForeignDma(int nic, std::shared_ptr<ForeignMemory> memory,
+                                      std::uint64_t address, std::uint64_t size, DmaAccess access);
 
   Time Now() const;
   void RunFor(Time duration);
@@ -67,12 +68,19 @@ class Fabric {
   // Runs until nothing is in flight and every NIC is idle, though its timers may be running. False
   // if time ran out.
   bool RunUntilIdle(Time timeout);
+  // For an event loop: runs until the fabric is idle, an interrupt rises or `limit` has passed. It
+  // never jumps over idle time; RunFor does that, at the pace that the caller chooses.
+  Activity RunSlice(Time limit);
+  // The level of a NIC's interrupt line at its host. Throws as `bus` does.
+  bool interrupted(int nic) const;
 
   // Queues a frame of 1 to 65,535 bytes, without FCS, for a NIC's receiver. It arrives as it is, at
   // line rate after those injected before it. It is captured and observed, but spared every fault.
   Result<void> Inject(int nic, std::span<const std::byte> frame, bool bad_fcs = false);
 
+  // For the frames that every NIC sends, or one.
   Result<void> SetFaults(const LinkFaults& faults);
+  Result<void> SetFaults(int nic, const LinkFaults& faults);
   // The script sees each frame that a NIC sends with the fate drawn for it, and may change that
   // fate. It replaces any earlier script; null removes it.
   void SetScript(FrameScript script);

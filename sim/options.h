@@ -1,9 +1,14 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
+#include <vector>
+
+#include "driver/address.h"
 
 namespace skerry::sim {
 
@@ -11,6 +16,7 @@ namespace skerry::sim {
 using Time = std::chrono::nanoseconds;
 
 inline constexpr Time kClockPeriod{4};
+inline constexpr int kMaxNics = 64;
 
 // The path between a NIC and host memory. The defaults are the reference platform. Time on the
 // link, and waiting for it, add to the latencies.
@@ -42,6 +48,28 @@ struct LinkFaults {
   Time max_delay{2000};   // A frame is held for a random time up to this.
 };
 
+// A NIC's cable. One between two NICs has the lower of their rates and the longer of their delays.
+struct LinkOptions {
+  double gbps = 100;
+  Time latency{10};  // Each way.
+};
+
+// A learning switch that stores each frame and then forwards it.
+struct SwitchOptions {
+  Time latency{300};                   // From a frame's last bit in until it may start out.
+  std::size_t buffer_bytes = 1 << 20;  // Of each output port. A frame that does not fit is dropped.
+};
+
+// How one NIC differs from the default.
+struct NicSetup {
+  std::string name{};                     // Empty: skerry<n>.
+  std::optional<MacAddress> mac{};        // None: 02:53:4b:00:00:(n+1).
+  std::vector<LocalAddress> addresses{};  // Empty: FabricOptions::first_ip + n.
+  std::optional<std::uint32_t> mtu{};     // The port's largest RDMA payload. None: 4096.
+  std::optional<LinkOptions> link{};      // None: FabricOptions::link.
+  std::optional<LinkFaults> faults{};     // For the frames it sends. None: FabricOptions::faults.
+};
+
 // An FST waveform of every signal of every NIC. Idle time takes no room in it.
 struct WaveOptions {
   std::string path{};  // Empty: no waveform.
@@ -52,11 +80,16 @@ struct WaveOptions {
 };
 
 struct FabricOptions {
-  // Two NICs are cabled to each other. With one, the far end is the caller: see Fabric::Inject.
+  // Up to kMaxNics. With one, the far end is the caller: see Fabric::Inject.
   int nics = 2;
+  std::vector<NicSetup> setups{};  // Of the first NICs. Those beyond `nics` are ignored.
+  IpAddress first_ip{{127, 77, 0, 1}};
   std::uint64_t seed = 1;
   PcieOptions pcie{};
-  LinkFaults faults{};
+  LinkOptions link{};
+  // Without it, two NICs are cabled to each other, and more get a switch with the defaults.
+  std::optional<SwitchOptions> ethernet_switch{};
+  LinkFaults faults{};  // They strike a frame once, as it leaves its sender.
   // Stalls every channel at random, reorders DMA across AXI IDs, leaves gaps in received frames,
   // drives noise on idle inputs, and powers registers and RAMs up with random values.
   bool hostile = false;

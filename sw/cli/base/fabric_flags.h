@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/address.h"
+#include "driver/result.h"
+#include "sim/options.h"
+#include "sw/cli/base/flags.h"
+
+namespace skerry::cli {
+
+// What the command line says about the fabric.
+struct FabricFlags {
+  std::string file;
+  std::optional<int> nics;
+  std::optional<IpAddress> first_ip;
+  std::optional<std::uint64_t> seed;
+  std::optional<double> loss;
+  std::string pcap_path;
+  std::string wave_path;
+  std::optional<sim::Time> wave_start;
+  std::optional<std::uint64_t> wave_cycles;
+  std::string stats_path;
+};
+
+// The flags of every command that starts a fabric. They store into `flags`.
+std::vector<Flag> CommonFabricFlags(FabricFlags& flags);
+// --nics and --first-ip, for a command that serves any number of NICs.
+std::vector<Flag> NicFlags(FabricFlags& flags);
+
+// The fabric that a command is to start.
+struct FabricPlan : sim::FabricOptions {
+  std::string file{};        // Where it came from. Empty: from the flags alone.
+  std::string stats_path{};  // Empty: no statistics.
+};
+
+// Reads the fabric file, if there is one, and lets the flags override it.
+Result<FabricPlan> PlanFabric(const FabricFlags& flags);
+
+}  // namespace skerry::cli
