@@ -2,6 +2,8 @@
 # The set-up steps of tools/bazel. Standard output belongs to Bazel, so they speak on standard error.
 
 readonly MICROMAMBA_RELEASE=https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0
+# python3-pyverbs ships rdma-core's tests as documentation, which dpkg leaves out on slim images.
+readonly RDMA_CORE_DOCS=/usr/share/doc/rdma-core
 
 say() { echo "tools/${0##*/}: $*" >&2; }
 
@@ -19,6 +21,10 @@ as_root() {
   if [[ $(id -u) == 0 ]]; then "$@"; else sudo "$@"; fi
 }
 
+has_needed_files() {
+  [[ $1 != python3-pyverbs || -f ${DPKG_ROOT:-}$RDMA_CORE_DOCS/tests/run_tests.py ]]
+}
+
 ensure_debian_packages() {
   local list=$1 wanted statuses package missing=()
   mapfile -t wanted < <(read_list "$list")
@@ -29,18 +35,21 @@ ensure_debian_packages() {
   # dpkg-query fails when it has never heard of one of the packages.
   statuses=$(dpkg-query -W -f '<${Package} ${db:Status-Status}>' "${wanted[@]}" 2>/dev/null || true)
   for package in "${wanted[@]}"; do
-    [[ $statuses == *"<$package installed>"* ]] || missing+=("$package")
+    if [[ $statuses != *"<$package installed>"* ]] || ! has_needed_files "$package"; then
+      missing+=("$package")
+    fi
   done
   ((${#missing[@]} > 0)) || return 0
 
+  local options=(--reinstall -o "DPkg::Options::=--path-include=$RDMA_CORE_DOCS/*")
   if [[ $(id -u) != 0 ]] && ! have sudo; then
-    die "there is no sudo here; as root, run: apt-get install ${missing[*]}"
+    die "there is no sudo here; as root, run: apt-get install ${missing[*]} ${options[*]@Q}"
   fi
   say "installing Debian packages: ${missing[*]}"
   # One unreachable source fails the update, yet the packages may well be in another.
   as_root apt-get update -qq >&2 || say "apt-get update failed; trying the lists at hand"
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
-    -o DPkg::Lock::Timeout=300 "${missing[@]}" </dev/null >&2 ||
+    "${options[@]}" -o DPkg::Lock::Timeout=300 "${missing[@]}" </dev/null >&2 ||
     die "could not install: ${missing[*]}"
 }
 

@@ -62,6 +62,9 @@ class SetupTest(unittest.TestCase):
             (self.bin / program).symlink_to(shutil.which(program))
         (self.home / "calls").touch()
         (self.home / "missing").touch()
+        self.pyverbs_suite = self.home / "usr/share/doc/rdma-core/tests/run_tests.py"
+        self.pyverbs_suite.parent.mkdir(parents=True)
+        self.pyverbs_suite.touch()
         self.fake("dpkg-query", FAKE_DPKG_QUERY)
         self.fake("apt-get", LOG_CALL)
         self.fake("id", "#!/bin/bash\necho 0")
@@ -83,6 +86,7 @@ class SetupTest(unittest.TestCase):
 
     def bazel(self, *args):
         environment = {
+            "DPKG_ROOT": str(self.home),
             "HOME": str(self.home),
             "PATH": str(self.bin),
             "SKERRY_MICROMAMBA_RELEASE": f"http://127.0.0.1:{self.server.server_port}",
@@ -172,6 +176,15 @@ class SetupTest(unittest.TestCase):
         self.assertIn("installing Debian packages: g++ tshark\n", self.assert_runs_bazel())
         self.assertRegex(self.calls()[0], "^apt-get update")
         self.assertRegex(self.calls()[1], r"^apt-get install .*=300 g\+\+ tshark$")
+
+    def test_installs_pyverbs_again_where_dpkg_left_out_its_tests(self):
+        self.fake("conda", FAKE_CONDA)
+        self.pyverbs_suite.unlink()
+        self.assert_runs_bazel()
+        self.assertRegex(
+            self.calls()[1],
+            r"--reinstall .*--path-include=/usr/share/doc/rdma-core/\* .*=300 python3-pyverbs$",
+        )
 
     def test_stops_when_a_debian_package_cannot_be_installed(self):
         self.fake("apt-get", "#!/bin/bash\nexit 100")

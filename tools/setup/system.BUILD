@@ -25,6 +25,14 @@ cc_library(
     deps = [":threads"],
 )
 
+cc_library(
+    name = "ibverbs",
+    linkopts = ["-libverbs"],
+)
+
+# For what takes the place of libibverbs, and so must not link it.
+cc_library(name = "ibverbs_headers")
+
 cc_library(name = "json")
 
 cc_library(
