@@ -15,6 +15,7 @@ rtl_library(
 rtl_library(
     name = "host",
     srcs = [
+        "address_table.sv",
         "burst_splitter.sv",
         "command_sequencer.sv",
         "completion_queues.sv",
@@ -26,6 +27,7 @@ rtl_library(
         "host_interface.sv",
         "host_pkg.sv",
         "key_commands.sv",
+        "key_rules.sv",
         "payload_buffer.sv",
         "piece_walker.sv",
         "read_port.sv",

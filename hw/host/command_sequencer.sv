@@ -47,11 +47,12 @@ module command_sequencer
 
   function automatic logic is_known(logic [31:0] code);
     return is_for_qp(code) || code inside {32'(CommandCreateKey), 32'(CommandDestroyKey),
-                                           32'(CommandCreateCq), 32'(CommandDestroyCq)};
+                                           32'(CommandCreateCq), 32'(CommandDestroyCq),
+                                           32'(CommandMoveCq), 32'(CommandSetAddress)};
   endfunction
 
   function automatic logic drains();
-    return command_o inside {CommandDestroyKey, CommandDestroyCq, CommandDestroyQp}
+    return command_o inside {CommandDestroyKey, CommandDestroyCq, CommandMoveCq, CommandDestroyQp}
         || (command_o == CommandModifyQp && wanted_state_i == QpStateReset);
   endfunction
 
@@ -88,6 +89,10 @@ module command_sequencer
             qp_state_q <= qp_answer_i.state;
           end
           if (key_answer_valid_i || cq_answer_valid_i || qp_answer_valid_i) phase_q <= Answered;
+          if (command_o == CommandSetAddress) begin  // It takes one cycle, and cannot fail.
+            result_q <= CommandResultOk;
+            phase_q  <= Answered;
+          end
         end
         Answered: begin
           drain_o <= result_q == CommandResultOk && drains();

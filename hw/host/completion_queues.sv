@@ -23,6 +23,7 @@ module completion_queues
   // A command stays until it is answered.
   input  logic            create_i,
   input  logic            destroy_i,
+  input  logic            move_i,
   /* verilator lint_off UNUSEDSIGNAL */
   input  cq_config_t      config_i,
   /* verilator lint_on UNUSEDSIGNAL */
@@ -62,9 +63,11 @@ module completion_queues
   typedef struct packed {
     logic   exists;
     logic   failed;
-    logic   armed;  // The next completion raises an event.
+    logic   armed;            // The next completion raises an event.
+    logic   armed_solicited;  // The next urgent one does: solicited, or an error.
     index_t producer;
     index_t consumer;
+    index_t quiet;  // Completions since the last urgent one. It stops at the largest queue's size.
   } state_t;
 
   // ---- Choose a task, and read its queue's context ----
@@ -78,7 +81,8 @@ module completion_queues
   logic [7:0] page_q;
   index_t     index_q;
   logic [$clog2(Writes):0] waiting_q;
-  logic request_valid, arm, arm_q, has_room, doorbell_turn_q;
+  doorbell_e  kind_q;
+  logic request_valid, arm, has_room, doorbell_turn_q;
 
   small_fifo #(.T(cq_request_t)) u_requests (
     .clk_i,
@@ -93,7 +97,7 @@ module completion_queues
 
   // Room for the write of this task, and of the one before it.
   assign has_room = 32'(waiting_q) < Writes - 1;
-  assign arm      = doorbell_i.kind == DoorbellCqArm;
+  assign arm      = doorbell_i.kind != DoorbellCqConsumed;
 
   always_comb begin
     task_d = TaskNone;
@@ -101,7 +105,7 @@ module completion_queues
     if (failed_i) begin
       task_d = TaskFail;
       cq_d   = failed_cq_i;
-    end else if (create_i || destroy_i) begin
+    end else if (create_i || destroy_i || move_i) begin
       // Nothing follows a command directly, as layouts are not forwarded.
       if (task_q != TaskCommand) task_d = TaskCommand;
       cq_d = config_i.cq;
@@ -122,7 +126,7 @@ module completion_queues
     if (task_d == TaskDoorbell) begin
       page_q  <= doorbell_i.page;
       index_q <= doorbell_i.word.index;
-      arm_q   <= arm;
+      kind_q  <= doorbell_i.kind;
     end
     if (!rst_ni || task_d == TaskDoorbell) doorbell_turn_q <= 1'b0;
     else if (task_d == TaskRequest) doorbell_turn_q <= 1'b1;
@@ -133,17 +137,17 @@ module completion_queues
   layout_t layout;
   state_t state, state_d;
   receipt_t receipt;
-  index_t used, place;
-  logic in_range, exists, store, bad_doorbell, push, write_fits;
+  index_t used, untaken, place;
+  logic in_range, exists, is_completion, urgent, store, bad_doorbell, push, write_fits;
 
   ram #(.T(layout_t), .Depth(NumCqs), .IndexBits($bits(cq_t))) u_layouts (
     .clk_i,
-    .write_i(answer_valid_o && create_i && answer_o == CommandResultOk),
+    .write_i(answer_valid_o && !destroy_i && answer_o == CommandResultOk),
     .write_index_i(cq_q),
     .write_data_i('{
         ring_page: config_i.ring[63:12],
         entries_log2: config_i.entries_log2,
-        owner_page: config_i.owner_page
+        owner_page: move_i ? layout.owner_page : config_i.owner_page
     }),
     .read_i(task_d != TaskNone),
     .read_index_i(cq_d),
@@ -164,6 +168,9 @@ module completion_queues
   assign in_range       = 32'(cq_q) < NumCqs;
   assign exists         = in_range && state.exists;
   assign used           = state.producer - state.consumer;
+  assign untaken        = state.producer - index_q;
+  assign is_completion  = !request_q.barrier && !request_q.announces;
+  assign urgent         = request_q.solicited || request_q.status != StatusSuccess;
   assign place          = state.producer & ~({CqIndexBits{1'b1}} << layout.entries_log2);
   assign answer_valid_o = task_q == TaskCommand;
   assign overrun_o      = task_q == TaskFail && exists && !state.failed;
@@ -174,54 +181,70 @@ module completion_queues
     else if (destroy_i) answer_o = state.exists ? CommandResultOk : CommandResultNotFound;
     else if (32'(config_i.entries_log2) > MaxCqLog2 || config_i.ring[11:0] != '0) begin
       answer_o = CommandResultOutOfRange;
-    end else answer_o = state.exists ? CommandResultExists : CommandResultOk;
+    end else if (create_i) answer_o = state.exists ? CommandResultExists : CommandResultOk;
+    else if (!state.exists) answer_o = CommandResultNotFound;
+    else if (used > index_t'(1) << config_i.entries_log2) answer_o = CommandResultBusy;
+    else answer_o = CommandResultOk;
   end
 
   always_comb begin
     state_d      = state;
-    receipt      = '{cq: cq_q, qp: qp_t'(request_q.qpn), default: 1'b0};
     store        = 1'b0;
     push         = 1'b0;
     bad_doorbell = 1'b0;
+    receipt = '{
+        event_kind: request_q.event_kind,
+        cq: cq_q,
+        qp: qp_t'(request_q.qpn),
+        default: 1'b0
+    };
     case (task_q)
       TaskFail: begin
         store          = exists;
         state_d.failed = 1'b1;
       end
       TaskCommand: begin
-        store = answer_o == CommandResultOk;
+        store = answer_o == CommandResultOk && !move_i;
         state_d = '{
             exists: create_i,
             producer: config_i.first_index,
             consumer: config_i.first_index,
-            default: 1'b0
+            default: '0
         };
       end
       TaskDoorbell: begin
         store = exists && page_q == layout.owner_page && index_t'(index_q - state.consumer) <= used;
         bad_doorbell = !store;
         state_d.consumer = index_q;
-        if (arm_q) begin
-          // If the completion has been made already, the event queues up behind its write.
-          state_d.armed    = index_q == state.producer;
-          receipt.notifies = 1'b1;
-          push             = store && !state_d.armed;
+        // If the completion has been made already, the event queues up behind its write.
+        if (kind_q == DoorbellCqArm) begin
+          state_d.armed    = 1'b1;
+          receipt.notifies = index_q != state.producer;
         end
+        if (kind_q == DoorbellCqArmSolicited) begin
+          state_d.armed_solicited = 1'b1;
+          receipt.notifies        = state.quiet < untaken;
+        end
+        push = store && receipt.notifies;
       end
       TaskRequest: begin
         push  = 1'b1;
-        store = !request_q.barrier && exists && !state.failed;
-        receipt.barrier  = request_q.barrier;
-        receipt.overruns = store && used[layout.entries_log2];
-        receipt.writes   = store && !receipt.overruns;
-        receipt.lost     = !request_q.barrier && !receipt.writes;
-        receipt.notifies = receipt.writes && state.armed;
-        state_d.failed   = receipt.overruns;
-        state_d.armed    = 1'b0;
-        if (receipt.writes) state_d.producer = state.producer + 1'b1;
+        store = is_completion && exists && !state.failed;
+        receipt.barrier   = request_q.barrier;
+        receipt.announces = request_q.announces;
+        receipt.overruns  = store && used[layout.entries_log2];
+        receipt.writes    = store && !receipt.overruns;
+        receipt.lost      = is_completion && !receipt.writes;
+        receipt.notifies  = receipt.writes && (state.armed || (state.armed_solicited && urgent));
+        state_d.failed    = receipt.overruns;
+        if (receipt.writes) begin
+          state_d.producer = state.producer + 1'b1;
+          state_d.quiet    = urgent ? '0 : state.quiet + index_t'(!state.quiet[MaxCqLog2]);
+        end
       end
       default: ;
     endcase
+    if (receipt.notifies) {state_d.armed, state_d.armed_solicited} = '0;
   end
 
   small_fifo #(.T(cq_write_t), .Depth(Writes)) u_writes (
@@ -240,6 +263,8 @@ module completion_queues
             length: request_q.length,
             immediate: request_q.immediate,
             timestamp: time_ns_i,
+            source_qpn: request_q.source_qpn,
+            local_address: request_q.local_address,
             phase: !state.producer[layout.entries_log2],
             default: '0
         },

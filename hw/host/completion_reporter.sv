@@ -1,6 +1,6 @@
-// Acts on a completion queue's receipts once the writes before them have been answered: raises its
-// events, reports the QPs whose completions were lost, and ends drains. One receipt per cycle, or
-// one in two if it is for a lost completion. One-cycle latency.
+// Acts on receipts once the writes before them have been answered: raises their events, reports the
+// QPs whose completions were lost, and ends drains. One receipt per cycle, or one in two if it is
+// for a lost completion. One-cycle latency.
 // receipt_ready_o depends combinationally on overrun_i.
 module completion_reporter
   import abi_pkg::*;
@@ -38,12 +38,13 @@ module completion_reporter
     failed_o  <= accept && receipt_error_i;
     drained_o <= accept && receipt_i.barrier;
     event_valid_o <= (rst_ni && overrun_i)
-        || (accept && (receipt_i.overruns || (receipt_i.notifies && !lost)));
+        || (accept && (receipt_i.announces || receipt_i.overruns || (receipt_i.notifies && !lost)));
     cq_failure_valid_o <= (accept && lost) || (rst_ni && cq_failure_valid_o && !cq_failure_ready_i);
 
     if (overrun_i) event_o <= '{kind: EventKindCqOverrun, index: overrun_cq_i};
     if (accept) begin
-      event_o <= '{kind: lost ? EventKindCqOverrun : EventKindCompletion, index: receipt_i.cq};
+      if (receipt_i.announces) event_o <= '{kind: receipt_i.event_kind, index: receipt_i.qp};
+      else event_o <= '{kind: lost ? EventKindCqOverrun : EventKindCompletion, index: receipt_i.cq};
       failed_cq_o     <= receipt_i.cq;
       cq_failure_qp_o <= receipt_i.qp;
     end

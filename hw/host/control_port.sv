@@ -68,8 +68,8 @@ module control_port
   function automatic target_t decode(logic [19:0] address);
     target_t decoded = '{destination: ToCq, page: address[19:12], offset: address[11:0] & WordMask};
     if (decoded.page == '0) decoded.destination = ToRegister;
-    else if (address[11:4] != '0) decoded.destination = ToNowhere;
-    else if (doorbell_e'(address[3:2]) inside {DoorbellSend, DoorbellReceive}) begin
+    else if (address[11:2] > 10'(DoorbellCqArmSolicited)) decoded.destination = ToNowhere;
+    else if (doorbell_e'(address[4:2]) inside {DoorbellSend, DoorbellReceive}) begin
       decoded.destination = ToTransport;
     end
     return decoded;
@@ -115,7 +115,7 @@ module control_port
   assign doorbell_valid_o    = offer && target.destination == ToTransport;
   assign cq_doorbell_valid_o = offer && target.destination == ToCq;
   assign write_register_o    = target.offset;
-  assign doorbell_o = '{kind: doorbell_e'(target.offset[3:2]), page: target.page, word: write_data_o};
+  assign doorbell_o = '{kind: doorbell_e'(target.offset[4:2]), page: target.page, word: write_data_o};
 
   assign rung = (doorbell_valid_o && doorbell_ready_i) || (cq_doorbell_valid_o && cq_doorbell_ready_i);
   assign done = rung || write_o || (offer && target.destination == ToNowhere);

@@ -70,12 +70,18 @@ module host_interface
   output logic          qp_command_valid_o,  // One cycle. The command and its arguments stay.
   output command_e      qp_command_o,
   output qp_config_t    qp_config_o,
+  output path_t         qp_path_o,
   input  logic          qp_answer_valid_i,
   input  qp_answer_t    qp_answer_i,
   output logic          drain_o,             // Asks for a cq_request with barrier set.
   input  logic          notice_valid_i,
   output logic          notice_ready_o,
   input  notice_t       notice_i,
+
+  input  logic      [KeyEditors-1:0] edit_valid_i,  // Falls in the cycle after edit_done_o.
+  input  key_edit_t [KeyEditors-1:0] edit_i,
+  output logic      [KeyEditors-1:0] edit_done_o,
+  output logic                       edit_ok_o,
 
   input  logic       [RingReaders-1:0] line_read_valid_i,
   output logic       [RingReaders-1:0] line_read_ready_o,
@@ -119,8 +125,8 @@ module host_interface
   // The largest tables that clear themselves are the events' and the keys'.
   localparam int unsigned ClearCycles = (8 * NumQps > NumKeys ? 8 * NumQps : NumKeys) + 8;
 
-  counts_t control_counts, read_counts, write_counts, cq_counts, reporter_counts;
-  logic control_busy, registers_busy, read_busy, gather_busy, write_busy, cq_busy;
+  counts_t control_counts, key_counts, read_counts, write_counts, cq_counts, reporter_counts;
+  logic control_busy, registers_busy, key_busy, read_busy, gather_busy, write_busy, cq_busy;
 
   // ---- Control ----
 
@@ -158,18 +164,20 @@ module host_interface
     .read_register_i (read_register),
     .read_done_o     (read_done),
     .read_data_o     (read_data),
+    .mac_o           (port_address_o.mac),
+    .raw_target_o    (port_address_o.raw),
     .command_o       (start_command),
     .arguments_o     (arguments),
     .command_status_i(command_status),
     .event_i         (oldest_event),
     .take_event_o    (take_event),
-    .counts_i        (counts_i | control_counts | read_counts | write_counts | cq_counts
-                      | reporter_counts),
+    .counts_i        (counts_i | control_counts | key_counts | read_counts | write_counts
+                      | cq_counts | reporter_counts),
     .busy_o          (registers_busy),
     .*
   );
 
-  assign qp_config_o = arguments;
+  assign {qp_path_o, qp_config_o} = arguments;
 
   command_sequencer #(.ClearCycles(ClearCycles)) u_commands (
     .start_i           (start_command),
@@ -192,6 +200,15 @@ module host_interface
     .config_i      (key_config_t'(arguments)),
     .answer_valid_o(key_answer_valid),
     .answer_o      (key_answer),
+    .counts_o      (key_counts),
+    .busy_o        (key_busy),
+    .*
+  );
+
+  address_table u_addresses (
+    .set_i   (running && qp_command_o == CommandSetAddress),
+    .config_i(address_config_t'(arguments)),
+    .locals_o(port_address_o.locals),
     .*
   );
 
@@ -245,6 +262,7 @@ module host_interface
     .doorbell_i      (doorbell_o),
     .create_i        (running && qp_command_o == CommandCreateCq),
     .destroy_i       (running && qp_command_o == CommandDestroyCq),
+    .move_i          (running && qp_command_o == CommandMoveCq),
     .config_i        (cq_config_t'(arguments)),
     .answer_valid_o  (cq_answer_valid),
     .answer_o        (cq_answer),
@@ -289,6 +307,6 @@ module host_interface
     .*
   );
 
-  assign busy_o = control_busy || registers_busy || command_status.busy || gather_busy || read_busy
-      || cq_busy || write_busy || cq_failure_valid_o;
+  assign busy_o = control_busy || registers_busy || command_status.busy || key_busy || gather_busy
+      || read_busy || cq_busy || write_busy || cq_failure_valid_o;
 endmodule

@@ -46,15 +46,17 @@ package host_pkg;
     logic  ends;   // Its run.
   } step_t;
 
-  // What is left to do about a completion queue once every write so far has been answered.
+  // What is left to do about a completion queue or a QP once every write so far has been answered.
   typedef struct packed {
-    logic writes;    // An entry. If that fails, the queue fails and the completion is lost.
-    logic lost;      // The completion found no place.
-    logic overruns;  // It is the first that found none.
-    logic notifies;
-    logic barrier;
-    cq_t  cq;
-    qp_t  qp;
+    logic        writes;     // An entry. If that fails, the queue fails and the completion is lost.
+    logic        lost;       // The completion found no place.
+    logic        overruns;   // It is the first that found none.
+    logic        notifies;
+    logic        barrier;
+    logic        announces;  // The QP's event of this kind.
+    event_kind_e event_kind;
+    cq_t         cq;
+    qp_t         qp;
   } receipt_t;
 
   typedef struct packed {

@@ -29,6 +29,7 @@ module key_check
     logic                  in_table;
     logic [KeyTagBits-1:0] tag;
     logic [15:0]           domain;
+    qp_t                   qp;
     address_t              address;
     logic [64:0]           limit;  // The extra bit keeps an access from wrapping into bounds.
   } lookup_t;
@@ -42,11 +43,12 @@ module key_check
 
   function automatic logic grants(right_e right);
     case (right)
-      RightLocalRead:   return 1'b1;
-      RightLocalWrite:  return entry.local_write;
-      RightRemoteRead:  return entry.remote_read;
-      RightRemoteWrite: return entry.remote_write;
-      default:          return 1'b0;
+      RightLocalRead:    return entry.kind == KeyKindRegion;
+      RightLocalWrite:   return entry.kind == KeyKindRegion && entry.local_write;
+      RightRemoteRead:   return entry.remote_read;
+      RightRemoteWrite:  return entry.remote_write;
+      RightRemoteAtomic: return entry.remote_atomic;
+      default:           return 1'b0;
     endcase
   endfunction
 
@@ -90,6 +92,7 @@ module key_check
       allowed_o <= lookup_q.right == RightNone
           || (lookup_q.in_table && entry.valid && entry.tag == lookup_q.tag
               && entry.domain == lookup_q.domain && grants(lookup_q.right)
+              && (entry.kind != KeyKindWindow2 || entry.qp == lookup_q.qp)
               && lookup_q.address >= entry.start && lookup_q.limit <= {1'b0, entry.limit});
     end
     if (accept) begin
@@ -99,6 +102,7 @@ module key_check
           in_table: index >> Bits == '0 && !sweeping,
           tag: access_i.key[KeyTagBits-1:0],
           domain: access_i.domain,
+          qp: access_i.qp,
           address: access_i.address,
           limit: 65'(access_i.address) + 65'(access_i.length)
       };

@@ -21,7 +21,8 @@ module registers
   output logic        read_done_o,
   output logic [31:0] read_data_o,
 
-  output port_address_t   port_address_o,
+  output logic [47:0]     mac_o,
+  output raw_target_t     raw_target_o,
   output logic            command_o,  // write_data_i names it.
   output arguments_t      arguments_o,
   input  command_status_t command_status_i,
@@ -32,6 +33,7 @@ module registers
   output logic            busy_o
 );
   localparam register_t HighWord = 12'd4;
+  localparam raw_target_t RawTargetMask = '{qpn: '1, enabled: 1'b1, default: '0};
 
   logic [31:0] scratch_q, time_high_q, counter_high_q;
   logic [63:0] counter;
@@ -45,14 +47,15 @@ module registers
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       scratch_q          <= '0;
-      port_address_o     <= '0;
+      mac_o              <= '0;
+      raw_target_o       <= '0;
       interrupt_enable_q <= 1'b0;
     end else if (write_i) begin
       case (write_register_i)
         RegScratch:         scratch_q <= write_data_i;
-        RegMac:             port_address_o.mac[31:0] <= write_data_i;
-        RegMac + HighWord:  port_address_o.mac[47:32] <= write_data_i[15:0];
-        RegIpv4:            port_address_o.ipv4 <= write_data_i;
+        RegMac:             mac_o[31:0] <= write_data_i;
+        RegMac + HighWord:  mac_o[47:32] <= write_data_i[15:0];
+        RegRawQp:           raw_target_o <= write_data_i & RawTargetMask;
         RegInterruptEnable: interrupt_enable_q <= write_data_i[0];
         default:            ;
       endcase
@@ -98,9 +101,9 @@ module registers
         RegScratch:         read_data_o = scratch_q;
         RegTime:            read_data_o = time_ns_i[31:0];
         RegTime + HighWord: read_data_o = time_high_q;
-        RegMac:             read_data_o = port_address_o.mac[31:0];
-        RegMac + HighWord:  read_data_o = 32'(port_address_o.mac[47:32]);
-        RegIpv4:            read_data_o = port_address_o.ipv4;
+        RegMac:             read_data_o = mac_o[31:0];
+        RegMac + HighWord:  read_data_o = 32'(mac_o[47:32]);
+        RegRawQp:           read_data_o = raw_target_o;
         RegInterruptEnable: read_data_o = 32'(interrupt_enable_q);
         RegEvent:           read_data_o = event_i;
         RegCommandStatus:   read_data_o = command_status_i;

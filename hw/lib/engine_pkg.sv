@@ -163,12 +163,15 @@ package engine_pkg;
   localparam int unsigned KeyEditors = 2;
 
   typedef struct packed {
-    logic        valid;
+    logic        valid;  // A region, or a window that is bound.
+    key_kind_e   kind;
     logic [7:0]  tag;
     logic [15:0] domain;
+    qp_t         qp;  // That bound the window.
     logic        local_write;
     logic        remote_write;
     logic        remote_read;
+    logic        remote_atomic;
     address_t    start;
     address_t    limit;  // The address behind the last byte.
     address_t    shift;  // Added to a virtual address, it gives the device address.
