@@ -14,33 +14,82 @@ cc_library(
     deps = [":result"],
 )
 
+PUBLIC_HEADERS = [
+    "address.h",
+    "address_handle.h",
+    "completion_queue.h",
+    "device.h",
+    "endpoint.h",
+    "memory.h",
+    "memory_window.h",
+    "queue_pair.h",
+    "queue_pair_pool.h",
+    "shared_receive_queue.h",
+    "skerry.h",
+    "types.h",
+    "work.h",
+]
+
+LOCAL = [
+    "internal/bring_up.*",
+    "internal/device_core.*",
+    "internal/dma.*",
+    "internal/index_table.*",
+    "internal/local_*",
+    "internal/registers.*",
+]
+
+# The public classes and the data path, over any control plane.
 cc_library(
-    name = "driver",
+    name = "objects",
     srcs = glob(
         [
             "*.cc",
             "internal/*.cc",
-            "internal/*.h",
         ],
-        exclude = ["*_test.cc"],
+        exclude = LOCAL + ["*_test.cc"],
     ),
-    hdrs = [
-        "address.h",
-        "completion_queue.h",
-        "device.h",
-        "endpoint.h",
-        "memory.h",
-        "queue_pair.h",
-        "queue_pair_pool.h",
-        "skerry.h",
-        "types.h",
-        "work.h",
-    ],
+    hdrs = PUBLIC_HEADERS + glob(
+        ["internal/*.h"],
+        exclude = LOCAL,
+    ),
+    visibility = ["//driver:__subpackages__"],
     deps = [
         ":bus",
         ":result",
         "//hw/abi",
         "@system//:threads",
+    ],
+)
+
+# The control plane that programs a device over its bus.
+cc_library(
+    name = "local",
+    srcs = glob(
+        LOCAL,
+        exclude = ["internal/*.h"],
+    ),
+    hdrs = glob(
+        LOCAL,
+        exclude = ["internal/*.cc"],
+    ),
+    visibility = [
+        "//driver:__subpackages__",
+        "//sw/daemon:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        ":objects",
+        "//hw/abi",
+    ],
+)
+
+cc_library(
+    name = "driver",
+    hdrs = PUBLIC_HEADERS,
+    deps = [
+        ":local",
+        ":objects",
     ],
 )
 

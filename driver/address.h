@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <iosfwd>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -44,6 +45,9 @@ class IpAddress {
   static Result<IpAddress> Parse(std::string_view text);
   std::string ToString() const;
 
+  // fe80::/64 with the MAC's EUI-64.
+  static IpAddress LinkLocal(const MacAddress& mac);
+
   bool is_ipv4() const;
   // Meaningful only if is_ipv4().
   std::array<std::uint8_t, 4> ipv4() const { return {gid_[12], gid_[13], gid_[14], gid_[15]}; }
@@ -53,6 +57,20 @@ class IpAddress {
 
  private:
   Gid gid_;
+};
+
+// One of a port's own addresses: an entry of its GID table.
+struct LocalAddress {
+  IpAddress ip{};
+  // Of the subnet, out of 32 bits for IPv4. In options, 0 stands for 24 or, in IPv6, for 64.
+  std::uint32_t prefix_length = 0;
+  std::uint32_t vlan = 0;  // 0 is untagged.
+  // The way to peers outside the subnet. Without one, they too are looked for on the link.
+  std::optional<IpAddress> gateway{};
+
+  bool InSubnet(const IpAddress& other) const;
+
+  bool operator==(const LocalAddress&) const = default;
 };
 
 std::ostream& operator<<(std::ostream& out, const MacAddress& mac);

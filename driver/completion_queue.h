@@ -26,9 +26,14 @@ struct CompletionQueueOptions {
   std::uint32_t first_index = 0;
 };
 
-// One thread at a time may poll, wait or arm. Others may meanwhile post to, create, reset and
-// destroy its queue pairs. None of these three calls allocates or reads a register, and they wait
-// only while another thread removes the completions of such a queue pair.
+enum class ArmFor {
+  kAny,
+  kSolicited,  // A receive whose sender set `solicited`, or any failure.
+};
+
+// One thread at a time may poll, wait, arm or resize. Others may meanwhile post to, create, reset
+// and destroy its queue pairs. None of the first three calls allocates or reads a register, and
+// they wait only while another thread removes the completions of such a queue pair.
 class CompletionQueue {
  public:
   // Fails with kTableFull when the device has no more.
@@ -51,14 +56,20 @@ class CompletionQueue {
   [[nodiscard]] std::size_t Poll(std::span<Completion> completions);
   [[nodiscard]] std::optional<Completion> Poll();
 
-  // Polls until there is at least one, or `timeout` has passed on the bus's clock.
+  // Polls until there is at least one, or `timeout` has passed on the bus's clock, or the device
+  // has failed.
   [[nodiscard]] std::size_t Wait(std::span<Completion> completions,
                                  std::chrono::nanoseconds timeout);
   [[nodiscard]] std::optional<Completion> Wait(std::chrono::nanoseconds timeout);
 
   // Asks for one EventKind::kCompletion as soon as there is a completion that has not been polled,
-  // which may be at once.
-  void Arm();
+  // which may be at once. kSolicited does not weaken an arming that is still waiting.
+  void Arm(ArmFor what = ArmFor::kAny);
+
+  // Changes the depth while work goes on; no completion is lost or reordered. Fails with
+  // kInvalidArgument, and changes nothing, if more completions are waiting than the new depth
+  // holds.
+  Result<void> Resize(std::uint32_t depth);
 
  private:
   friend class QueuePair;

@@ -5,6 +5,7 @@
 #include <iosfwd>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,9 +21,18 @@ class ControlPlane;
 }
 
 struct DeviceOptions {
-  // The port's addresses. Both are required.
-  MacAddress mac{};
+  MacAddress mac{};  // Required.
+  // The port's first address, untagged. It may be left out if `addresses` has one.
   IpAddress ip{};
+  // More addresses: up to 7 in all, besides the link-local one that every port has.
+  std::vector<LocalAddress> addresses{};
+  // What the device reports of itself. No connection may have a larger MTU.
+  std::string name = "skerry";
+  Mtu mtu = Mtu::k4096;
+  double link_gbps = 100;
+  // Whether it speaks ARP and neighbour discovery and answers ping, which takes one queue pair, one
+  // completion queue and one key.
+  bool address_resolution = true;
   // Starting PSNs are a function of this, the port's address and the order of calls.
   std::uint64_t seed = 0;
   // A device that takes longer over one command counts as failed from then on.
@@ -30,17 +40,20 @@ struct DeviceOptions {
 };
 
 struct DeviceLimits {
-  std::uint32_t queue_pairs = 0;
+  std::uint32_t queue_pairs = 0;  // Shared receive queues count as such.
   std::uint32_t completion_queues = 0;
-  std::uint32_t memory_regions = 0;
+  std::uint32_t memory_regions = 0;  // Windows count as such.
   std::uint32_t protection_domains = 0;
   std::uint32_t completion_queue_depth = 0;
-  std::uint32_t send_depth = 0;  // With the largest requests. Smaller ones allow more.
-  std::uint32_t receive_depth = 0;
+  std::uint32_t send_depth = 0;     // With the largest requests. Smaller ones allow more.
+  std::uint32_t receive_depth = 0;  // Also of a shared receive queue.
   std::uint32_t send_sges = 0;
   std::uint32_t receive_sges = 0;
   std::uint32_t inline_bytes = 0;
-  std::uint32_t reads = 0;  // Outstanding on one queue pair, each way.
+  std::uint32_t datagram_send_sges = 0;
+  std::uint32_t datagram_inline_bytes = 0;
+  std::uint32_t local_addresses = 0;
+  std::uint32_t reads = 0;  // READs and atomics outstanding on one queue pair, each way.
   std::uint64_t message_bytes = 0;
 };
 
@@ -50,11 +63,16 @@ enum class EventKind {
   kQpFatal,           // A queue pair failed for a local cause that no completion reports.
   kQpInvalidRequest,  // A queue pair failed on a request that broke the protocol.
   kQpAccessError,     // A queue pair failed on a request that its key does not allow.
+  kQpEstablished,     // A connection took its first request while in kReadyToReceive.
+  kQpDrained,         // A queue pair in kDraining has completed every send that it had begun.
+  kQpLastReceive,     // A queue pair in kError takes no more from its shared receive queue.
+  kSrqLimit,          // A shared receive queue has fewer receives left than its limit.
+  kDeviceFatal,       // The device, or its daemon, is gone. It comes once, and has no source.
 };
 
 struct Event {
   EventKind kind{};
-  ObjectId source{};  // The id() of the completion queue or queue pair.
+  ObjectId source{};  // The id() of the queue or queue pair.
 
   bool operator==(const Event&) const = default;
 };
@@ -76,13 +94,46 @@ class Device {
   // speaks another version of the interface.
   static Result<Device> Open(Bus& bus, const DeviceOptions& options);
 
+  // Opens a device of a running daemon, such as "skerry0". Fails with kNotFound if there is none.
+  static Result<Device> Open(std::string_view name);
+  // The names that it takes.
+  static Result<std::vector<std::string>> List();
+
+  // For the driver's own parts.
+  explicit Device(std::shared_ptr<internal::ControlPlane> control);
+
   Device(Device&&) noexcept;
   Device& operator=(Device&&) noexcept;
   ~Device();
 
   const MacAddress& mac() const { return mac_; }
+  // The first address that it was given.
   const IpAddress& ip() const { return ip_; }
+  // The GID table: the link-local address, then those of IPv4, then the others. A `local_address`
+  // is an index into it.
+  const std::vector<LocalAddress>& addresses() const { return addresses_; }
+  const std::string& name() const { return name_; }
+  Mtu mtu() const { return mtu_; }
+  double link_gbps() const { return link_gbps_; }
   const DeviceLimits& limits() const { return limits_; }
+
+  // Whether the device is known to have failed. Cheap enough for a polling loop.
+  bool failed() const;
+
+  // The local address that fits a peer: the one whose subnet holds it, or else one of its IP
+  // version, with a gateway if possible. Fails with kInvalidArgument if the port has none of that
+  // version.
+  Result<std::uint32_t> LocalAddressFor(const IpAddress& peer) const;
+
+  // The MAC address of the next hop towards `peer`, by ARP or neighbour discovery. Fails with
+  // kNotFound if nobody answers, and with kTimeout if `timeout` passes first: then the question
+  // stays open, and a later call may find its answer.
+  Result<MacAddress> Resolve(const IpAddress& peer, std::optional<std::uint32_t> local_address = {},
+                             std::chrono::nanoseconds timeout = std::chrono::seconds{5});
+
+  // Answers ARP, neighbour discovery and ping for `duration`, and at least what is waiting. Resolve
+  // and WaitForEvent do so too. A daemon's device needs none of them, and returns at once.
+  Result<void> AnswerNeighbours(std::chrono::nanoseconds duration = {});
 
   // The clock that stamps completions.
   Result<std::chrono::nanoseconds> ReadClock() const;
@@ -96,16 +147,22 @@ class Device {
   // of an object that has since been destroyed, released or reset are dropped.
   Result<std::optional<Event>> WaitForEvent(std::chrono::nanoseconds timeout);
   Result<std::optional<Event>> PollEvent() { return WaitForEvent({}); }
+  // A daemon's device has a file descriptor that is readable while an event waits. Do not read or
+  // close it.
+  std::optional<int> event_fd() const;
 
  private:
+  friend class AddressHandle;
   friend class CompletionQueue;
   friend class ProtectionDomain;
-
-  explicit Device(std::shared_ptr<internal::ControlPlane> control);
 
   std::shared_ptr<internal::ControlPlane> control_;  // Null once moved from.
   MacAddress mac_;
   IpAddress ip_;
+  std::vector<LocalAddress> addresses_;
+  std::string name_;
+  Mtu mtu_;
+  double link_gbps_;
   DeviceLimits limits_;
 };
 

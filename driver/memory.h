@@ -26,10 +26,15 @@ class ProtectionDomain {
   ProtectionDomain& operator=(ProtectionDomain&&) noexcept;
   ~ProtectionDomain();
 
+  // Fails with kBusy, and changes nothing, while anything that was made in it lives.
+  Result<void> Close();
+
  private:
   friend class MemoryRegion;
+  friend class MemoryWindow;
   friend class QueuePair;
   friend class QueuePairPool;
+  friend class SharedReceiveQueue;
 
   explicit ProtectionDomain(std::shared_ptr<internal::Domain> domain);
 
@@ -41,13 +46,15 @@ struct MemoryOptions {
   bool local_write = true;    // Receives and READs may land in it.
   bool remote_write = false;  // Needs local_write.
   bool remote_read = false;
+  bool remote_atomic = false;  // Needs local_write.
+  bool bindable = false;       // Memory windows may be bound to it.
   // The address of the first byte in SGEs and on the wire; by default, its pointer. Pointers differ
   // from run to run, so give one where a capture must not.
   std::optional<std::uint64_t> virtual_address{};
 };
 
-// Memory that the NIC may reach by DMA. Destruction revokes both keys and waits for DMA in flight.
-// Making one fails with kTableFull when no key is free.
+// Memory that the NIC may reach by DMA. Destruction unbinds its windows, revokes both keys and
+// waits for DMA in flight. Making one fails with kTableFull when no key is free.
 class MemoryRegion {
  public:
   // The buffer, of any size and alignment, must outlive the region.
@@ -65,8 +72,14 @@ class MemoryRegion {
   MemoryRegion& operator=(MemoryRegion&&) noexcept;
   ~MemoryRegion();
 
-  // Does now what destruction does, and reports how it went. The region is empty afterwards.
+  // Revokes the keys now, and reports how it went. The region is empty afterwards. Fails with
+  // kBusy, and changes nothing, while a window is bound to it.
   Result<void> Close();
+
+  // Gives the same keys another domain of the device, buffer or rights. The buffer is written only
+  // with `local_write`. A refusal changes nothing; it is kBusy while a window is bound.
+  Result<void> Reregister(ProtectionDomain& domain, std::span<std::byte> buffer,
+                          const MemoryOptions& options = {});
 
   // Empty after RegisterReadOnly.
   std::span<std::byte> bytes() const { return view_.bytes; }

@@ -14,6 +14,8 @@
 
 namespace skerry {
 
+class SharedReceiveQueue;
+
 namespace internal {
 class QueuePairCore;
 class SlotPool;
@@ -21,6 +23,10 @@ class SlotPool;
 
 // What is fixed when a queue pair is created. DeviceLimits has the largest values.
 struct QueuePairOptions {
+  Service service = Service::kReliable;
+  // Where its receives come from, if not from a queue of its own. Read during creation only; the
+  // queue pair then keeps that queue alive, and ignores `receive_depth` and `max_receive_sges`.
+  SharedReceiveQueue* shared_receives = nullptr;
   std::uint32_t send_depth = 128;  // Requests that may be outstanding, whatever their size.
   std::uint32_t receive_depth = 128;
   std::uint32_t max_send_sges = 4;
@@ -33,7 +39,8 @@ struct QueuePairOptions {
   std::uint32_t first_index = 0;
 };
 
-// How a connection behaves. Codes and ranges are those of verbs.
+// How a connection behaves. Codes and ranges are those of verbs. A queue pair of Service::kDatagram
+// uses only `mtu`, up to the port's, `pkey` and `qkey`.
 struct ConnectionOptions {
   Mtu mtu = Mtu::k4096;              // The same at both ends.
   std::uint32_t timeout = 14;        // Resends after 4.096 µs times 2 to this power; 0 is never.
@@ -41,19 +48,25 @@ struct ConnectionOptions {
   std::uint32_t rnr_retry = 7;       // The same when the peer has no receive; 7 is endless.
   std::uint32_t min_rnr_timer = 12;  // How long the peer waits then: 1 is 10 µs, 12 is 640 µs.
   std::uint32_t max_reads_out = 16;  // At most the peer's max_reads_in.
-  std::uint32_t max_reads_in = 16;   // READs that the peer may keep outstanding.
+  std::uint32_t max_reads_in = 16;   // READs and atomics that the peer may keep outstanding.
   bool remote_write = true;          // The peer may WRITE where a region allows it too.
   bool remote_read = true;           // The same for READ.
-  std::uint32_t traffic_class = 0;   // The IP type-of-service byte.
-  std::uint32_t hop_limit = 64;      // The IP time to live.
-  std::uint32_t pkey = 0xFFFF;       // The partition key.
-  std::uint32_t first_msn = 0;       // For tests: where the 24-bit message count starts.
+  bool remote_atomic = true;         // The same for atomics.
+  // The entry of Device::addresses to send from; by default, Device::LocalAddressFor the peer.
+  std::optional<std::uint32_t> local_address{};
+  std::uint32_t traffic_class = 0;  // The IP type-of-service byte.
+  std::uint32_t hop_limit = 64;     // The IP time to live.
+  std::uint32_t flow_label = 0;     // 20 bits, for IPv6.
+  std::uint32_t vlan_priority = 0;  // Up to 7, if the local address has a VLAN.
+  std::uint32_t pkey = 0xFFFF;      // The partition key.
+  std::uint32_t qkey = 0;           // What a datagram must carry to be received.
+  std::uint32_t first_msn = 0;      // For tests: where the 24-bit message count starts.
 
   bool operator==(const ConnectionOptions&) const = default;
 };
 
-// What Modify sets. The peer, the MTU, `max_reads_in` and `first_msn` are fixed from
-// kReadyToReceive on, and `send_psn` from kReadyToSend on.
+// What Modify sets. The peer, `local_address`, the MTU, `max_reads_in` and `first_msn` are fixed
+// from kReadyToReceive on, and `send_psn` from kReadyToSend on.
 struct QueuePairAttributes {
   Endpoint peer{};
   Psn send_psn{};
@@ -62,7 +75,7 @@ struct QueuePairAttributes {
   bool operator==(const QueuePairAttributes&) const = default;
 };
 
-// A reliable connection's send and receive queues. Destruction waits for DMA in flight, and drops
+// A send queue and a receive queue. Destruction waits for DMA in flight, and drops
 // outstanding work and completions that have not been polled.
 //
 // One thread at a time may post sends, one may post receives, and one may make the other calls; a
@@ -95,16 +108,23 @@ class QueuePair {
   // This end, for the peer to connect to; with a region, that is on offer in it.
   Endpoint endpoint() const;
   Endpoint endpoint(const MemoryRegion& offered) const;
+  // The same at another entry of Device::addresses. Fails with kInvalidArgument if there is none.
+  Result<Endpoint> EndpointAt(std::uint32_t local_address) const;
 
   // Goes from kReset or kInit all the way to kReadyToSend. A refused argument changes nothing.
   Result<void> Connect(const Endpoint& remote, const ConnectionOptions& options = {});
-  // The same, where `local` is this queue pair's endpoint, perhaps with another PSN.
+  // The same, where `local` is this queue pair's endpoint at any local address, perhaps with
+  // another PSN.
   Result<void> Connect(const Endpoint& local, const Endpoint& remote,
                        const ConnectionOptions& options = {});
 
-  // One step of the state machine: on to the next state, staying in kInit or kReadyToSend, to
-  // kReset, or to kError from anywhere but kReset. Any other fails with kWrongState. kReset drops
-  // outstanding work, completions that have not been polled, and the attributes.
+  // The same for Service::kDatagram, which has no peer.
+  Result<void> Activate(const ConnectionOptions& options = {});
+
+  // One step of the state machine: on to the next state, between kReadyToSend and kDraining,
+  // staying in either or in kInit, to kReset, or to kError from anywhere but kReset. Any other
+  // fails with kWrongState. kReset drops outstanding work, completions that have not been polled,
+  // and the attributes.
   Result<void> Modify(QpState state, const QueuePairAttributes& attributes);
   Result<void> Modify(QpState state) { return Modify(state, attributes()); }
 
@@ -139,7 +159,8 @@ class QueuePair {
   std::unique_ptr<internal::QueuePairCore> core_;  // Null once closed or moved from.
 };
 
-// Connects two queue pairs of this process, on different NICs. A refusal changes neither.
+// Connects two queue pairs of this process, on one NIC or two. `local_address`, if given, is that
+// of both ends. A refusal changes neither.
 Result<void> Connect(QueuePair& one, QueuePair& other, const ConnectionOptions& options = {});
 
 }  // namespace skerry

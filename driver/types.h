@@ -11,7 +11,7 @@ enum class QpNumber : std::uint32_t {};  // 24 bits.
 enum class Psn : std::uint32_t {};       // 24 bits.
 enum class LocalKey : std::uint32_t {};
 enum class RemoteKey : std::uint32_t {};
-// Names a queue pair or completion queue. No two in a process ever share one, and none has 0.
+// Names a queue pair or other queue. No two in a process ever share one, and none has 0.
 enum class ObjectId : std::uint64_t {};
 
 constexpr std::uint32_t Raw(QpNumber number) { return static_cast<std::uint32_t>(number); }
@@ -25,12 +25,20 @@ enum class Mtu : std::uint32_t { k256 = 256, k512 = 512, k1024 = 1024, k2048 = 2
 
 constexpr std::uint32_t Raw(Mtu mtu) { return static_cast<std::uint32_t>(mtu); }
 
+enum class Service {
+  kReliable,    // A connection that takes every opcode, and resends what is lost.
+  kUnreliable,  // A connection without READs, atomics and SENDs with invalidate. Nothing is resent.
+  kDatagram,    // SENDs of one packet, each to a Destination of its own.
+  kRaw,         // Whole Ethernet frames. Only the driver's own address resolution may have one.
+};
+
 enum class QpState {
   kReset,           // Takes no work and ignores packets.
   kInit,            // Takes receives.
   kReadyToReceive,  // Also answers its peer.
   kReadyToSend,     // Also takes sends.
   kError,           // Takes any work, and completes it as kFlushed.
+  kDraining,        // Finishes the sends that it has begun. Others wait for kReadyToSend.
 };
 
 // A scatter-gather entry: a piece of a local memory region. MemoryRegion::Slice makes one.
@@ -69,7 +77,9 @@ std::ostream& operator<<(std::ostream& out, RemoteKey key);
 std::ostream& operator<<(std::ostream& out, ObjectId id);
 std::ostream& operator<<(std::ostream& out, Mtu mtu);
 std::ostream& operator<<(std::ostream& out, QpState state);
+std::ostream& operator<<(std::ostream& out, Service service);
 
 const char* ToString(QpState state);
+const char* ToString(Service service);
 
 }  // namespace skerry

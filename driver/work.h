@@ -14,14 +14,28 @@
 
 namespace skerry {
 
+class AddressHandle;
+
+// A datagram lands this far into its receive. Its IP header ends there: 40 bytes of IPv6, or 20 of
+// IPv4.
+inline constexpr std::uint32_t kGrhBytes = 40;
+
 enum class Opcode {
   kSend,
   kSendWithImmediate,
   kWrite,
   kWriteWithImmediate,
   kRead,
+  // The 64 bits that were at `remote`, which is 8-byte aligned, land in the first 8 bytes of
+  // `local`, which is one SGE.
+  kCompareSwap,
+  kFetchAdd,
+  kSendWithInvalidate,
+  // These two wait until all before them have been acknowledged, and send nothing.
+  kBind,
+  kInvalidate,
   // In completions only: what a receive took.
-  kReceive,                    // A SEND, with or without immediate data; or the receive failed.
+  kReceive,                    // A SEND of any kind; or the receive failed.
   kReceiveWriteWithImmediate,  // Its buffers are untouched.
 };
 
@@ -44,19 +58,51 @@ class SgeList {
   std::size_t size_ = 0;
 };
 
+// Where a datagram goes.
+struct Destination {
+  const AddressHandle* address = nullptr;  // Read during the post only.
+  QpNumber qpn{};
+  std::uint32_t qkey = 0;  // If its top bit is set, the sending queue pair's own is sent.
+};
+
+// What a peer may do through a memory window.
+struct WindowOptions {
+  bool remote_write = false;  // Needs a region with local_write, as remote_atomic does.
+  bool remote_read = false;
+  bool remote_atomic = false;
+  bool zero_based = false;  // The peer calls its first byte 0. Only for WindowType::k2.
+};
+
+// What a window is bound to. MemoryWindow::NextBinding makes one.
+struct Binding {
+  RemoteKey key{};  // The window's from now on: only the low 8 bits differ from its earlier keys.
+  LocalKey region{};
+  std::uint64_t address = 0;  // As the region counts.
+  std::uint64_t length = 0;   // 0 unbinds a window of WindowType::k1.
+  WindowOptions options{};
+
+  // For the peer.
+  constexpr RemoteBuffer remote() const { return {options.zero_based ? 0 : address, length, key}; }
+};
+
 // The memory that `local` names belongs to the NIC until this request or a later one completes.
 struct SendRequest {
   std::uint64_t id = 0;  // Comes back in the completion.
   Opcode opcode = Opcode::kSend;
   SgeList local{};  // What is sent, or where a READ lands.
-  // Instead of `local`: any memory, copied during the post. Not for a READ.
+  // Instead of `local`: any memory, copied during the post. Only for a SEND or WRITE.
   std::span<const std::byte> inline_data{};
-  RemoteAddress remote{};  // For a WRITE or READ.
+  RemoteAddress remote{};  // For a WRITE, READ or atomic.
   std::uint32_t immediate = 0;
+  std::uint64_t compare = 0;      // For kCompareSwap.
+  std::uint64_t swap_or_add = 0;  // For both atomics.
+  RemoteKey invalidate{};  // A window of WindowType::k2: the peer's, or for kInvalidate ours.
+  Binding binding{};       // For kBind.
+  Destination to{};        // On a queue pair of Service::kDatagram.
   // An unsignalled request completes only if it fails, and keeps its place in the queue until a
   // later completion has been polled.
   bool signalled = true;
-  bool fence = false;  // Waits until the data of earlier READs has landed.
+  bool fence = false;  // Waits until the data of earlier READs and atomics has landed.
   bool solicited = false;
 };
 
@@ -96,13 +142,17 @@ class ParameterMessage {
 
 enum class PostStatus {
   kOk,
-  kQueueFull,      // Poll for completions, and try again.
-  kWrongState,     // See QpState. A closed queue pair takes nothing.
-  kTooManySges,    // More than the queue pair's capacity.
-  kInlineTooLong,  // The same.
-  kBadInline,      // Inline data in a READ, or together with SGEs.
-  kMessageTooLong,
-  kBadOpcode,
+  kQueueFull,        // Poll for completions, and try again.
+  kWrongState,       // See QpState. A closed queue pair takes nothing.
+  kTooManySges,      // More than the queue pair's capacity.
+  kInlineTooLong,    // The same.
+  kBadInline,        // Inline data in other than a SEND or WRITE, or together with SGEs.
+  kMessageTooLong,   // Over 2 GiB, or a datagram over the MTU.
+  kBadOpcode,        // Not one of this queue's service.
+  kMessageTooShort,  // An atomic without an SGE of 8 bytes, or a frame without its header.
+  kBadDestination,   // A datagram without an address handle, or with a QP number over 24 bits.
+  kSharedReceives,   // The queue pair takes its receives from a SharedReceiveQueue.
+  kDeviceFailure,
 };
 
 // The requests before the failing one were posted, and those after it were not.
@@ -126,25 +176,36 @@ struct [[nodiscard]] PostResult {
 // Numbered as in verbs.
 enum class CompletionStatus {
   kSuccess = 0,
-  kLocalLengthError = 1,      // The message does not fit its scatter-gather list.
-  kLocalOperationError = 2,   // Such as a READ where max_reads_out is 0.
-  kLocalProtectionError = 4,  // A local key does not allow the access.
-  kFlushed = 5,               // The queue pair was in the error state.
-  kBadResponse = 7,           // The peer answered with the wrong opcode or length.
-  kLocalAccessError = 8,      // The key of an incoming WRITE with immediate data does not allow it.
-  kRemoteInvalidRequest = 9,  // Such as a SEND too long for the peer's receive.
-  kRemoteAccessError = 10,    // The remote key does not allow the access.
+  kLocalLengthError = 1,       // The message does not fit its scatter-gather list.
+  kLocalOperationError = 2,    // Such as a READ where max_reads_out is 0.
+  kLocalProtectionError = 4,   // A local key does not allow the access.
+  kFlushed = 5,                // The queue pair was in the error state.
+  kBindError = 6,              // The window or the region does not allow the bind.
+  kBadResponse = 7,            // The peer answered with the wrong opcode or length.
+  kLocalAccessError = 8,       // The key of an incoming message that took a receive is wrong.
+  kRemoteInvalidRequest = 9,   // Such as a SEND too long for the peer's receive.
+  kRemoteAccessError = 10,     // The remote key does not allow the access.
   kRemoteOperationError = 11,  // The peer failed through no fault of the request.
   kRetryExceeded = 12,         // The peer did not answer.
   kRnrRetryExceeded = 13,      // The peer had no receive posted.
+};
+
+// Where a received datagram came from. The sender's IP address is in the receive's first kGrhBytes.
+struct DatagramSource {
+  QpNumber qpn{};
+  std::uint32_t local_address = 0;  // The entry of Device::addresses that it was sent to.
+  std::uint32_t vlan = 0;           // Of that entry, as is the IP version.
+  bool ipv4 = false;
 };
 
 struct Completion {
   std::uint64_t id = 0;  // Of the request.
   CompletionStatus status = CompletionStatus::kSuccess;
   Opcode opcode = Opcode::kSend;
-  std::uint32_t length = 0;                  // Bytes in the message, on success.
+  std::uint32_t length = 0;                  // Bytes on success, with a datagram's kGrhBytes.
   std::optional<std::uint32_t> immediate{};  // Of a message that was received with one.
+  std::optional<RemoteKey> invalidated{};    // By a SEND with invalidate that was received.
+  std::optional<DatagramSource> source{};    // Of a datagram that was received.
   bool solicited = false;
   QpNumber qpn{};
   ObjectId queue_pair{};

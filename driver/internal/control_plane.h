@@ -5,10 +5,13 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "driver/device.h"
 #include "driver/internal/doorbells.h"
 #include "driver/internal/qp_rules.h"
+#include "driver/memory_window.h"
 #include "driver/queue_pair.h"
 #include "driver/result.h"
 #include "hw/abi/abi.h"
@@ -16,18 +19,34 @@
 namespace skerry::internal {
 
 struct DeviceInfo {
+  std::string name;
   MacAddress mac;
   IpAddress ip;
+  std::vector<LocalAddress> addresses;
+  Mtu mtu = Mtu::k4096;
+  double link_gbps = 0;
   DeviceLimits limits;
+  // Sizes of the device's tables, which include what the control plane keeps for itself.
+  std::uint32_t qp_indices = 0;
+  std::uint32_t key_indices = 0;
 };
 
 struct KeyRequest {
   std::uint32_t domain = 0;
-  std::span<const std::byte> memory;
+  std::uint64_t pointer = 0;  // In the owner's process.
+  std::uint64_t length = 0;
   std::uint64_t virtual_address = 0;
   bool local_write = false;
   bool remote_write = false;
   bool remote_read = false;
+  bool remote_atomic = false;
+  bool bindable = false;
+};
+
+// What destroying a region does if a window is bound to it.
+enum class IfBound {
+  kRefuse,     // Fails with kBusy, and keeps the region.
+  kUnbindAll,  // Unbinds every window of the domain, as the device does not say which it is.
 };
 
 struct CqRequest {
@@ -38,14 +57,14 @@ struct CqRequest {
 
 struct CqGrant {
   std::uint32_t index = 0;
-  std::span<std::byte> ring;  // Zeroed.
+  std::span<std::byte> ring;  // With its phases preset.
 };
 
 // A place in the device with its rings. It may hold many queue pairs, one after the other.
 struct QpSlot {
   std::uint32_t index = 0;
-  std::span<std::byte> send_ring;
-  std::span<std::byte> receive_ring;
+  std::span<std::byte> send_ring;     // Of a shared receive queue: the slot ring.
+  std::span<std::byte> receive_ring;  // Empty for a shape with `shared_receives`.
 };
 
 struct QpRequest {
@@ -53,11 +72,21 @@ struct QpRequest {
   std::uint32_t domain = 0;
   std::uint32_t send_cq = 0;
   std::uint32_t receive_cq = 0;
+  std::uint32_t srq = 0;  // For a shape with `shared_receives`.
 };
 
-// Everything that needs the device to itself: numbering, DMA mappings, commands and events. It owns
-// the rings, as they must be where the device can reach them. Every call is thread-safe, and takes
-// arguments that have been checked. A call that destroys gives up the object even when it fails.
+struct SrqRequest {
+  ObjectId id{};
+  std::uint32_t domain = 0;
+  std::uint32_t slots_log2 = 0;
+  std::uint32_t sges = 0;
+  std::uint32_t first_index = 0;
+};
+
+// One owner's way to everything that needs the device to itself: numbering, DMA mappings, commands
+// and events. It owns the rings, as they must be where the device can reach them. Every call is
+// thread-safe, and follows every doorbell that was rung before it. A call that destroys gives up
+// the object even when it fails, unless it fails with kBusy.
 class ControlPlane {
  public:
   ControlPlane() = default;
@@ -67,15 +96,32 @@ class ControlPlane {
 
   virtual const DeviceInfo& info() const = 0;
   virtual Doorbells doorbells() const = 0;
+  // The data path asks, so it takes no lock and makes no system call.
+  virtual bool failed() const = 0;
 
   virtual Result<std::uint32_t> CreateDomain() = 0;
   virtual void DestroyDomain(std::uint32_t domain) = 0;
 
   virtual Result<std::uint32_t> CreateKey(const KeyRequest& request) = 0;
-  virtual Result<void> DestroyKey(std::uint32_t key) = 0;
+  // A refusal changes nothing.
+  virtual Result<void> ReplaceKey(std::uint32_t key, const KeyRequest& request) = 0;
+  virtual Result<void> DestroyKey(std::uint32_t key, IfBound if_bound) = 0;
+
+  // The last two take the window's key with the latest tag that it was given.
+  virtual Result<std::uint32_t> CreateWindow(std::uint32_t domain, WindowType type) = 0;
+  virtual Result<void> UnbindWindow(std::uint32_t key) = 0;
+  virtual Result<void> DestroyWindow(std::uint32_t key) = 0;
 
   virtual Result<CqGrant> CreateCq(const CqRequest& request) = 0;
+  // Gives a new ring that holds the completions from `consumed` on, and frees the old one. Nobody
+  // may touch the old one meanwhile. A refusal changes nothing.
+  virtual Result<CqGrant> ResizeCq(std::uint32_t index, std::uint32_t entries_log2,
+                                   std::uint32_t consumed) = 0;
   virtual Result<void> DestroyCq(std::uint32_t index) = 0;
+
+  virtual Result<QpSlot> CreateSrq(const SrqRequest& request) = 0;
+  virtual Result<void> SetSrqLimit(std::uint32_t index, std::uint32_t limit) = 0;
+  virtual Result<void> DestroySrq(std::uint32_t index) = 0;
 
   virtual Result<QpSlot> ReserveQpSlot(const QpShape& shape) = 0;
   virtual void FreeQpSlot(std::uint32_t index) = 0;
@@ -90,7 +136,12 @@ class ControlPlane {
   // Far from those that it gave lately.
   virtual Psn NextPsn() = 0;
 
+  // These are as in Device. After kDeviceFatal, WaitForEvent fails with kDeviceFailure.
+  virtual Result<MacAddress> Resolve(const IpAddress& peer, std::uint32_t local_address,
+                                     std::chrono::nanoseconds timeout) = 0;
+  virtual Result<void> AnswerNeighbours(std::chrono::nanoseconds duration) = 0;
   virtual Result<std::optional<Event>> WaitForEvent(std::chrono::nanoseconds timeout) = 0;
+  virtual std::optional<int> event_fd() const = 0;
   virtual Result<std::uint64_t> ReadCounter(abi::Counter counter) = 0;
   virtual Result<std::chrono::nanoseconds> ReadClock() = 0;
 };

@@ -1,39 +1,61 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
-#include <string_view>
-#include <variant>
+#include <optional>
 
-#include "driver/bus.h"
 #include "driver/internal/control_plane.h"
-#include "driver/internal/dma.h"
-#include "driver/internal/event_queue.h"
-#include "driver/internal/index_table.h"
-#include "driver/internal/registers.h"
+#include "driver/internal/local_device.h"
+#include "driver/internal/owner_memory.h"
 
 namespace skerry::internal {
 
-// Programs a device that this process has to itself, over its bus.
+// One owner of a LocalDevice: a doorbell page, the objects that obey it, and their events. It
+// trusts no argument: an object that is not this owner's is kNotFound, and one that another object
+// needs is kBusy. Destruction destroys whatever is left, and drains its DMA.
+//
+// Only Resolve, AnswerNeighbours and WaitForEvent wait for more than the device's own commands.
 class LocalControlPlane final : public ControlPlane {
  public:
-  static Result<std::shared_ptr<ControlPlane>> Open(Bus& bus, const DeviceOptions& options);
+  // `device` is null for the owner that is the device's own address resolution.
+  static Result<std::shared_ptr<LocalControlPlane>> Create(std::shared_ptr<DeviceCore> core,
+                                                           std::shared_ptr<LocalDevice> device,
+                                                           std::shared_ptr<OwnerMemory> memory);
 
-  LocalControlPlane(Bus& bus, const DeviceOptions& options, const DeviceLimits& limits);
+  LocalControlPlane(std::shared_ptr<DeviceCore> core, std::shared_ptr<LocalDevice> device,
+                    std::shared_ptr<OwnerMemory> memory, std::uint32_t page);
+  ~LocalControlPlane() override;
 
-  const DeviceInfo& info() const override { return info_; }
-  Doorbells doorbells() const override { return {bus_, kDoorbellPage}; }
+  std::uint32_t doorbell_page() const { return page_; }
+
+  // Of the events that the device has handed over: neither reads a register. Besides
+  // LocalDevice::Service, any owner's call that destroys or resets may hand some over.
+  bool HasEvent();
+  std::optional<Event> TakeEvent();
+
+  const DeviceInfo& info() const override;
+  Doorbells doorbells() const override;
+  bool failed() const override;
 
   Result<std::uint32_t> CreateDomain() override;
   void DestroyDomain(std::uint32_t domain) override;
 
   Result<std::uint32_t> CreateKey(const KeyRequest& request) override;
-  Result<void> DestroyKey(std::uint32_t key) override;
+  Result<void> ReplaceKey(std::uint32_t key, const KeyRequest& request) override;
+  Result<void> DestroyKey(std::uint32_t key, IfBound if_bound) override;
+
+  Result<std::uint32_t> CreateWindow(std::uint32_t domain, WindowType type) override;
+  Result<void> UnbindWindow(std::uint32_t key) override;
+  Result<void> DestroyWindow(std::uint32_t key) override;
 
   Result<CqGrant> CreateCq(const CqRequest& request) override;
+  Result<CqGrant> ResizeCq(std::uint32_t index, std::uint32_t entries_log2,
+                           std::uint32_t consumed) override;
   Result<void> DestroyCq(std::uint32_t index) override;
+
+  Result<QpSlot> CreateSrq(const SrqRequest& request) override;
+  Result<void> SetSrqLimit(std::uint32_t index, std::uint32_t limit) override;
+  Result<void> DestroySrq(std::uint32_t index) override;
 
   Result<QpSlot> ReserveQpSlot(const QpShape& shape) override;
   void FreeQpSlot(std::uint32_t index) override;
@@ -46,48 +68,23 @@ class LocalControlPlane final : public ControlPlane {
 
   Psn NextPsn() override;
 
+  Result<MacAddress> Resolve(const IpAddress& peer, std::uint32_t local_address,
+                             std::chrono::nanoseconds timeout) override;
+  Result<void> AnswerNeighbours(std::chrono::nanoseconds duration) override;
   Result<std::optional<Event>> WaitForEvent(std::chrono::nanoseconds timeout) override;
+  std::optional<int> event_fd() const override { return std::nullopt; }
   Result<std::uint64_t> ReadCounter(abi::Counter counter) override;
   Result<std::chrono::nanoseconds> ReadClock() override;
 
  private:
-  static constexpr std::uint32_t kDoorbellPage = 1;
+  // Services the device until `done` says so or `timeout` has passed.
+  template <typename Done>
+  Result<void> ServeUntil(std::chrono::nanoseconds timeout, Done done);
 
-  struct KeyRecord {
-    std::uint32_t tag = 0;
-    DmaMapping mapping;
-  };
-  struct CqRecord {
-    ObjectId id{};
-    std::unique_ptr<DmaBuffer> ring;
-  };
-  struct QpRecord {
-    std::uint32_t generation = 0;
-    ObjectId id{};
-    abi::QpConfig config;  // Without the attributes.
-    std::unique_ptr<DmaBuffer> send_ring;
-    std::unique_ptr<DmaBuffer> receive_ring;
-    std::unique_ptr<DmaBuffer> response_ring;
-  };
-
-  // Runs a command on an object, called `what` in errors, and fails if the device refuses it.
-  template <typename Layout>
-  Result<abi::CommandStatus> Run(abi::Command command, const Layout& arguments,
-                                 std::string_view what);
-  template <typename Layout>
-  Result<void> Destroy(abi::Command command, const Layout& arguments, std::string_view what);
-
-  Bus& bus_;
-  const DeviceInfo info_;
-  std::atomic<std::uint32_t> next_psn_;
-
-  std::mutex mutex_;  // Guards everything below.
-  Registers registers_;
-  EventQueue events_;
-  IndexTable<std::monostate> domains_;
-  IndexTable<KeyRecord> keys_;
-  IndexTable<CqRecord> cqs_;
-  IndexTable<QpRecord> qps_;
+  const std::shared_ptr<DeviceCore> core_;
+  const std::shared_ptr<LocalDevice> device_;
+  const std::shared_ptr<OwnerMemory> memory_;
+  const std::uint32_t page_;
 };
 
 }  // namespace skerry::internal

@@ -11,6 +11,8 @@ namespace skerry::internal {
 
 // The geometry of a queue pair's rings.
 struct QpShape {
+  Service service{};
+  bool shared_receives = false;          // Then it has no receive ring.
   std::uint32_t send_ring_log2 = 0;      // Units.
   std::uint32_t receive_ring_log2 = 0;   // Descriptors.
   std::uint32_t response_ring_log2 = 0;  // Units.
