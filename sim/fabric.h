@@ -26,7 +26,8 @@ struct NicIdentity {
   IpAddress ip;  // The first of `addresses`.
   std::vector<LocalAddress> addresses;
   std::uint32_t mtu = 0;
-  LinkOptions link;  // As agreed with the far end.
+  LinkOptions link;   // As agreed with the far end.
+  LinkFaults faults;  // At the start.
 };
 
 // Where a fabric stands.

@@ -11,6 +11,7 @@ cc_binary(
     deps = [
         ":arguments",
         "//sw/cli/base:errors",
+        "//sw/cli/base:fabric_run",
         "//sw/cli/base:json",
         "//sw/cli/base:output",
         "//sw/cli/base:paths",
@@ -27,8 +28,9 @@ cc_library(
     copts = ["-O0"],
     deps = [
         "//driver:result",
-        "//sim:options",
         "//sw/cli/base:errors",
+        "//sw/cli/base:fabric_flags",
+        "//sw/cli/base:flags",
         "//sw/cli/bench",
         "//sw/cli/check",
         "//sw/cli/copy",

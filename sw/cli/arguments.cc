@@ -6,65 +6,16 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
-#include <charconv>
-#include <cstdint>
-#include <functional>
 #include <memory>
-#include <optional>
 #include <string_view>
 
 #include "sw/cli/base/errors.h"
+#include "sw/cli/base/flags.h"
 
 namespace skerry::cli {
 namespace {
 
 constexpr std::string_view kVersion = "0.1.0";
-
-// Takes an argument's text, and says whether it was valid.
-using Parser = std::function<bool(const std::string&)>;
-
-// CLI11's own conversions read 010 as octal, and let nan through a range check.
-template <typename Number>
-std::optional<Number> ParseNumber(std::string_view text) {
-  Number value{};
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
-}
-
-Parser Whole(std::uint64_t& target) {
-  return [&target](const std::string& text) {
-    const auto value = ParseNumber<std::uint64_t>(text);
-    target = value.value_or(0);
-    return value.has_value();
-  };
-}
-
-Parser Nanoseconds(sim::Time& target) {
-  return [&target](const std::string& text) {
-    target = sim::Time(ParseNumber<sim::Time::rep>(text).value_or(-1));
-    return target.count() >= 0;
-  };
-}
-
-Parser Fraction(double& target) {
-  return [&target](const std::string& text) {
-    target = ParseNumber<double>(text).value_or(-1);
-    return target >= 0 && target <= 1;
-  };
-}
-
-Parser Path(std::string& target) {
-  return [&target](const std::string& text) {
-    target = text;
-    return !text.empty();
-  };
-}
-
-// CLI11 would take the option that follows for the missing name.
-Parser OutputPath(std::string& target) {
-  return [&target](const std::string& text) { return Path(target)(text) && text.front() != '-'; };
-}
 
 template <typename Value>
 Parser OneOf(Value& target, std::vector<std::pair<std::string, Value>> choices) {
@@ -75,13 +26,6 @@ Parser OneOf(Value& target, std::vector<std::pair<std::string, Value>> choices) 
     return choice != choices.end();
   };
 }
-
-struct OptionText {
-  std::string name;
-  std::string placeholder;
-  std::string expected;  // Completes "NAME must be ...".
-  std::string help;
-};
 
 CLI::Option* Add(CLI::App& command, const OptionText& text, Parser parser) {
   const auto take = [text, parser = std::move(parser)](const CLI::results_t& values) {
@@ -95,26 +39,10 @@ CLI::Option* Add(CLI::App& command, const OptionText& text, Parser parser) {
   return option->nonpositional() ? option->take_last() : option->required();
 }
 
-void AddFabricOptions(CLI::App& command, sim::FabricOptions& fabric) {
-  const auto add = [&command](const OptionText& text, Parser parser) {
-    return Add(command, text, std::move(parser))->group("Fabric");
-  };
-  add({"--seed", "N", "a whole number from 0 to 2^64 - 1",
-       fmt::format("Equal seeds give equal runs (default: {})", fabric.seed)},
-      Whole(fabric.seed));
-  add({"--loss", "FRACTION", "a fraction from 0 to 1, such as 0.05",
-       "Lose this share of the frames that NICs send"},
-      Fraction(fabric.faults.loss));
-  add({"--pcap", "FILE", "a file name", "Capture every frame, as pcapng"},
-      OutputPath(fabric.pcap_path));
-  add({"--wave", "FILE.fst", "a file name", "Record every signal, as FST"},
-      OutputPath(fabric.wave.path));
-  add({"--wave-from", "NS", "a whole number of nanoseconds",
-       "Start the waveform at this simulated time"},
-      Nanoseconds(fabric.wave.start));
-  add({"--wave-cycles", "N", "a whole number",
-       fmt::format("End it after N busy cycles (default: {}; 0: never)", fabric.wave.max_cycles)},
-      Whole(fabric.wave.max_cycles));
+void AddFabricFlags(CLI::App& command, const std::vector<Flag>& flags) {
+  for (const Flag& flag : flags) {
+    Add(command, flag.text, flag.parser)->group("Fabric");
+  }
 }
 
 void AddJsonFlag(CLI::App& command, bool& json) {
@@ -169,15 +97,8 @@ void AddCommand(CLI::App& app, Arguments& arguments, const char* name, const cha
   CLI::App& command = *app.add_subcommand(name, summary)->group("Commands")->footer("");
   const auto options = std::make_shared<Options>();
   Describe(command, *options);
-  AddFabricOptions(command, arguments.fabric);
-  command.callback([&command, &arguments, options] {
-    for (const std::string option : {"--wave-from", "--wave-cycles"}) {
-      if (command.count(option) > 0 && arguments.fabric.wave.path.empty()) {
-        throw CLI::RequiresError(option, "--wave");
-      }
-    }
-    arguments.command = *options;
-  });
+  AddFabricFlags(command, CommonFabricFlags(arguments.fabric));
+  command.callback([&arguments, options] { arguments.command = *options; });
 }
 
 std::string CommandNames(const CLI::App& app) {

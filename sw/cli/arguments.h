@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "driver/result.h"
-#include "sim/options.h"
+#include "sw/cli/base/fabric_flags.h"
 #include "sw/cli/bench/bench.h"
 #include "sw/cli/check/check.h"
 #include "sw/cli/copy/copy.h"
@@ -21,7 +21,7 @@ struct Notice {
 
 struct Arguments {
   std::variant<Notice, DemoOptions, CopyOptions, CheckOptions, BenchOptions> command;
-  sim::FabricOptions fabric{};
+  FabricFlags fabric{};
 };
 
 // `words` lacks the program's name. An error names the argument at fault.

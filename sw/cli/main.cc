@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -9,6 +7,7 @@
 
 #include "sw/cli/arguments.h"
 #include "sw/cli/base/errors.h"
+#include "sw/cli/base/fabric_run.h"
 #include "sw/cli/base/json.h"
 #include "sw/cli/base/output.h"
 #include "sw/cli/base/paths.h"
@@ -21,7 +20,7 @@ namespace {
 // Runs a command, and gives the exit code of one that got to its end.
 class Dispatcher {
  public:
-  explicit Dispatcher(const sim::FabricOptions& fabric) : fabric_(fabric) {}
+  explicit Dispatcher(const FabricPlan& fabric) : fabric_(fabric) {}
 
   Result<int> operator()(const Notice& notice) const {
     PrintLine(stdout, "{}", notice.text);
@@ -29,14 +28,14 @@ class Dispatcher {
   }
 
   Result<int> operator()(const DemoOptions& /*options*/) const {
-    SKERRY_RETURN_IF_ERROR(CheckFiles({}));
+    SKERRY_RETURN_IF_ERROR(CheckFiles(fabric_));
     SKERRY_RETURN_IF_ERROR(Demo(fabric_));
     return EXIT_SUCCESS;
   }
 
   Result<int> operator()(const CopyOptions& options) const {
     SKERRY_RETURN_IF_ERROR(
-        CheckFiles({{"SRC", options.source == "-" ? "/dev/stdin" : options.source},
+        CheckFiles(fabric_, {{"SRC", options.source == "-" ? "/dev/stdin" : options.source},
                     {"DST", options.destination == "-" ? "/dev/stdout" : options.destination}}));
     SKERRY_RETURN_IF_ERROR(Copy(options, fabric_));
     return EXIT_SUCCESS;
@@ -44,37 +43,29 @@ class Dispatcher {
 
   Result<int> operator()(const CheckOptions& options) const {
     SKERRY_RETURN_IF_ERROR(
-        CheckFiles({{"CAPTURE", options.capture == "-" ? "/dev/stdin" : options.capture}}));
+        CheckFiles(fabric_, {{"CAPTURE", options.capture == "-" ? "/dev/stdin" : options.capture}}));
     SKERRY_ASSIGN_OR_RETURN(const bool intact, Check(options, fabric_));
     return intact ? EXIT_SUCCESS : kExitFailed;
   }
 
   Result<int> operator()(const BenchOptions& options) const {
-    SKERRY_RETURN_IF_ERROR(CheckFiles({}));
+    SKERRY_RETURN_IF_ERROR(CheckFiles(fabric_));
     SKERRY_RETURN_IF_ERROR(Bench(options, fabric_));
     return EXIT_SUCCESS;
   }
 
  private:
-  Result<void> CheckFiles(std::vector<FileArgument> files) const {
-    for (const FileArgument& recording :
-         {FileArgument{"--pcap", fabric_.pcap_path}, FileArgument{"--wave", fabric_.wave.path}}) {
-      if (IsOpenAs(recording.path, STDOUT_FILENO)) {
-        return BadInput(recording.role + " cannot share standard output with the command's report");
-      }
-      files.push_back(recording);
-    }
-    return RequireDistinct(files);
-  }
-
-  const sim::FabricOptions& fabric_;
+  const FabricPlan& fabric_;
 };
 
 Result<int> Run(const std::vector<std::string>& words) {
   SKERRY_ASSIGN_OR_RETURN(const Arguments arguments, ParseArguments(words));
   SKERRY_RETURN_IF_ERROR(EnterUsersDirectory());
-  SKERRY_ASSIGN_OR_RETURN(const int code,
-                          std::visit(Dispatcher(arguments.fabric), arguments.command));
+  // Help needs no fabric, and so cannot fail on one.
+  const bool is_notice = std::holds_alternative<Notice>(arguments.command);
+  SKERRY_ASSIGN_OR_RETURN(const FabricPlan plan,
+                          PlanFabric(is_notice ? FabricFlags{} : arguments.fabric));
+  SKERRY_ASSIGN_OR_RETURN(const int code, std::visit(Dispatcher(plan), arguments.command));
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     return Failed("cannot write to standard output");
   }

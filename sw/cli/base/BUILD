@@ -10,6 +10,42 @@ cc_library(
 )
 
 cc_library(
+    name = "fabric_flags",
+    srcs = ["fabric_flags.cc"],
+    hdrs = ["fabric_flags.h"],
+    deps = [
+        ":errors",
+        ":flags",
+        "//driver:address",
+        "//driver:result",
+        "//sim:fabric_file",
+        "//sim:options",
+        "@system//:fmt",
+    ],
+)
+
+cc_library(
+    name = "fabric_run",
+    srcs = ["fabric_run.cc"],
+    hdrs = ["fabric_run.h"],
+    deps = [
+        ":errors",
+        ":fabric_flags",
+        ":output",
+        ":paths",
+        ":stats",
+        "//driver",
+        "//sim:fabric",
+    ],
+)
+
+cc_library(
+    name = "flags",
+    srcs = ["flags.cc"],
+    hdrs = ["flags.h"],
+)
+
+cc_library(
     name = "json",
     srcs = ["json.cc"],
     hdrs = ["json.h"],
@@ -47,11 +83,28 @@ cc_library(
 )
 
 cc_library(
+    name = "stats",
+    srcs = ["stats.cc"],
+    hdrs = ["stats.h"],
+    # Optimising the JSON library takes long and gains nothing.
+    copts = ["-O0"],
+    deps = [
+        ":errors",
+        "//driver",
+        "//sim:options",
+        "//sim:statistics",
+        "@system//:json",
+    ],
+)
+
+cc_library(
     name = "testbed",
     srcs = ["testbed.cc"],
     hdrs = ["testbed.h"],
     deps = [
         ":errors",
+        ":fabric_flags",
+        ":fabric_run",
         ":output",
         ":signals",
         "//driver",

@@ -40,4 +40,7 @@ struct FabricPlan : sim::FabricOptions {
 // Reads the fabric file, if there is one, and lets the flags override it.
 Result<FabricPlan> PlanFabric(const FabricFlags& flags);
 
+// For a command that works between the first two NICs.
+Result<void> RequireTwoNics(const FabricPlan& plan, const std::string& command);
+
 }  // namespace skerry::cli

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <charconv>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
+#include <string_view>
 
 namespace skerry::cli {
 
@@ -21,6 +24,15 @@ struct Flag {
   OptionText text;
   Parser parser;
 };
+
+// CLI11's own conversions read 010 as octal, and let nan through a range check.
+template <typename Number>
+std::optional<Number> ParseNumber(std::string_view text) {
+  Number value{};
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
+}
 
 // Each stores into `target`, which must outlive it.
 Parser Whole(std::uint64_t& target);

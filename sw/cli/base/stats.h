@@ -18,7 +18,7 @@ struct Stats {
     std::optional<std::vector<Counter>> counters;  // None if they could not be read.
   };
 
-  std::vector<Nic> nics;
+  std::vector<Nic> nics{};
   std::optional<sim::Time> simulated_time{};
   std::optional<sim::Statistics> fabric{};  // Its NICs are `nics`, in order.
   std::string error{};                      // Why the command failed, if it did.

@@ -6,7 +6,9 @@
 #include <optional>
 #include <utility>
 
+#include "sim/open.h"
 #include "sw/cli/base/errors.h"
+#include "sw/cli/base/fabric_run.h"
 #include "sw/cli/base/output.h"
 #include "sw/cli/base/signals.h"
 
@@ -26,31 +28,27 @@ std::uint64_t Mix(std::uint64_t value) {
 
 }  // namespace
 
-Result<std::unique_ptr<Testbed>> Testbed::Create(sim::FabricOptions options) {
-  options.on_failure = [](const std::string& /*message*/) {};  // Finish reports it.
-  std::unique_ptr<Testbed> testbed(new Testbed(options));
-  auto fabric = sim::Fabric::Create(options);
-  if (!fabric) {
-    const Error& error = fabric.error();
-    return error.code() == ErrorCode::kIo ? BadInput(error.message()) : error;
-  }
-  testbed->fabric_ = std::move(*fabric);
-  for (int nic = 0; nic < options.nics; ++nic) {
-    const sim::NicIdentity& identity = testbed->fabric_->identity(nic);
-    auto device = Device::Open(testbed->fabric_->bus(nic),
-                               {.mac = identity.mac, .ip = identity.ip, .seed = options.seed});
-    if (!device) {
-      return testbed->Finish(device.error()).error();
-    }
-    SKERRY_ASSIGN_OR_RETURN(auto domain, ProtectionDomain::Create(*device));
-    testbed->nodes_.push_back({identity.name, std::move(*device), std::move(domain)});
+Result<std::unique_ptr<Testbed>> Testbed::Create(FabricPlan plan) {
+  std::unique_ptr<Testbed> testbed(new Testbed(std::move(plan)));
+  SKERRY_ASSIGN_OR_RETURN(testbed->fabric_, StartFabric(testbed->plan_));
+  if (const Result<void> opened = testbed->OpenNodes(); !opened) {
+    return testbed->Finish(opened).error();
   }
   return testbed;
 }
 
-Result<void> Testbed::Run(const sim::FabricOptions& options,
+Result<void> Testbed::OpenNodes() {
+  for (int nic = 0; nic < fabric_->nics(); ++nic) {
+    SKERRY_ASSIGN_OR_RETURN(auto device, sim::OpenDevice(*fabric_, nic));
+    SKERRY_ASSIGN_OR_RETURN(auto domain, ProtectionDomain::Create(device));
+    nodes_.push_back({fabric_->identity(nic).name, std::move(device), std::move(domain)});
+  }
+  return {};
+}
+
+Result<void> Testbed::Run(const FabricPlan& plan,
                           const std::function<Result<void>(Testbed&)>& work) {
-  SKERRY_ASSIGN_OR_RETURN(const auto testbed, Create(options));
+  SKERRY_ASSIGN_OR_RETURN(const auto testbed, Create(plan));
   return testbed->Finish(work(*testbed));
 }
 
@@ -87,25 +85,26 @@ Result<void> Testbed::CheckSuccess(const Completion& completion) const {
   }
   std::string message = fmt::format("a {} completed with the status \"{}\"",
                                     ToString(completion.opcode), ToString(completion.status));
-  if (const sim::Statistics link = fabric_->statistics(); link.frames_lost > 0) {
+  const sim::Statistics link = fabric_->statistics();
+  if (link.frames_lost > 0) {
     message += fmt::format(": the link lost {} of {}", link.frames_lost,
                            FormatCount(link.frames_sent, "frame"));
+  }
+  if (link.frames_dropped > 0) {
+    message += fmt::format("{} the switch had no room for {}", link.frames_lost > 0 ? ", and" : ":",
+                           FormatCount(link.frames_dropped, "frame"));
   }
   return Failed(message);
 }
 
 Result<void> Testbed::Finish(const Result<void>& outcome) {
-  const Result<void> finished = fabric_->Finish();
-  if (const auto cut_at = fabric_->statistics().wave_cut_at) {
-    PrintLine(stderr,
-              "skerry: the waveform ends at {}, after {} busy cycles; see --wave-cycles and "
-              "--wave-from",
-              FormatTime(*cut_at), options_.wave.max_cycles);
-  }
-  if (!finished && finished.error().code() == ErrorCode::kDeviceFailure) {
-    return Failed("the simulation failed: " + finished.error().message());
-  }
-  return outcome ? finished : outcome;
+  const auto read_counters = [this](int nic) -> Result<std::vector<Counter>> {
+    if (std::cmp_greater_equal(nic, nodes_.size())) {
+      return Failed("the NIC was not opened");
+    }
+    return node(nic).device.ReadCounters();
+  };
+  return FinishFabric(plan_, *fabric_, read_counters, outcome);
 }
 
 void FillWithPattern(std::span<std::byte> bytes, std::uint64_t key) {

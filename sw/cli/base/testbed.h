@@ -10,6 +10,7 @@
 
 #include "driver/skerry.h"
 #include "sim/fabric.h"
+#include "sw/cli/base/fabric_flags.h"
 
 namespace skerry::cli {
 
@@ -23,16 +24,16 @@ struct Node {
 // A fabric with its NICs open: what every command starts from.
 class Testbed {
  public:
-  static Result<std::unique_ptr<Testbed>> Create(sim::FabricOptions options);
+  static Result<std::unique_ptr<Testbed>> Create(FabricPlan plan);
 
   // Creates one, runs `work` on it and finishes it.
-  static Result<void> Run(const sim::FabricOptions& options,
+  static Result<void> Run(const FabricPlan& plan,
                           const std::function<Result<void>(Testbed&)>& work);
 
   Testbed(const Testbed&) = delete;
   Testbed& operator=(const Testbed&) = delete;
 
-  const sim::FabricOptions& options() const { return options_; }
+  const FabricPlan& options() const { return plan_; }
   sim::Fabric& fabric() { return *fabric_; }
   Node& node(int index) { return nodes_.at(index); }
 
@@ -48,13 +49,15 @@ class Testbed {
   // Puts an error completion into words.
   Result<void> CheckSuccess(const Completion& completion) const;
 
-  // Completes the recordings. Returns `outcome`, or the failure of the simulation that explains it.
+  // See FinishFabric.
   Result<void> Finish(const Result<void>& outcome);
 
  private:
-  explicit Testbed(sim::FabricOptions options) : options_(std::move(options)) {}
+  explicit Testbed(FabricPlan plan) : plan_(std::move(plan)) {}
 
-  sim::FabricOptions options_;
+  Result<void> OpenNodes();
+
+  FabricPlan plan_;
   std::unique_ptr<sim::Fabric> fabric_;
   std::vector<Node> nodes_;
   std::uint64_t next_address_ = 0x1'0000'0000;

@@ -46,10 +46,10 @@ Result<std::vector<Counter>> ReadCounters(Testbed& testbed) {
 
 class Runner {
  public:
-  Runner(const BenchOptions& options, const sim::FabricOptions& fabric)
+  Runner(const BenchOptions& options, const FabricPlan& fabric)
       : options_(options), fabric_(fabric) {}
 
-  // A capture or waveform holds one fabric: the shared one if any experiment runs on it, and
+  // A capture, a waveform or statistics hold one fabric: the shared one if any experiment runs on it, and
   // otherwise the first.
   Result<void> Run(const std::vector<Experiment>& experiments) {
     if (std::ranges::all_of(experiments, [](const auto& each) { return !!each.change_platform; })) {
@@ -67,6 +67,7 @@ class Runner {
   void StopRecording() {
     fabric_.pcap_path.clear();
     fabric_.wave.path.clear();
+    fabric_.stats_path.clear();
   }
 
   Result<void> RunEach(const std::vector<Experiment>& experiments, Testbed* shared) {
@@ -75,7 +76,7 @@ class Runner {
         SKERRY_RETURN_IF_ERROR(RunOn(*shared, experiment));
         continue;
       }
-      sim::FabricOptions own = fabric_;
+      FabricPlan own = fabric_;
       experiment.change_platform(own);
       StopRecording();
       SKERRY_RETURN_IF_ERROR(
@@ -137,14 +138,15 @@ class Runner {
   }
 
   const BenchOptions& options_;
-  sim::FabricOptions fabric_;
+  FabricPlan fabric_;
   std::string_view suite_;  // The last one whose heading was printed.
   JsonMembers figures_;
 };
 
 }  // namespace
 
-Result<void> Bench(const BenchOptions& options, const sim::FabricOptions& fabric) {
+Result<void> Bench(const BenchOptions& options, const FabricPlan& fabric) {
+  SKERRY_RETURN_IF_ERROR(RequireTwoNics(fabric, "bench"));
   SKERRY_ASSIGN_OR_RETURN(const auto experiments, Choose(options.names));
   Runner runner(options, fabric);
   SKERRY_RETURN_IF_ERROR(runner.Run(experiments));

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "driver/result.h"
-#include "sim/options.h"
+#include "sw/cli/base/fabric_flags.h"
 
 namespace skerry::cli {
 
@@ -15,7 +15,7 @@ struct BenchOptions {
 };
 
 // `skerry bench`
-Result<void> Bench(const BenchOptions& options, const sim::FabricOptions& fabric);
+Result<void> Bench(const BenchOptions& options, const FabricPlan& fabric);
 
 // A line for each suite, with the names of its figures.
 std::string ListSuites();

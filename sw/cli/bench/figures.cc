@@ -67,7 +67,9 @@ Values LossyGbps(Testbed& testbed, const Progress& progress) {
   workload.losses = 100;
   SKERRY_RETURN_IF_ERROR(testbed.fabric().SetFaults({.loss = kLossyShare}));
   Values values = Gbps(workload)(testbed, progress);
-  SKERRY_RETURN_IF_ERROR(testbed.fabric().SetFaults(testbed.options().faults));
+  for (int nic = 0; nic < testbed.fabric().nics(); ++nic) {
+    SKERRY_RETURN_IF_ERROR(testbed.fabric().SetFaults(nic, testbed.fabric().identity(nic).faults));
+  }
   return values;
 }
 

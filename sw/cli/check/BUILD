@@ -10,8 +10,8 @@ cc_library(
     deps = [
         ":receiver",
         "//driver:result",
-        "//sim:options",
         "//sw/cli/base:errors",
+        "//sw/cli/base:fabric_flags",
         "//sw/cli/base:json",
         "//sw/cli/base:output",
         "//sw/cli/base:testbed",

@@ -167,7 +167,7 @@ class Checker {
 
 }  // namespace
 
-Result<bool> Check(const CheckOptions& options, sim::FabricOptions fabric) {
+Result<bool> Check(const CheckOptions& options, FabricPlan fabric) {
   auto reader = capture::Reader::Open(options.capture);
   if (!reader) {
     return BadInput(reader.error().message());

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "driver/result.h"
-#include "sim/options.h"
+#include "sw/cli/base/fabric_flags.h"
 
 namespace skerry::cli {
 
@@ -14,6 +14,6 @@ struct CheckOptions {
 };
 
 // `skerry check`. The value is false if a frame is corrupt.
-Result<bool> Check(const CheckOptions& options, sim::FabricOptions fabric);
+Result<bool> Check(const CheckOptions& options, FabricPlan fabric);
 
 }  // namespace skerry::cli

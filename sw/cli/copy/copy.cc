@@ -78,7 +78,8 @@ void Report(const CopyOptions& options, const Summary& summary, std::FILE* strea
 
 }  // namespace
 
-Result<void> Copy(const CopyOptions& options, const sim::FabricOptions& fabric) {
+Result<void> Copy(const CopyOptions& options, const FabricPlan& fabric) {
+  SKERRY_RETURN_IF_ERROR(RequireTwoNics(fabric, "copy"));
   SKERRY_ASSIGN_OR_RETURN(const auto source, Source::Open(options.source));
   SKERRY_ASSIGN_OR_RETURN(const auto destination,
                           Destination::Open(options.destination, source->permissions()));

@@ -5,7 +5,7 @@
 #include "driver/result.h"
 #include "driver/types.h"
 #include "driver/work.h"
-#include "sim/options.h"
+#include "sw/cli/base/fabric_flags.h"
 
 namespace skerry::cli {
 
@@ -18,6 +18,6 @@ struct CopyOptions {
 };
 
 // `skerry copy`
-Result<void> Copy(const CopyOptions& options, const sim::FabricOptions& fabric);
+Result<void> Copy(const CopyOptions& options, const FabricPlan& fabric);
 
 }  // namespace skerry::cli

@@ -10,8 +10,8 @@ cc_library(
     hdrs = ["demo.h"],
     deps = [
         "//driver",
-        "//sim:options",
         "//sw/cli/base:errors",
+        "//sw/cli/base:fabric_flags",
         "//sw/cli/base:output",
         "//sw/cli/base:testbed",
     ],

@@ -211,7 +211,8 @@ Result<void> TakeTour(Testbed& testbed) {
 
 }  // namespace
 
-Result<void> Demo(const sim::FabricOptions& fabric) {
+Result<void> Demo(const FabricPlan& fabric) {
+  SKERRY_RETURN_IF_ERROR(RequireTwoNics(fabric, "demo"));
   SKERRY_RETURN_IF_ERROR(Testbed::Run(fabric, TakeTour));
   PrintLine(stdout, "\nAll {} steps passed their checks. Times are simulated.", kSteps.size());
   if (!fabric.pcap_path.empty()) {

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "driver/result.h"
-#include "sim/options.h"
+#include "sw/cli/base/fabric_flags.h"
 
 namespace skerry::cli {
 
 // `skerry demo`
-Result<void> Demo(const sim::FabricOptions& fabric);
+Result<void> Demo(const FabricPlan& fabric);
 
 }  // namespace skerry::cli

@@ -1,0 +1,90 @@
+#include "sw/cli/base/fabric_run.h"
+
+#include <unistd.h>
+
+#include <string>
+#include <utility>
+
+#include "sw/cli/base/errors.h"
+#include "sw/cli/base/output.h"
+#include "sw/cli/base/stats.h"
+
+namespace skerry::cli {
+namespace {
+
+void WarnOfAShortWaveform(const sim::WaveOptions& wave, const sim::Fabric& fabric) {
+  if (const auto cut_at = fabric.statistics().wave_cut_at) {
+    PrintLine(stderr,
+              "skerry: the waveform ends at {}, after {} busy cycles; see --wave-cycles and "
+              "--wave-from",
+              FormatTime(*cut_at), wave.max_cycles);
+  } else if (!wave.path.empty() && wave.start >= fabric.Now()) {
+    PrintLine(stderr, "skerry: the waveform is empty: the run ended at {} ns, before --wave-from {}",
+              fabric.Now().count(), wave.start.count());
+  }
+}
+
+Stats Collect(const sim::Fabric& fabric, const CounterReader& read_counters) {
+  // These come first, as time passes while counters are read.
+  Stats stats{.simulated_time = fabric.Now(), .fabric = fabric.statistics()};
+  for (int nic = 0; nic < fabric.nics(); ++nic) {
+    auto counters = read_counters(nic);
+    stats.nics.push_back(
+        {fabric.identity(nic).name, counters ? std::optional(std::move(*counters)) : std::nullopt});
+  }
+  return stats;
+}
+
+Result<void> Explain(const Result<void>& outcome, const Result<void>& finished) {
+  if (!finished && finished.error().code() == ErrorCode::kDeviceFailure) {
+    return Failed("the simulation failed: " + finished.error().message());
+  }
+  return outcome ? finished : outcome;
+}
+
+}  // namespace
+
+Result<void> CheckFiles(const FabricPlan& plan, std::vector<FileArgument> files) {
+  files.push_back({"--fabric", plan.file});
+  for (const FileArgument& output : {FileArgument{"--pcap", plan.pcap_path},
+                                     {"--wave", plan.wave.path},
+                                     {"--stats", plan.stats_path}}) {
+    if (IsOpenAs(output.path, STDOUT_FILENO)) {
+      return BadInput(output.role + " cannot share standard output with the command's report");
+    }
+    files.push_back(output);
+  }
+  return RequireDistinct(files);
+}
+
+Result<std::unique_ptr<sim::Fabric>> StartFabric(const FabricPlan& plan) {
+  if (!plan.stats_path.empty()) {
+    SKERRY_RETURN_IF_ERROR(CreateStatsFile(plan.stats_path));
+  }
+  sim::FabricOptions options = static_cast<const sim::FabricOptions&>(plan);
+  options.on_failure = [](const std::string& /*message*/) {};
+  auto fabric = sim::Fabric::Create(options);
+  if (fabric) {
+    return fabric;
+  }
+  const Error& error = fabric.error();
+  if (!plan.stats_path.empty()) {
+    (void)WriteStats(plan.stats_path, {.error = error.message()});
+  }
+  return error.code() == ErrorCode::kIo ? BadInput(error.message()) : error;
+}
+
+Result<void> FinishFabric(const FabricPlan& plan, sim::Fabric& fabric,
+                          const CounterReader& read_counters, const Result<void>& outcome) {
+  Result<void> result = Explain(outcome, fabric.Finish());
+  WarnOfAShortWaveform(plan.wave, fabric);
+  if (plan.stats_path.empty()) {
+    return result;
+  }
+  Stats stats = Collect(fabric, read_counters);
+  stats.error = result ? "" : result.error().message();
+  const Result<void> written = WriteStats(plan.stats_path, stats);
+  return result ? written : result;
+}
+
+}  // namespace skerry::cli

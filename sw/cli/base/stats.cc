@@ -1,0 +1,106 @@
+#include "sw/cli/base/stats.h"
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <system_error>
+
+#include "sw/cli/base/errors.h"
+
+namespace skerry::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json ToJson(const std::optional<std::vector<Counter>>& counters) {
+  if (!counters) {
+    return nullptr;
+  }
+  Json object = Json::object();
+  for (const Counter& counter : *counters) {
+    object[std::string(counter.name)] = counter.value;
+  }
+  return object;
+}
+
+Json ToJson(const sim::Traffic& traffic) {
+  return {{"frames", traffic.frames},
+          {"bytes", traffic.bytes},
+          {"first_ns", traffic.first.count()},
+          {"last_ns", traffic.last.count()}};
+}
+
+Json ToJson(const sim::PortStatistics& port) {
+  return {{"sent", ToJson(port.sent)},
+          {"received", ToJson(port.received)},
+          {"frames_lost", port.frames_lost},
+          {"frames_corrupted", port.frames_corrupted},
+          {"frames_duplicated", port.frames_duplicated},
+          {"frames_delayed", port.frames_delayed},
+          {"frames_overrun", port.frames_overrun}};
+}
+
+Json ToJson(const sim::SwitchPortStatistics& port) {
+  return {{"frames_in", port.frames_in},
+          {"frames_flooded", port.frames_flooded},
+          {"frames_filtered", port.frames_filtered},
+          {"frames_bad", port.frames_bad},
+          {"frames_out", port.frames_out},
+          {"frames_dropped", port.frames_dropped},
+          {"max_queued_bytes", port.max_queued_bytes}};
+}
+
+Json ToJson(const Stats& stats) {
+  Json root = Json::object();
+  if (!stats.error.empty()) {
+    root["error"] = stats.error;
+  }
+  if (stats.simulated_time) {
+    root["simulated_ns"] = stats.simulated_time->count();
+  }
+  root["nics"] = Json::object();
+  for (std::size_t index = 0; index < stats.nics.size(); ++index) {
+    const std::string& name = stats.nics[index].name;
+    Json nic = {{"counters", ToJson(stats.nics[index].counters)}};
+    if (stats.fabric && index < stats.fabric->nics.size()) {
+      const sim::PortStatistics& port = stats.fabric->nics[index];
+      nic["busy_ns"] = port.busy.count();
+      nic["dma_faults"] = port.dma_faults;
+      nic["link"] = ToJson(port);
+    }
+    root["nics"][name] = nic;
+    if (stats.fabric && index < stats.fabric->switch_ports.size()) {
+      root["switch"]["ports"][name] = ToJson(stats.fabric->switch_ports[index]);
+    }
+  }
+  return root;
+}
+
+// Returns the error number, or zero.
+int WriteFile(const std::string& path, const std::string& text) {
+  std::FILE* file = std::fopen(path.c_str(), "we");
+  if (file == nullptr) {
+    return errno;
+  }
+  const int error = std::fwrite(text.data(), 1, text.size(), file) == text.size() ? 0 : errno;
+  return std::fclose(file) == 0 ? error : errno;
+}
+
+}  // namespace
+
+Result<void> CreateStatsFile(const std::string& path) {
+  // A pipe's reader would take the first closing for the end.
+  std::error_code ignored;
+  const int error = std::filesystem::is_fifo(path, ignored) ? 0 : WriteFile(path, "");
+  return error == 0 ? Result<void>() : BadInput(Cannot("create", path, error));
+}
+
+Result<void> WriteStats(const std::string& path, const Stats& stats) {
+  // The error may quote a file name that is not UTF-8.
+  const int error =
+      WriteFile(path, ToJson(stats).dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+  return error == 0 ? Result<void>() : Failed(Cannot("write", path, error));
+}
+
+}  // namespace skerry::cli
