@@ -14,6 +14,13 @@ cc_library(
     deps = [":result"],
 )
 
+cc_library(
+    name = "address",
+    srcs = ["address.cc"],
+    hdrs = ["address.h"],
+    deps = [":result"],
+)
+
 PUBLIC_HEADERS = [
     "address.h",
     "address_handle.h",
@@ -30,31 +37,32 @@ PUBLIC_HEADERS = [
     "work.h",
 ]
 
-LOCAL = [
-    "internal/bring_up.*",
-    "internal/device_core.*",
-    "internal/dma.*",
-    "internal/index_table.*",
-    "internal/local_*",
-    "internal/registers.*",
-]
-
-# The public classes and the data path, over any control plane.
+# The whole driver with its private headers, for those that share a device among processes.
 cc_library(
-    name = "objects",
+    name = "internal",
     srcs = glob(
         [
             "*.cc",
             "internal/*.cc",
+            "network/*.cc",
+            "remote/*.cc",
         ],
-        exclude = LOCAL + ["*_test.cc"],
+        exclude = [
+            "address.cc",
+            "**/*_test.cc",
+        ],
     ),
-    hdrs = PUBLIC_HEADERS + glob(
-        ["internal/*.h"],
-        exclude = LOCAL,
-    ),
-    visibility = ["//driver:__subpackages__"],
+    hdrs = PUBLIC_HEADERS + glob([
+        "internal/*.h",
+        "network/*.h",
+        "remote/*.h",
+    ]),
+    visibility = [
+        "//sw/daemon:__subpackages__",
+        "//tests:__subpackages__",
+    ],
     deps = [
+        ":address",
         ":bus",
         ":result",
         "//hw/abi",
@@ -62,35 +70,10 @@ cc_library(
     ],
 )
 
-# The control plane that programs a device over its bus.
-cc_library(
-    name = "local",
-    srcs = glob(
-        LOCAL,
-        exclude = ["internal/*.h"],
-    ),
-    hdrs = glob(
-        LOCAL,
-        exclude = ["internal/*.cc"],
-    ),
-    visibility = [
-        "//driver:__subpackages__",
-        "//sw/daemon:__subpackages__",
-        "//tests:__subpackages__",
-    ],
-    deps = [
-        ":objects",
-        "//hw/abi",
-    ],
-)
-
 cc_library(
     name = "driver",
     hdrs = PUBLIC_HEADERS,
-    deps = [
-        ":local",
-        ":objects",
-    ],
+    deps = [":internal"],
 )
 
 cc_library(

@@ -2,10 +2,10 @@
 
 #include <arpa/inet.h>
 
+#include <algorithm>
 #include <charconv>
+#include <cstdio>
 #include <ostream>
-
-#include "driver/internal/common.h"
 
 namespace skerry {
 namespace {
@@ -31,11 +31,10 @@ Result<MacAddress> MacAddress::Parse(std::string_view text) {
 }
 
 std::string MacAddress::ToString() const {
-  std::string text;
-  for (const std::uint8_t byte : bytes_) {
-    text += (text.empty() ? "" : ":") + internal::Hex(byte, 2).substr(2);
-  }
-  return text;
+  std::array<char, 18> text{};
+  (void)std::snprintf(text.data(), text.size(), "%02x:%02x:%02x:%02x:%02x:%02x", bytes_[0],
+                      bytes_[1], bytes_[2], bytes_[3], bytes_[4], bytes_[5]);
+  return text.data();
 }
 
 IpAddress IpAddress::FromGid(const Gid& gid) {
@@ -62,6 +61,26 @@ std::string IpAddress::ToString() const {
     return inet_ntop(AF_INET, ipv4().data(), text.data(), text.size());
   }
   return inet_ntop(AF_INET6, gid_.data(), text.data(), text.size());
+}
+
+IpAddress IpAddress::LinkLocal(const MacAddress& mac) {
+  const std::array<std::uint8_t, 6>& bytes = mac.bytes();
+  const auto first = static_cast<std::uint8_t>(bytes[0] ^ 2);  // The universal/local bit flips.
+  return FromGid({0xFE, 0x80, 0, 0, 0, 0, 0, 0, first, bytes[1], bytes[2], 0xFF, 0xFE, bytes[3],
+                  bytes[4], bytes[5]});
+}
+
+bool LocalAddress::InSubnet(const IpAddress& other) const {
+  if (ip.is_ipv4() != other.is_ipv4()) {
+    return false;
+  }
+  const std::uint32_t bits = std::min(prefix_length + (ip.is_ipv4() ? 96 : 0), 128U);
+  for (std::uint32_t bit = 0; bit < bits; ++bit) {
+    if (((ip.gid()[bit / 8] ^ other.gid()[bit / 8]) & (0x80 >> bit % 8)) != 0) {
+      return false;
+    }
+  }
+  return true;
 }
 
 bool IpAddress::is_ipv4() const { return *this == IpAddress(ipv4()); }

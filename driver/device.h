@@ -39,6 +39,12 @@ struct DeviceOptions {
   std::chrono::nanoseconds command_timeout = std::chrono::milliseconds{50};
 };
 
+struct DeviceListing {
+  std::string name;
+  MacAddress mac;
+  IpAddress ip;
+};
+
 struct DeviceLimits {
   std::uint32_t queue_pairs = 0;  // Shared receive queues count as such.
   std::uint32_t completion_queues = 0;
@@ -96,8 +102,8 @@ class Device {
 
   // Opens a device of a running daemon, such as "skerry0". Fails with kNotFound if there is none.
   static Result<Device> Open(std::string_view name);
-  // The names that it takes.
-  static Result<std::vector<std::string>> List();
+  // Those devices. Empty if no daemon runs.
+  static Result<std::vector<DeviceListing>> List();
 
   // For the driver's own parts.
   explicit Device(std::shared_ptr<internal::ControlPlane> control);

@@ -96,8 +96,6 @@ class ControlPlane {
 
   virtual const DeviceInfo& info() const = 0;
   virtual Doorbells doorbells() const = 0;
-  // The data path asks, so it takes no lock and makes no system call.
-  virtual bool failed() const = 0;
 
   virtual Result<std::uint32_t> CreateDomain() = 0;
   virtual void DestroyDomain(std::uint32_t domain) = 0;

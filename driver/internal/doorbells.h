@@ -11,22 +11,39 @@ namespace skerry::internal {
 // What was written to a ring, or read from one, is done before the next doorbell says so.
 inline void RingBeforeDoorbellBarrier() { std::atomic_thread_fence(std::memory_order_release); }
 
-// One page of doorbells. With the rings, it is all of the device that the data path touches.
+// One page of doorbells. With the rings, it is all of the device that the data path touches. Every
+// call is thread-safe and allocates nothing.
+class DoorbellPort {
+ public:
+  DoorbellPort() = default;
+  DoorbellPort(const DoorbellPort&) = delete;
+  DoorbellPort& operator=(const DoorbellPort&) = delete;
+  virtual ~DoorbellPort() = default;
+
+  // `word` is an abi::DoorbellWord. Doorbells arrive in order.
+  virtual void Ring(abi::Doorbell kind, std::uint32_t word) = 0;
+  // As in Bus.
+  virtual BusTime Now() = 0;
+  virtual bool Pause(BusTime deadline) = 0;
+  // Whether the device is known to be gone for good. Every post asks.
+  virtual bool failed() const = 0;
+};
+
+// A view of a port, which its control plane keeps alive.
 class Doorbells {
  public:
-  Doorbells(Bus& bus, std::uint32_t page) : bus_(&bus), offset_(page * abi::kPageBytes) {}
+  explicit Doorbells(DoorbellPort& port) : port_(&port) {}
 
   void Ring(abi::Doorbell kind, std::uint32_t target, std::uint32_t index) const {
-    bus_->WriteRegister(offset_ + 4 * static_cast<std::uint32_t>(kind),
-                        abi::DoorbellWord().set_target(target).set_index(index).words[0]);
+    port_->Ring(kind, abi::DoorbellWord().set_target(target).set_index(index).words[0]);
   }
 
-  BusTime Now() const { return bus_->Now(); }
-  bool Pause(BusTime deadline) const { return bus_->Pause(deadline); }
+  BusTime Now() const { return port_->Now(); }
+  bool Pause(BusTime deadline) const { return port_->Pause(deadline); }
+  bool failed() const { return port_->failed(); }
 
  private:
-  Bus* bus_;
-  std::uint32_t offset_;
+  DoorbellPort* port_;
 };
 
 }  // namespace skerry::internal

@@ -35,7 +35,6 @@ class LocalControlPlane final : public ControlPlane {
 
   const DeviceInfo& info() const override;
   Doorbells doorbells() const override;
-  bool failed() const override;
 
   Result<std::uint32_t> CreateDomain() override;
   void DestroyDomain(std::uint32_t domain) override;
@@ -85,6 +84,7 @@ class LocalControlPlane final : public ControlPlane {
   const std::shared_ptr<LocalDevice> device_;
   const std::shared_ptr<OwnerMemory> memory_;
   const std::uint32_t page_;
+  const std::unique_ptr<DoorbellPort> doorbells_;
 };
 
 }  // namespace skerry::internal
