@@ -100,4 +100,14 @@ cc_test(
     ],
 )
 
+cc_test(
+    name = "network_test",
+    size = "small",
+    srcs = glob(["network/*_test.cc"]),
+    deps = [
+        ":internal",
+        "//tests/support:main",
+    ],
+)
+
 lint_package()

@@ -8,7 +8,6 @@
 #include "driver/bus.h"
 #include "driver/internal/control_plane.h"
 #include "driver/result.h"
-#include "driver/types.h"
 
 namespace skerry::internal {
 
@@ -22,25 +21,19 @@ class RawQueue;
 // control plane takes. Times are those of the bus.
 class Network {
  public:
-  // Takes a domain, a key, a completion queue and a queue pair from `control`, which must outlive
-  // it, and the addresses from its info(). Sends no frame.
-  static Result<std::unique_ptr<Network>> Open(ControlPlane& control);
+  // Takes a domain, a key, a completion queue and a queue pair from `control`, an owner of its
+  // own. Each event of that owner asks for a call of Service. Sends no frame.
+  static Result<std::unique_ptr<Network>> Open(std::shared_ptr<ControlPlane> control);
 
   Network(std::unique_ptr<RawQueue> queue, std::unique_ptr<IpStack> stack);
   ~Network();
-
-  // For the `raw_qp` register.
-  QpNumber qpn() const;
-  // Events of these two are not the user's. Each one asks for a call of Service.
-  ObjectId qp_id() const;
-  ObjectId cq_id() const;
 
   // Handles the frames that have come, sends what is due, and arms the completion queue. With
   // nothing to do, it does not touch the device. Fails only if the device does.
   Result<void> Service(BusTime now);
 
   // The MAC address of the next hop from the local address with that index to `peer`. Empty while
-  // it is being sought: ask again after Service. Fails with kTimeout if nobody has answered for a
+  // it is being sought: ask again after Service. Fails with kNotFound if nobody has answered for a
   // second, and at once with kInvalidArgument if nobody could.
   Result<std::optional<MacAddress>> Lookup(std::size_t local, const IpAddress& peer, BusTime now);
 
@@ -48,6 +41,8 @@ class Network {
   BusTime NextDeadline() const;
 
  private:
+  Result<void> SendWhatIsDue(BusTime now);
+
   std::unique_ptr<RawQueue> queue_;
   std::unique_ptr<IpStack> stack_;
 };

@@ -1,0 +1,36 @@
+#include "driver/network/address_kinds.h"
+
+namespace skerry::internal {
+
+bool IsUnicast(const MacAddress& mac) { return (mac.bytes()[0] & 1) == 0 && mac != MacAddress(); }
+
+bool IsUnspecified(const IpAddress& ip) { return ip == IpAddress() || ip.gid() == Gid{}; }
+
+bool IsGroup(const IpAddress& ip) {
+  if (!ip.is_ipv4()) {
+    return ip.gid()[0] == 0xFF;
+  }
+  return ip.ipv4()[0] >> 4 == 0xE || ip == IpAddress({255, 255, 255, 255});
+}
+
+bool IsLinkLocal(const IpAddress& ip) {
+  return LocalAddress{IpAddress::FromGid({0xFE, 0x80}), 10}.InSubnet(ip) ||
+         LocalAddress{IpAddress({169, 254, 0, 0}), 16}.InSubnet(ip);
+}
+
+IpAddress AllNodes() {
+  return IpAddress::FromGid({0xFF, 0x02, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1});
+}
+
+IpAddress SolicitedNodeGroup(const IpAddress& ip) {
+  const Gid& gid = ip.gid();
+  return IpAddress::FromGid(
+      {0xFF, 0x02, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0xFF, gid[13], gid[14], gid[15]});
+}
+
+MacAddress GroupMac(const IpAddress& group) {
+  const Gid& gid = group.gid();
+  return MacAddress({0x33, 0x33, gid[12], gid[13], gid[14], gid[15]});
+}
+
+}  // namespace skerry::internal
