@@ -54,12 +54,17 @@ rtl_test(
 rtl_test(
     name = "host_interface_test",
     srcs = [
+        "arming_test.cc",
         "axi_memory.cc",
         "axi_memory.h",
+        "completion_fixture.h",
         "completion_test.cc",
         "control_test.cc",
         "host_fixture.cc",
         "host_fixture.h",
+        "key_fixture.h",
+        "key_random_test.cc",
+        "key_test.cc",
         "read_test.cc",
         "scatter_test.cc",
     ],
@@ -70,6 +75,7 @@ rtl_test(
     },
     rtl = [":host"],
     top = "host_interface",
+    deps = ["//tests/support:random"],
 )
 
 lint_package()

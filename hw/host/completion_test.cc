@@ -1,72 +1,11 @@
-#include "hw/host/host_fixture.h"
+#include "hw/host/completion_fixture.h"
 
 namespace skerry::bench {
 namespace {
 
 using namespace abi_pkg;
-using engine_pkg::cq_request_t;
-using engine_pkg::notice_t;
-using Events = std::vector<notice_t>;
 
-constexpr std::uint16_t kCq = 3;
-constexpr std::uint8_t kPage = 9;
-constexpr std::uint32_t kFirst = (1 << CqIndexBits) - 2;
-constexpr std::uint64_t kRing = 0xABCD'FFFF'F000;
-constexpr std::uint64_t kNow = 0x0123'4567'89AB'CDEF;
-constexpr notice_t kCompletionEvent{.kind = EventKindCompletion, .index = kCq};
-constexpr notice_t kOverrunEvent{.kind = EventKindCqOverrun, .index = kCq};
-
-class CompletionTest : public HostFixture {
- protected:
-  CompletionTest() { dut.time_ns_i = kNow; }
-
-  cq_config_t Create(std::uint8_t entries_log2, std::uint16_t cq = kCq) {
-    const cq_config_t config{.ring = kRing + ((cq - kCq) * 1LL << 32),
-                             .first_index = kFirst,
-                             .entries_log2 = entries_log2,
-                             .owner_page = kPage,
-                             .cq = cq};
-    EXPECT_EQ(RunCommand(CommandCreateCq, config), CommandResultOk);
-    return config;
-  }
-
-  void Complete(int count, std::uint16_t cq = kCq, std::uint32_t qpn = 0) {
-    for (int i = 0; i < count; ++i) cq_requests_.Send({.cq = cq, .qpn = qpn});
-  }
-
-  // Sends a random completion, which should become the queue's entry of that index.
-  void CompleteAt(const cq_config_t& config, std::uint32_t index) {
-    auto request = RandomValue<cq_request_t>();
-    request.barrier = false;
-    request.cq = config.cq;
-    cq_requests_.Send(request);
-
-    Bytes entry(32);
-    Pack(completion_t{.phase = (index >> config.entries_log2 & 1) == 0,
-                      .timestamp = kNow,
-                      .immediate = request.immediate,
-                      .length = request.length,
-                      .solicited = request.solicited,
-                      .index = request.index,
-                      .status = request.status,
-                      .kind = request.kind,
-                      .qpn = request.qpn},
-         Signal(entry.data(), 256));
-    std::uint64_t address = config.ring + 32ULL * (index % (1U << config.entries_log2));
-    for (const std::uint8_t byte : entry) expected_.emplace_back(address++, byte);
-  }
-
-  Events EventsWhenQuiet() {
-    Quiesce();
-    return TakeEvents();
-  }
-  std::size_t entries_landed() const { return memory_.landed.size() / 32; }
-
-  StreamSink<std::uint16_t> failures_{
-      *this, {&dut.cq_failure_valid_o, &dut.cq_failure_ready_i, {&dut.cq_failure_qp_o}}};
-  AxiMemory::WrittenBytes expected_;
-};
-
+using CompletionTest = CompletionFixture;
 using StalledCompletionTest = Stalled<CompletionTest>;
 
 TEST_P(StalledCompletionTest, FillsQueuesOfEverySizeRoundTheirRings) {
@@ -174,7 +113,7 @@ TEST_F(CompletionTest, DropsAndCountsWrongDoorbells) {
   Complete(4);
   Quiesce();
   Ring(DoorbellCqConsumed, kPage, kCq, kFirst + 1);
-  for (const doorbell_e kind : {DoorbellCqConsumed, DoorbellCqArm}) {
+  for (const doorbell_e kind : {DoorbellCqConsumed, DoorbellCqArm, DoorbellCqArmSolicited}) {
     Ring(kind, kPage + 1, kCq, kFirst + 2);
     Ring(kind, kPage, kCq, kFirst);
     Ring(kind, kPage, kCq, kFirst + 5);
@@ -186,8 +125,8 @@ TEST_F(CompletionTest, DropsAndCountsWrongDoorbells) {
 
   EXPECT_EQ(EventsWhenQuiet(), Events{kOverrunEvent});
   EXPECT_EQ(entries_landed(), 5U);
-  EXPECT_EQ(ReadCounter("bad_cq_doorbells"), 10U);
-  EXPECT_EQ(ReadCounter("doorbells"), 11U);
+  EXPECT_EQ(ReadCounter("bad_cq_doorbells"), 15U);
+  EXPECT_EQ(ReadCounter("doorbells"), 16U);
 }
 
 TEST_F(CompletionTest, ACompletionForAMissingQueueWritesNothing) {
@@ -235,7 +174,7 @@ TEST_F(CompletionTest, ChecksCommands) {
   EXPECT_EQ(RunCommand(CommandCreateCq, cq_config_t{.ring = 2048}), CommandResultOutOfRange);
   EXPECT_EQ(RunCommand(CommandCreateCq, cq_config_t{.entries_log2 = MaxCqLog2 + 1}),
             CommandResultOutOfRange);
-  for (const command_e command : {CommandCreateCq, CommandDestroyCq}) {
+  for (const command_e command : {CommandCreateCq, CommandDestroyCq, CommandMoveCq}) {
     EXPECT_EQ(RunCommand(command, cq_config_t{.cq = kCq + host_interface::NumCqs}),
               CommandResultOutOfRange);
   }

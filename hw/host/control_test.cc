@@ -1,4 +1,4 @@
-// Registers, doorbells, counters, events, and the commands on keys and QPs.
+// Registers, doorbells, counters, events, and the commands on addresses and QPs.
 
 #include "hw/host/host_fixture.h"
 
@@ -7,7 +7,6 @@ namespace {
 
 using namespace abi_pkg;
 using engine_pkg::doorbell_t;
-using engine_pkg::key_update_t;
 using engine_pkg::notice_t;
 using engine_pkg::qp_answer_t;
 
@@ -17,12 +16,13 @@ class Pulser : public Agent {
   Pulser(BenchBase& bench, Vhost_interface& dut) : Agent(bench), dut_(dut) {}
 
   void Drive() override {
-    dut_.counts_i = 0;
+    std::array<bool, NumCounters> counts{};
     for (unsigned i = 0; running && i < NumCounters; ++i) {
       if (i % 4 != 0 && !bench().Chance(1.0 / i)) continue;
-      dut_.counts_i |= 1ULL << i;
+      counts[i] = true;
       ++totals[i];
     }
+    bench().Set(dut_.counts_i, counts);
   }
 
   bool running = true;
@@ -32,19 +32,15 @@ class Pulser : public Agent {
   Vhost_interface& dut_;
 };
 
-class KeyUpdates : public Agent {
- public:
-  KeyUpdates(BenchBase& bench, Vhost_interface& dut) : Agent(bench), dut_(dut) {}
+struct QpArguments {
+  qp_config_t config;
+  path_t path;
 
-  void Sample() override {
-    const auto update = bench().Get<key_update_t>(dut_.key_update_o);
-    if (update.valid) seen.push_back(update);
+  static constexpr int kWidth = 32 * RegCommandArgumentsWords;
+  static void ForEachField(auto& self, auto visit) {
+    visit("path", self.path, qp_config_t::kWidth, path_t::kWidth);
+    visit("config", self.config, 0, qp_config_t::kWidth);
   }
-
-  std::vector<key_update_t> seen;
-
- private:
-  Vhost_interface& dut_;
 };
 
 class ControlTest : public HostFixture {
@@ -75,7 +71,7 @@ TEST_P(StalledControlTest, PassesOnEveryDoorbellAndAnswersEveryWrite) {
     doorbell.page = Random(1, 255);
     expected.push_back(doorbell);
     Ring(doorbell.kind, doorbell.page, doorbell.word.target, doorbell.word.index);
-    Post(doorbell.page * PageBytes + 4 * Random(4, 1023), 1);
+    Post(doorbell.page * PageBytes + 4 * (Chance(0.5) ? Random(5, 12) : Random(5, 1023)), 1);
   }
   write_responses_.set_stall_probability(1);
   Tick(200);
@@ -108,7 +104,7 @@ TEST_F(ControlTest, AStreamOfWritesDoesNotStarveARead) {
 TEST_F(ControlTest, DescribesItsBuildAndHoldsItsAddress) {
   Post(RegMac, 0x33445566);
   Post(RegMac + 4, 0xFFFF1122);
-  Post(RegIpv4, 0x7F4D0001);
+  Post(RegRawQp, 0xFF4D0001);
 
   EXPECT_EQ(Read(RegVersion), AbiVersion);
   EXPECT_EQ(Read(RegQpCount), host_interface::NumQps);
@@ -116,9 +112,10 @@ TEST_F(ControlTest, DescribesItsBuildAndHoldsItsAddress) {
   EXPECT_EQ(Read(RegKeyCount), host_interface::NumKeys);
   EXPECT_EQ(Read(RegMac), 0x33445566U);
   EXPECT_EQ(Read(RegMac + 4), 0x1122U);
-  EXPECT_EQ(Read(RegIpv4), 0x7F4D0001U);
+  EXPECT_EQ(Read(RegRawQp), 0x804D0001U);
   EXPECT_EQ(Get<engine_pkg::port_address_t>(dut.port_address_o),
-            (engine_pkg::port_address_t{.mac = 0x112233445566, .ipv4 = 0x7F4D0001}));
+            (engine_pkg::port_address_t{.mac = 0x112233445566,
+                                        .raw = {.enabled = true, .qpn = 0x4D0001}}));
 }
 
 TEST_F(ControlTest, UnknownOffsetsReadZeroAndIgnoreWrites) {
@@ -185,50 +182,32 @@ TEST_F(ControlTest, IgnoresCommandsWhileItsTablesClear) {
 }
 
 TEST_F(ControlTest, RejectsUnknownCommands) {
-  for (const std::uint32_t code : {0U, 9U, 0x100U + CommandQueryQp}) {
+  for (const std::uint32_t code : {0U, 11U, 15U, 0x100U + CommandQueryQp}) {
     Post(RegCommand, code);
     EXPECT_EQ(AwaitCommand(), CommandResultUnknownCommand);
   }
   EXPECT_TRUE(qp_commands_.received().empty());
 }
 
-TEST_F(ControlTest, BroadcastsOnlyTheKeyCommandsThatPass) {
-  KeyUpdates updates(*this, dut);
-  const key_config_t key{.device_address = 0x500,
-                         .length = 0x20,
-                         .start = 0x9000,
-                         .remote_read = true,
-                         .domain = 7,
-                         .key = 0x05AA};
-  const auto run = [this](command_e command, const key_config_t& config) {
-    return RunCommand(command, config);
+TEST_F(ControlTest, SetsEachAddressAloneAndTellsTheTwoVersionsApart) {
+  engine_pkg::port_address_t expected;
+  const auto set = [&](const address_config_t& config, bool is_ipv6) {
+    engine_pkg::local_address_t& local = expected.locals[config.index];
+    local = {.valid = config.valid, .is_ipv6 = is_ipv6, .vlan = config.vlan};
+    Pack(std::array{config.ip_low, config.ip_high}, Signal(local.ip.data(), 128));
+    Post(RegCommand, 0);
+    ASSERT_EQ(RunCommand(CommandSetAddress, config), CommandResultOk);
+    ASSERT_EQ(Get<engine_pkg::port_address_t>(dut.port_address_o), expected);
   };
 
-  EXPECT_EQ(run(CommandDestroyKey, {}), CommandResultNotFound);
-  EXPECT_EQ(run(CommandCreateKey, key), CommandResultOk);
-  EXPECT_EQ(run(CommandCreateKey, {.key = 0x05AB}), CommandResultExists);
-  EXPECT_EQ(run(CommandCreateKey, {.key = host_interface::NumKeys << 8}), CommandResultOutOfRange);
-  EXPECT_EQ(run(CommandCreateKey, {.length = 2, .start = ~0ULL - 1}), CommandResultOutOfRange);
-  EXPECT_EQ(run(CommandCreateKey, {.device_address = ~0ULL - 1, .length = 2}),
-            CommandResultOutOfRange);
-  EXPECT_EQ(run(CommandDestroyKey, {.key = 0x05AB}), CommandResultNotFound);
+  for (int bit = 0; bit < 128; ++bit) {
+    auto config = RandomValue<address_config_t>();
+    config.ip_high = 0;
+    config.ip_low = 0xFFFF'7F4D'0001;
+    (bit < 64 ? config.ip_low : config.ip_high) ^= 1ULL << bit % 64;
+    set(config, bit >= 32);
+  }
   EXPECT_TRUE(drains_.transfer_cycles().empty());
-  EXPECT_EQ(run(CommandDestroyKey, {.key = 0x05AA}), CommandResultOk);
-  EXPECT_EQ(run(CommandDestroyKey, {.key = 0x05AA}), CommandResultNotFound);
-
-  EXPECT_EQ(drains_.transfer_cycles().size(), 1U);
-  ASSERT_EQ(updates.seen.size(), 2U);
-  EXPECT_EQ(updates.seen[0], (key_update_t{.valid = true,
-                                           .index = 5,
-                                           .entry = {.valid = true,
-                                                     .tag = 0xAA,
-                                                     .domain = 7,
-                                                     .remote_read = true,
-                                                     .start = 0x9000,
-                                                     .limit = 0x9020,
-                                                     .shift = 0x500ULL - 0x9000}}));
-  EXPECT_EQ(updates.seen[1].index, 5U);
-  EXPECT_FALSE(updates.seen[1].entry.valid);
 }
 
 TEST_F(ControlTest, HoldsAQpCommandUntilItIsAnsweredAndDrainsWhatTakesAway) {
@@ -244,15 +223,16 @@ TEST_F(ControlTest, HoldsAQpCommandUntilItIsAnsweredAndDrainsWhatTakesAway) {
                            Case{CommandQueryQp, QpStateReset, CommandResultOk, 0},
                            Case{CommandDestroyQp, QpStateFree, CommandResultOk, 1},
                            Case{CommandDestroyQp, QpStateFree, CommandResultNotFound, 0}}) {
-    auto config = RandomValue<qp_config_t>();
-    config.state = test.state;
+    auto arguments = RandomValue<QpArguments>();
+    arguments.config.state = test.state;
     const std::size_t drains = drains_.transfer_cycles().size();
-    StartCommand(test.command, config);
-    StartCommand(CommandCreateQp, RandomValue<qp_config_t>());
+    StartCommand(test.command, arguments);
+    StartCommand(CommandCreateQp, RandomValue<QpArguments>());
 
     EXPECT_TRUE(Status().busy);
     EXPECT_EQ(qp_commands_.Receive(), test.command);
-    EXPECT_EQ(Get<qp_config_t>(dut.qp_config_o), config);
+    EXPECT_EQ(Get<qp_config_t>(dut.qp_config_o), arguments.config);
+    EXPECT_EQ(Get<path_t>(dut.qp_path_o), arguments.path);
     qp_answers_.Send({.result = test.result, .state = test.state});
     EXPECT_EQ(AwaitCommand(), test.result);
     EXPECT_EQ(Status().qp_state, test.state);

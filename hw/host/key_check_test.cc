@@ -102,15 +102,42 @@ TEST_P(KeyCheckTest, RefusesAnAccessThatWrapsIntoBounds) {
 }
 
 TEST_P(KeyCheckTest, GrantsOnlyTheRightsOfTheKey) {
-  for (const right_e granted : {RightLocalWrite, RightRemoteRead, RightRemoteWrite}) {
+  const auto rights = {RightLocalWrite, RightRemoteRead, RightRemoteWrite, RightRemoteAtomic};
+  for (const right_e granted : rights) {
     key_entry_t entry = kEntry;
     entry.local_write = granted == RightLocalWrite;
     entry.remote_read = granted == RightRemoteRead;
     entry.remote_write = granted == RightRemoteWrite;
+    entry.remote_atomic = granted == RightRemoteAtomic;
     Update(entry);
-    for (const right_e wanted : {RightLocalWrite, RightRemoteRead, RightRemoteWrite}) {
+    for (const right_e wanted : rights) {
       EXPECT_EQ(Check([wanted](access_t& access) { access.right = wanted; }).has_value(),
                 wanted == granted);
+    }
+  }
+}
+
+TEST_P(KeyCheckTest, AWindowServesOnlyPeersAndTheSecondTypeOnlyItsOwnQp) {
+  for (const abi_pkg::key_kind_e kind :
+       {abi_pkg::KeyKindRegion, abi_pkg::KeyKindWindow1, abi_pkg::KeyKindWindow2}) {
+    key_entry_t entry = kEntry;
+    entry.kind = kind;
+    entry.qp = 0x1234;
+    entry.local_write = entry.remote_read = true;
+    Update(entry);
+    const auto grants = [this](right_e right, std::uint16_t qp) {
+      const auto change = [=](access_t& access) {
+        access.right = right;
+        access.qp = qp;
+      };
+      return Check(change).has_value();
+    };
+
+    EXPECT_TRUE(grants(RightRemoteRead, entry.qp));
+    EXPECT_EQ(grants(RightLocalRead, entry.qp), kind == abi_pkg::KeyKindRegion);
+    EXPECT_EQ(grants(RightLocalWrite, entry.qp), kind == abi_pkg::KeyKindRegion);
+    for (unsigned bit = 0; bit < abi_pkg::QpIndexBits; ++bit) {
+      EXPECT_EQ(grants(RightRemoteRead, entry.qp ^ 1U << bit), kind != abi_pkg::KeyKindWindow2);
     }
   }
 }

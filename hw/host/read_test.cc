@@ -209,7 +209,7 @@ TEST_F(ReadTest, ServesItsAskersInTurn) {
     for (auto& reader : readers_) reader.Send({.line = 7, .beats = 1});
     Gather({.length = 1, .last = true});
   }
-  Tick(100);
+  Tick(25UL * (RingReaders + 1));
 
   for (const auto& reader : readers_) EXPECT_NEAR(reader.pending(), 24, 2);
   EXPECT_NEAR(pieces_.pending(), 22, 2);

@@ -63,10 +63,7 @@ class ScatterTest : public HostFixture {
       if (Chance(0.3)) command.address |= 0xF80;
       command.is_literal = Chance(0.15);
       command.length = Chance(0.15) ? Random(4000, 4096) : Random(1, 200);
-      if (command.is_literal) {
-        command.address &= ~31ULL;
-        command.length = 32;
-      }
+      if (command.is_literal) command.length = Random(1, 32);
       if (Chance(0.05)) {
         memory_.failing_lines.insert((command.address + Random(0, command.length - 1)) / 64);
       }
@@ -114,6 +111,22 @@ TEST_P(StalledScatterTest, WritesExactlyTheBytesOfRandomCommandsInOrder) {
 }
 
 INSTANTIATE_WITH_STALLS(StalledScatterTest);
+
+TEST_F(ScatterTest, WritesALiteralOfEveryLengthAtEveryPlaceAroundALineAndAPageBoundary) {
+  for (const std::uint64_t boundary : {0x1040ULL, 0x1'0000'0000ULL}) {
+    for (std::uint64_t address = boundary - 33; address <= boundary; ++address) {
+      for (std::uint16_t length = 1; length <= 32; ++length) {
+        Scatter({.address = address,
+                 .length = length,
+                 .is_literal = true,
+                 .literal = RandomValue<Wide<256>>(),
+                 .releases = Chance(0.5),
+                 .last = true});
+      }
+    }
+  }
+  ExpectWrites();
+}
 
 TEST_F(ScatterTest, ServesAHostThatWantsTheAddressFirst) {
   memory_.waits_for = AxiMemory::WaitsFor::kAddress;
