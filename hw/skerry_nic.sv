@@ -77,15 +77,19 @@ module skerry_nic
 );
   port_address_t port_address;
   key_update_t   key_update;
-  counts_t transport_counts, rx_counts, tx_counts;
-  logic host_busy, transport_busy, rx_busy, tx_busy;
+  counts_t transport_counts, net_counts;
+  logic host_busy, transport_busy, net_busy;
 
   logic doorbell_valid, doorbell_ready;
   doorbell_t doorbell;
   logic qp_command_valid, qp_answer_valid, drain;
   command_e   qp_command;
   qp_config_t qp_config;
+  path_t      qp_path;
   qp_answer_t qp_answer;
+  logic [KeyEditors-1:0] edit_valid, edit_done;
+  key_edit_t [KeyEditors-1:0] edit;
+  logic edit_ok;
   logic notice_valid, notice_ready, cq_failure_valid, cq_failure_ready;
   notice_t notice;
   qp_t     cq_failure_qp;
@@ -113,12 +117,17 @@ module skerry_nic
   host_interface #(.NumQps(NumQps), .NumCqs(NumCqs), .NumKeys(NumKeys)) u_host (
     .port_address_o    (port_address),
     .key_update_o      (key_update),
+    .edit_valid_i      (edit_valid),
+    .edit_i            (edit),
+    .edit_done_o       (edit_done),
+    .edit_ok_o         (edit_ok),
     .doorbell_valid_o  (doorbell_valid),
     .doorbell_ready_i  (doorbell_ready),
     .doorbell_o        (doorbell),
     .qp_command_valid_o(qp_command_valid),
     .qp_command_o      (qp_command),
     .qp_config_o       (qp_config),
+    .qp_path_o         (qp_path),
     .qp_answer_valid_i (qp_answer_valid),
     .qp_answer_i       (qp_answer),
     .drain_o           (drain),
@@ -157,7 +166,7 @@ module skerry_nic
     .cq_request_valid_i(cq_request_valid),
     .cq_request_ready_o(cq_request_ready),
     .cq_request_i      (cq_request),
-    .counts_i          (transport_counts | rx_counts | tx_counts),
+    .counts_i          (transport_counts | net_counts),
     .busy_o            (host_busy),
     .*
   );
@@ -168,12 +177,17 @@ module skerry_nic
     .time_ns_i,
     .wake_at_o,
     .key_update_i      (key_update),
+    .edit_valid_o      (edit_valid),
+    .edit_o            (edit),
+    .edit_done_i       (edit_done),
+    .edit_ok_i         (edit_ok),
     .doorbell_valid_i  (doorbell_valid),
     .doorbell_ready_o  (doorbell_ready),
     .doorbell_i        (doorbell),
     .qp_command_valid_i(qp_command_valid),
     .qp_command_i      (qp_command),
     .qp_config_i       (qp_config),
+    .path_i            (qp_path),
     .qp_answer_valid_o (qp_answer_valid),
     .qp_answer_o       (qp_answer),
     .drain_i           (drain),
@@ -215,30 +229,23 @@ module skerry_nic
     .busy_o            (transport_busy)
   );
 
-  net_transmitter u_transmitter (
-    .port_address_i (port_address),
-    .packet_valid_i (tx_packet_valid),
-    .packet_ready_o (tx_packet_ready),
-    .packet_i       (tx_packet),
-    .payload_valid_i(payload_valid),
-    .payload_ready_o(payload_ready),
-    .payload_i      (payload),
-    .counts_o       (tx_counts),
-    .busy_o         (tx_busy),
-    .*
-  );
-
-  net_receiver u_receiver (
-    .port_address_i(port_address),
-    .packet_valid_o(rx_packet_valid),
-    .packet_ready_i(rx_packet_ready),
-    .packet_o      (rx_packet),
-    .read_i        (rx_read),
-    .read_beat_i   (rx_read_beat),
-    .read_data_o   (rx_read_data),
-    .released_i    (rx_released),
-    .counts_o      (rx_counts),
-    .busy_o        (rx_busy),
+  net_port u_net (
+    .port_address_i   (port_address),
+    .tx_packet_valid_i(tx_packet_valid),
+    .tx_packet_ready_o(tx_packet_ready),
+    .tx_packet_i      (tx_packet),
+    .payload_valid_i  (payload_valid),
+    .payload_ready_o  (payload_ready),
+    .payload_i        (payload),
+    .rx_packet_valid_o(rx_packet_valid),
+    .rx_packet_ready_i(rx_packet_ready),
+    .rx_packet_o      (rx_packet),
+    .read_i           (rx_read),
+    .read_beat_i      (rx_read_beat),
+    .read_data_o      (rx_read_data),
+    .released_i       (rx_released),
+    .counts_o         (net_counts),
+    .busy_o           (net_busy),
     .*
   );
 
@@ -249,7 +256,7 @@ module skerry_nic
   assign idle_o = quiet_q[SettleBits];
 
   always_ff @(posedge clk_i) begin
-    if (!rst_ni || host_busy || transport_busy || rx_busy || tx_busy) quiet_q <= '0;
+    if (!rst_ni || host_busy || transport_busy || net_busy) quiet_q <= '0;
     else if (!idle_o) quiet_q <= quiet_q + 1'b1;
   end
 endmodule

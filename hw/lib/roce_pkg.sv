@@ -105,7 +105,9 @@ package roce_pkg;
                             OpReadResponseFirst, OpReadResponseMiddle});
   endfunction
 
-  function automatic opcode_e request_opcode(logic write, logic first, logic last, logic immediate);
+  function automatic opcode_e request_opcode(logic write, logic first, logic last, logic immediate,
+                                             logic invalidate);
+    if (last && invalidate) return first ? OpSendOnlyInvalidate : OpSendLastInvalidate;
     if (first && last && immediate) return write ? OpWriteOnlyImmediate : OpSendOnlyImmediate;
     if (first && last) return write ? OpWriteOnly : OpSendOnly;
     if (first) return write ? OpWriteFirst : OpSendFirst;

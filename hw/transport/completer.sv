@@ -94,10 +94,12 @@ module completer
   assign is_sequence_nak = !is_data && response.syndrome == nak(NakSequence);
   assign is_error_nak = !is_data && response.syndrome.kind == AckNegative && !is_sequence_nak;
   assign distance = response.psn - psn_t'(stored.oldest.psn);
-  assign is_live = state == QpStateReadyToSend && !stored.oldest.failed;
-  assign walks = event_q.cause == CauseResponse && is_live
-      && seq_t'(distance) < sent.psn - stored.oldest.psn
-      && (is_data || is_ack || is_not_ready || is_sequence_nak || is_error_nak);
+  assign is_live = side_is_live(state, 1'b0) && !stored.oldest.failed;
+  // A response that overtook an edit's report has retired the edit already.
+  assign walks = is_live && (event_q.edited
+      ? !index_before(event_q.report.index, stored.oldest.index)
+      : event_q.responds && seq_t'(distance) < sent.psn - stored.oldest.psn
+          && (is_data || is_ack || is_not_ready || is_sequence_nak || is_error_nak));
 
   always_comb begin
     case (response.syndrome.code)
@@ -112,6 +114,7 @@ module completer
 
   typedef enum logic [2:0] {
     Pad,
+    Edit,
     Covered,  // All of a SEND or WRITE has arrived.
     Partly,
     Skipped,  // The response is beyond an unanswered READ.
@@ -132,7 +135,10 @@ module completer
 
   always_comb begin
     // A READ that was asked for again starts over with First or Only, so only the end is checked.
-    if (packet == record_i.last_packet) begin
+    if (record_i.is_atomic) begin
+      payload_fits = response.opcode == OpAtomicAcknowledge && response.payload.length == '0;
+    end else if (!is_read_response(response.opcode)) payload_fits = 1'b0;
+    else if (packet == record_i.last_packet) begin
       payload_fits = ends_message(response.opcode)
           && response.payload.length == last_payload_of(record_i.length, settings.mtu);
     end else begin
@@ -144,10 +150,11 @@ module completer
         || ring_index_t'(record_i.units) > sent.index - oldest_q.index)
       match = Corrupt;
     else if (record_i.is_pad) match = Pad;
+    else if (record_i.is_edit) match = Edit;
     else if (record_i.is_read && arrived_q != oldest_q.psn) match = Skipped;
     else if (arrived_q - oldest_q.message_psn > seq_t'(record_i.last_packet)) match = Covered;
     else if (!is_data) match = Partly;
-    else if (record_i.is_read && is_read_response(response.opcode) && payload_fits) match = Data;
+    else if (record_i.is_read && payload_fits) match = Data;
     else match = Misfit;
   end
 
@@ -168,7 +175,8 @@ module completer
         retries_q       <= stored.retries;
         progressed_q    <= 1'b0;
         holds_payload_q <= event_q.cause == CauseResponse && response.payload.length != '0;
-        arrived_q       <= stored.oldest.psn + seq_t'(distance) + seq_t'(is_ack);
+        arrived_q       <= event_q.edited ? stored.oldest.psn
+            : stored.oldest.psn + seq_t'(distance) + seq_t'(is_ack);
         fatal_status_q  <= nak_status;
         news_q          <= NewsNone;
         if (walks && is_sequence_nak) news_q <= NewsGap;
@@ -193,9 +201,9 @@ module completer
       Refill: if (!refilling_i) step_q <= Measure;
       Retire: begin
         if (moves) begin
-          step_q <= match_q == Pad || (match_q == Covered && (is_data || end_psn_q != arrived_q))
-              ? Measure : Conclude;
-          if (retires || match_q == Pad) oldest_q.index <= lookup_index_o;
+          step_q <= match_q == Pad || (match_q == Edit && !event_q.edited)
+              || (match_q == Covered && (is_data || end_psn_q != arrived_q)) ? Measure : Conclude;
+          if (retires || match_q inside {Pad, Edit}) oldest_q.index <= lookup_index_o;
           if (retires) begin
             oldest_q.message_psn <= end_psn_q;
             oldest_q.reads       <= oldest_q.reads + read_count_t'(record_i.is_read);
@@ -223,7 +231,8 @@ module completer
 
   // ---- Conclude ----
 
-  logic pokes, sets_timer, timed_out, is_marker, is_flush, fails, places, frees_payload;
+  logic pokes, sets_timer, timed_out, is_marker, is_flush, is_drained, fails, places;
+  logic stores_value, frees_payload;
   status_e status;
   timer_kind_e timer_kind;
 
@@ -247,9 +256,12 @@ module completer
 
   assign is_marker = event_q.cause == CauseReport && event_q.report.kind == ReportMarker;
   assign is_flush = runs_q && event_q.cause == CauseReport && event_q.report.kind == ReportFlush;
+  assign is_drained = runs_q && event_q.cause == CauseReport
+      && event_q.report.kind == ReportDrained;
   assign fails = runs_q && status != StatusSuccess;
   assign places = step_q == Retire && match_q == Data;
-  assign frees_payload = step_q == Conclude && holds_payload_q;
+  assign stores_value = places && record_i.is_atomic;
+  assign frees_payload = holds_payload_q && (places || step_q == Conclude);
 
   // The cursor is also published in mid-walk. The requester must see that a descriptor has retired
   // before the host does, and reuses its slot.
@@ -258,7 +270,7 @@ module completer
       qp: event_q.qp,
       oldest: step_q == Measure ? oldest_q : concluded.oldest
   };
-  assign poke_valid_o = concludes && runs_q && pokes;
+  assign poke_valid_o = concludes && runs_q && (pokes || event_q.cause == CauseState);
   assign timer_valid_o = concludes && (event_q.cause == CauseTimer || (runs_q && sets_timer));
   assign timer_o = '{
       qp: event_q.qp,
@@ -267,28 +279,35 @@ module completer
   };
 
   // A failure only sets the status: the flush that follows completes the descriptor with it.
-  assign job_valid_o = (moves && match_q inside {Covered, Data})
-      || (concludes && (fails || is_flush || is_marker || holds_payload_q));
+  assign job_valid_o = (moves && match_q inside {Edit, Covered, Data})
+      || (concludes && (fails || is_flush || is_drained || is_marker || holds_payload_q));
   assign job_o = '{
       source: places && !record_i.one_piece ? SourceSendList : SourceDirect,
+      rq: event_q.qp,
       units: record_i.units,
       sge_count: record_i.sge_count,
       offset: offset_q,
       address: record_i.address,
       key: record_i.key,
+      operands: '{swap_or_add: response.value, compare: '0},
       placement: '{
+          deed: stores_value ? DeedStoreValue : places ? DeedCopy : DeedNone,
           right: places ? RightLocalWrite : RightNone,
           checks_whole: 1'b0,
+          continues: 1'b0,
+          frees: frees_payload,
           payload: '{
               position: response.payload.position,
-              length: places || frees_payload ? response.payload.length : '0
+              length: stores_value ? payload_length_t'(AtomicBytes) : response.payload.length
           },
           outcome: '{
               inert: step_q == Conclude && !fails && !is_flush,
               marker: is_marker,
+              announces: is_drained,
+              event_kind: EventKindQpDrained,
               side: '{qp: event_q.qp, responder: 1'b0},
               status: step_q == Retire ? StatusSuccess : is_flush ? StatusFlushed : status,
-              completes: step_q == Retire ? retires : is_flush,
+              completes: step_q == Retire ? retires || match_q == Edit : is_flush,
               signalled: record_i.signalled,
               lands_read: places && retires,
               completion_kind: CompletionKindSendQueue,
@@ -313,7 +332,7 @@ module completer
     .settings_i('{
         mtu: settings_i.mtu,
         limits: '{count: settings_i.retry_count, not_ready_count: settings_i.rnr_retry},
-        timeout: settings_i.timeout
+        timeout: settings_i.service == ServiceReliable ? settings_i.timeout : '0
     }),
     .read_i    (take),
     .qp_i      (event_i.qp),

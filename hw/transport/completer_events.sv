@@ -3,6 +3,7 @@ module completer_events
   import abi_pkg::*;
   import engine_pkg::*;
   import receive_pkg::*;
+  import roce_pkg::*;
   import transport_pkg::*;
 #(
   parameter int unsigned NumQps = 2
@@ -27,28 +28,28 @@ module completer_events
 );
   logic [3:0] offered;
   logic [1:0] origin;
-  logic failed_valid, take, same_qp_q;
-  qp_t failed_qp;
+  logic changed_valid, take, same_qp_q;
+  qp_t changed_qp;
 
   logic unused;
   assign unused = ^{update_i, report_i.qp, response_i.qp};
 
   logic unused_several;
 
-  id_queue #(.Ids(NumQps), .IdBits(QpIndexBits)) u_failed (
+  id_queue #(.Ids(NumQps), .IdBits(QpIndexBits)) u_changed (
     .clk_i,
     .rst_ni,
-    .push_i     (update_i.write_state && update_i.state == QpStateError),
+    .push_i     (update_i.turns || (update_i.write_state && update_i.state == QpStateError)),
     .push_id_i  (update_i.side.qp),
-    .out_valid_o(failed_valid),
-    .out_ready_i(take && origin == CauseErrorState),
-    .out_id_o   (failed_qp),
+    .out_valid_o(changed_valid),
+    .out_ready_i(take && origin == CauseState),
+    .out_id_o   (changed_qp),
     .several_o  (unused_several)
   );
 
   assign offered[CauseResponse] = response_valid_i;
   assign offered[CauseReport] = report_valid_i;
-  assign offered[CauseErrorState] = failed_valid;
+  assign offered[CauseState] = changed_valid;
   // A waiting report may be about to restart this very timer.
   assign offered[CauseTimer] = expired_valid_i && !report_valid_i && !(engaged_i && same_qp_q);
 
@@ -69,10 +70,24 @@ module completer_events
   );
 
   always_comb begin
-    event_o = '{cause: cause_e'(origin), qp: expired_qp_i, response: response_i, report: report_i};
+    event_o = '{
+        cause: cause_e'(origin),
+        qp: expired_qp_i,
+        responds: origin == CauseResponse || (origin == CauseReport && report_i.kind == ReportSent),
+        edited: origin == CauseReport && report_i.kind == ReportEdited,
+        response: response_i,
+        report: report_i
+    };
+    // Nobody acknowledges an unreliable message or a bind, so its report stands in.
+    if (origin == CauseReport) begin
+      event_o.response.opcode         = OpAcknowledge;
+      event_o.response.syndrome       = Acknowledged;
+      event_o.response.psn            = psn_t'(report_i.psn);
+      event_o.response.payload.length = '0;
+    end
     if (origin == CauseResponse) event_o.qp = response_i.qp;
     if (origin == CauseReport) event_o.qp = report_i.qp;
-    if (origin == CauseErrorState) event_o.qp = failed_qp;
+    if (origin == CauseState) event_o.qp = changed_qp;
   end
 
   assign busy_o = event_valid_o;

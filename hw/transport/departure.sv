@@ -3,6 +3,7 @@
 // Two-cycle latency, one packet per cycle.
 module departure
   import abi_pkg::*;
+  import descriptor_pkg::*;
   import engine_pkg::*;
   import roce_pkg::*;
   import transmit_pkg::*;
@@ -10,32 +11,43 @@ module departure
 #(
   parameter int unsigned NumQps = 2
 ) (
-  input  logic           clk_i,
-  input  logic           rst_ni,
-  input  qp_update_t     update_i,
-  input  qp_config_t     settings_i,
-  input  oldest_update_t oldest_i,
-  input  logic           prepared_valid_i,
-  output logic           prepared_ready_o,
-  input  prepared_t      prepared_i,
-  input  logic           ack_valid_i,
-  output logic           ack_ready_o,
-  input  ack_t           ack_i,
-  output logic           packet_valid_o,
-  input  logic           packet_ready_i,
-  output tx_packet_t     packet_o,
-  output sent_update_t   sent_o,
-  output logic           report_valid_o,
-  input  logic           report_ready_i,
-  output report_t        report_o,
-  input  logic           answered_ready_i,
-  output index_update_t  answered_o,  // The response ring is done with up to this index.
-  output logic           failure_valid_o,
-  input  logic           failure_ready_i,
-  output failure_t       failure_o,
-  output counts_t        counts_o,
-  output logic           busy_o
+  input  logic             clk_i,
+  input  logic             rst_ni,
+  input  qp_update_t       update_i,
+  input  qp_config_t       settings_i,
+  input  path_t            path_i,
+  input  oldest_update_t   oldest_i,
+  input  logic             prepared_valid_i,
+  output logic             prepared_ready_o,
+  input  prepared_t        prepared_i,
+  output logic             body_ready_o,  // A packet's body is always there before the packet.
+  input  descriptor_body_t body_i,
+  input  logic             ack_valid_i,
+  output logic             ack_ready_o,
+  input  ack_t             ack_i,
+  output logic             packet_valid_o,
+  input  logic             packet_ready_i,
+  output tx_packet_t       packet_o,
+  output sent_update_t     sent_o,
+  output logic             report_valid_o,
+  input  logic             report_ready_i,
+  output report_t          report_o,
+  input  logic             answered_ready_i,
+  output index_update_t    answered_o,  // The response ring is done with up to this index.
+  output logic             failure_valid_o,
+  input  logic             failure_ready_i,
+  output failure_t         failure_o,
+  output counts_t          counts_o,
+  output logic             busy_o
 );
+  typedef struct packed {
+    service_e    service;
+    path_t       path;
+    logic [15:0] pkey;
+    qpn_t        qpn;  // The peer's, or the own one that datagrams carry.
+    logic [31:0] qkey;
+  } settings_t;
+
   typedef struct packed {
     sent_t sent;
     logic  poisoned;  // A packet has failed, so none may follow it before a rewind.
@@ -88,17 +100,22 @@ module departure
   end
 
   qp_state_e state;
-  path_t path;
+  settings_t settings;
   context_t stored, next;
   wanted_t wanted;
-  logic reads_tables, runs, is_work, is_current, counts_as_new, leaves, faults, refuses;
-  logic acknowledges, starts_timer, has_payload, reports;
+  logic reads_tables, runs, is_work, is_current, counts_as_new, passes, leaves, faults, refuses;
+  logic is_reliable, is_datagram, acknowledges, starts_timer, has_payload, reports;
+  status_e status;
   syndrome_t syndrome;
   report_kind_e report_kind;
 
   assign reads_tables = valid_q || ack_valid_i || prepared_valid_i;
   assign runs = side_runs(state, side_q.responder);
-  assign is_work = !is_ack_q && outgoing.kind inside {OutgoingPacket, OutgoingMalformed};
+  assign is_work = !is_ack_q
+      && !(outgoing.kind inside {OutgoingDrained, OutgoingFlush, OutgoingMarker});
+  assign is_reliable = settings.service == ServiceReliable;
+  assign is_datagram = settings.service == ServiceDatagram;
+  assign body_ready_o = moves && !is_ack_q && outgoing.has_body;
 
   always_comb begin
     is_current = is_work && runs;
@@ -107,9 +124,14 @@ module departure
       is_current &= !wanted.failed && outgoing.rewind_epoch == wanted.rewind_epoch
           && !(stored.poisoned && outgoing.rewind_epoch == stored.sent.rewind_epoch);
     end
-    faults = is_current
-        && (outgoing.kind == OutgoingMalformed || prepared_q.status != StatusSuccess);
-    leaves = is_current && !faults;
+    case (outgoing.kind)
+      OutgoingMalformed: status = StatusLocalOperationError;
+      OutgoingUnbound:   status = StatusBindError;
+      default:           status = prepared_q.status;
+    endcase
+    faults = is_current && status != StatusSuccess;
+    passes = is_current && !faults;
+    leaves = passes && outgoing.kind == OutgoingPacket;
     // A READ whose memory has gone ends in a NAK, in place of its next response.
     refuses = faults && side_q.responder && outgoing.kind == OutgoingPacket;
     has_payload = is_work && prepared_q.status == StatusSuccess && outgoing.payload_length != '0;
@@ -120,10 +142,8 @@ module departure
     next                   = stored;
     next.poisoned          = faults;
     next.sent.rewind_epoch = outgoing.rewind_epoch;
-    if (leaves && counts_as_new) begin
-      next.sent.psn   = outgoing.end_psn;
-      next.sent.index = outgoing.index + ring_index_t'(outgoing.units);
-    end
+    if (leaves && counts_as_new) next.sent.psn = outgoing.end_psn;
+    if (passes && counts_as_new) next.sent.index = outgoing.index + ring_index_t'(outgoing.units);
 
     if (is_ack_q) syndrome = ack_q.syndrome;
     else if (!refuses) syndrome = Acknowledged;
@@ -131,12 +151,17 @@ module departure
     else syndrome = nak(NakRemoteOperation);
 
     case (outgoing.kind)
-      OutgoingMarker: report_kind = ReportMarker;
-      OutgoingFlush:  report_kind = ReportFlush;
-      default:        report_kind = faults ? ReportFault : ReportStarted;
+      OutgoingMarker:  report_kind = ReportMarker;
+      OutgoingFlush:   report_kind = ReportFlush;
+      OutgoingDrained: report_kind = ReportDrained;
+      OutgoingSilent:  report_kind = ReportEdited;
+      default:         report_kind = is_reliable ? ReportStarted : ReportSent;
     endcase
-    reports = !is_ack_q
-        && (!is_work || (!side_q.responder && (faults || (leaves && starts_timer))));
+    if (faults) report_kind = ReportFault;
+    if (!is_work) reports = !is_ack_q;
+    else if (side_q.responder) reports = 1'b0;
+    else if (leaves) reports = is_reliable ? starts_timer : ends_message(outgoing.opcode);
+    else reports = is_current;
   end
 
   assign acknowledges = refuses || (is_ack_q && runs);
@@ -148,15 +173,19 @@ module departure
     .in_ready_o(packet_room),
     .in_i('{
         discard: !leaves && !acknowledges,
-        path: path,
+        service: settings.service,
+        path: is_datagram ? path_t'(body_i) : settings.path,
+        pkey: settings.pkey,
+        qpn: is_datagram ? qpn_t'(outgoing.address) : settings.qpn,
         opcode: acknowledges ? OpAcknowledge : outgoing.opcode,
         solicited: leaves && outgoing.solicited,
         ack_request: leaves && outgoing.ack_request,
         psn: is_ack_q ? ack_q.psn : psn_t'(outgoing.psn),
         address: outgoing.address,
-        rkey: outgoing.rkey,
-        dma_length: outgoing.dma_length,
+        rkey: is_datagram && outgoing.rkey[31] ? settings.qkey : outgoing.rkey,
+        dma_length: is_datagram ? 32'(settings.qpn) : outgoing.dma_length,
         immediate: outgoing.immediate,
+        operands: body_i.operands,
         syndrome: syndrome,
         msn: is_ack_q ? ack_q.msn : msn_t'(outgoing.immediate),
         payload_length: has_payload ? outgoing.payload_length : '0
@@ -174,9 +203,9 @@ module departure
     .in_i('{
         kind: report_kind,
         qp: side_q.qp,
-        psn: outgoing.message_psn,
+        psn: faults ? outgoing.message_psn : outgoing.psn,
         index: outgoing.index,
-        status: outgoing.kind == OutgoingMalformed ? StatusLocalOperationError : prepared_q.status
+        status: status
     }),
     .out_valid_o(report_valid_o),
     .out_ready_i(report_ready_i),
@@ -203,7 +232,7 @@ module departure
     .clk_i,
     .rst_ni,
     .in_valid_i(moves && is_work && runs && side_q.responder
-        && (outgoing.kind == OutgoingMalformed || ends_message(outgoing.opcode))),
+        && (outgoing.kind != OutgoingPacket || ends_message(outgoing.opcode))),
     .in_ready_o (answered_room),
     .in_i       ({side_q.qp, outgoing.index + ring_index_t'(outgoing.units)}),
     .out_valid_o(answered_o.valid),
@@ -217,23 +246,21 @@ module departure
       sent: next.sent
   };
 
-  qp_table #(.T(path_t), .NumQps(NumQps)) u_table (
+  qp_table #(.T(settings_t), .NumQps(NumQps)) u_table (
     .clk_i,
     .rst_ni,
     .update_i,
     .settings_i('{
-        mac: settings_i.peer_mac,
-        ipv4: settings_i.peer_ipv4,
-        udp_source_port: settings_i.udp_source_port,
-        traffic_class: settings_i.traffic_class,
-        hop_limit: settings_i.hop_limit,
+        service: settings_i.service,
+        path: path_i,
         pkey: settings_i.pkey,
-        qpn: settings_i.peer_qpn
+        qpn: settings_i.service == ServiceDatagram ? settings_i.qpn : settings_i.peer_qpn,
+        qkey: settings_i.qkey
     }),
     .read_i    (reads_tables),
     .qp_i      (side.qp),
     .state_o   (state),
-    .settings_o(path)
+    .settings_o(settings)
   );
 
   context_ram #(.T(context_t), .Depth(2 * NumQps), .IndexBits(SideBits)) u_contexts (

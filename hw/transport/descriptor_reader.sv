@@ -33,14 +33,14 @@ module descriptor_reader
   record_t record;
 
   logic unused;
-  assign unused = ^{line_i, header};
+  assign unused = ^header;
 
   fifo #(.T(unit_t), .Depth(ListUnits / 2)) u_units (
     .clk_i,
     .rst_ni,
     .in_valid_i (line_valid_i),
     .in_ready_o (unit_room),
-    .in_i       ('{unreadable: line_i.error, head: line_i.data[$bits(descriptor_head_t)-1:0]}),
+    .in_i       ('{unreadable: line_i.error, head: line_i.data}),
     .out_valid_o(unit_valid),
     .out_ready_i(moves && !is_empty),
     .out_o      (unit)
@@ -68,20 +68,19 @@ module descriptor_reader
             side: batch_i.side,
             fetch_epoch: batch_i.fetch_epoch,
             index: batch_i.index + ring_index_t'(taken_q),
-            mtu: batch_i.mtu,
+            format: batch_i.format,
             present: !is_empty,
             position: position_q,
             record: record,
-            is_write: header.opcode inside {WorkOpcodeWrite, WorkOpcodeWriteWithImmediate},
-            has_immediate:
-                header.opcode inside {WorkOpcodeSendWithImmediate, WorkOpcodeWriteWithImmediate},
+            opcode: header.opcode,
             fence: header.fence,
             solicited: header.solicited,
             is_inline: header.is_inline,
             remote_address: header.remote_address,
             remote_key: header.remote_key,
             immediate: batch_i.side.responder ? 32'(header.response_msn) : header.immediate,
-            response_psn: header.response_psn
+            response_psn: header.response_psn,
+            body: unit.head.body
         };
       end
     end
@@ -93,7 +92,8 @@ module descriptor_reader
     end
   end
 
-  assign record = record_of(unit.head, unit.unreadable, batch_i.side.responder, room, batch_i.mtu);
+  assign record = record_of(unit.head, unit.unreadable, batch_i.side.responder, room,
+                            batch_i.format);
 
   always_ff @(posedge clk_i) begin
     if (rst_ni && line_valid_i) UnitsHaveRoom_A : assert (unit_room);

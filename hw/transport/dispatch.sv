@@ -1,4 +1,4 @@
-// Checks that a packet belongs to a connection, and hands it to the responder or the completer.
+// Checks that a packet belongs to its QP, and hands it to the responder or the completer.
 // A packet that fails goes to the responder as `dropped` if it has payload to free.
 // Two-cycle latency to the responder, one packet per cycle.
 module dispatch
@@ -14,13 +14,13 @@ module dispatch
   input  logic       rst_ni,
   input  qp_update_t update_i,
   input  qp_config_t settings_i,
+  input  path_t      path_i,
   input  logic       packet_valid_i,
   output logic       packet_ready_o,
   input  rx_packet_t packet_i,
   output logic       request_valid_o,
   input  logic       request_ready_i,
-  output rx_packet_t request_o,
-  output logic       request_dropped_o,
+  output request_t   request_o,
   output logic       response_valid_o,
   input  logic       response_ready_i,
   output response_t  response_o,
@@ -33,7 +33,10 @@ module dispatch
 );
   typedef struct packed {
     logic [$bits(qpn_t)-QpIndexBits-1:0] generation;
-    logic [31:0]                         peer_ipv4;
+    service_e                            service;
+    ip_t                                 peer;  // Its address, or the Q_Key of datagrams.
+    local_index_t                        local_address;
+    qp_t                                 rq;
     logic [15:0]                         pkey;
   } settings_t;
 
@@ -42,14 +45,16 @@ module dispatch
     Response,
     OtherService,
     UnknownQp,
-    NotReady,
+    QpNotReady,
     WrongPeer,
+    WrongQkey,
     WrongPkey
   } verdict_e;
 
   typedef struct packed {
-    verdict_e   verdict;
-    rx_packet_t packet;
+    verdict_e  verdict;
+    syndrome_t syndrome;
+    request_t  packet;
   } judged_t;
 
   rx_packet_t packet;
@@ -58,10 +63,10 @@ module dispatch
   verdict_e verdict;
   judged_t judged;
   logic packet_valid, judged_room, judged_valid, responds, moves, has_payload, to_responder;
-  logic response_room, order_room;
+  logic is_datagram, is_from_peer, response_room, order_room;
 
   logic unused;
-  assign unused = ^settings_i;
+  assign unused = ^{settings_i, path_i};
 
   stream_register #(.T(rx_packet_t)) u_lookup (
     .clk_i,
@@ -80,7 +85,11 @@ module dispatch
     .update_i,
     .settings_i('{
         generation: settings_i.qpn[$bits(qpn_t)-1:QpIndexBits],
-        peer_ipv4: settings_i.peer_ipv4,
+        service: settings_i.service,
+        peer: settings_i.service == ServiceDatagram ? ip_t'(settings_i.qkey)
+            : {path_i.ip_high, path_i.ip_low},
+        local_address: path_i.local_address,
+        rq: settings_i.receive_queue,
         pkey: settings_i.pkey
     }),
     .read_i    (packet_valid_i && packet_ready_o),
@@ -89,15 +98,21 @@ module dispatch
     .settings_o(settings)
   );
 
-  assign responds = is_response(packet.opcode);
+  assign responds     = is_response(packet.opcode);
+  assign is_datagram  = packet.service == ServiceDatagram;
+  assign is_from_peer = packet.source_ip == settings.peer
+      && packet.local_address == settings.local_address;
 
   always_comb begin
-    if (packet.opcode[7:5] != '0) verdict = OtherService;
+    if (packet.is_foreign) verdict = OtherService;
     else if (32'(qp_t'(packet.qpn)) >= NumQps || state == QpStateFree) verdict = UnknownQp;
-    else if (state == QpStateReset) verdict = NotReady;
+    else if (state == QpStateReset) verdict = QpNotReady;
     else if (packet.qpn[$bits(qpn_t)-1:QpIndexBits] != settings.generation) verdict = UnknownQp;
-    else if (state == QpStateError || !side_runs(state, !responds)) verdict = NotReady;
-    else if (packet.source_ipv4 != settings.peer_ipv4) verdict = WrongPeer;
+    else if (!side_is_live(state, !responds)) verdict = QpNotReady;
+    else if (packet.service != settings.service) verdict = OtherService;
+    else if (packet.service == ServiceRaw) verdict = Request;
+    else if (is_datagram && packet.rkey != 32'(settings.peer)) verdict = WrongQkey;
+    else if (!is_datagram && !is_from_peer) verdict = WrongPeer;
     // Two limited members of a partition may not talk.
     else if (packet.pkey[14:0] != settings.pkey[14:0] || !(packet.pkey[15] || settings.pkey[15]))
       verdict = WrongPkey;
@@ -109,17 +124,41 @@ module dispatch
     .rst_ni,
     .in_valid_i (packet_valid),
     .in_ready_o (judged_room),
-    .in_i       ('{verdict: verdict, packet: packet}),
+    .in_i('{
+        verdict: verdict,
+        syndrome: packet.syndrome,
+        packet: '{
+            dropped: verdict != Request,
+            holds_buffer: packet.payload_length != '0,
+            qp: qp_t'(packet.qpn),
+            rq: settings.rq,
+            opcode: packet.opcode,
+            solicited: packet.solicited,
+            ack_request: packet.ack_request,
+            psn: is_datagram ? qpn_t'(packet.dma_length) : packet.psn,
+            address: packet.address,
+            rkey: packet.rkey,
+            dma_length: packet.dma_length,
+            immediate: packet.immediate,
+            operands: packet.operands,
+            is_ipv6: packet.is_ipv6,
+            local_address: packet.local_address,
+            ip_position: packet.payload_position,
+            payload: '{
+                position: packet.payload_position + rx_position_t'(packet.header_length),
+                length: packet.payload_length - payload_length_t'(packet.header_length)
+            }
+        }
+    }),
     .out_valid_o(judged_valid),
     .out_ready_i(moves),
     .out_o      (judged)
   );
 
-  assign has_payload = judged.packet.payload_length != '0;
+  assign has_payload = judged.packet.holds_buffer;
   assign to_responder = judged.verdict == Request || (judged.verdict != Response && has_payload);
   assign request_valid_o = judged_valid && order_room && to_responder;
   assign request_o = judged.packet;
-  assign request_dropped_o = judged.verdict != Request;
   assign moves = judged_valid && order_room
       && (to_responder ? request_ready_i : response_room || judged.verdict != Response);
 
@@ -129,11 +168,12 @@ module dispatch
     .in_valid_i(judged_valid && order_room && judged.verdict == Response),
     .in_ready_o(response_room),
     .in_i('{
-        qp: qp_t'(judged.packet.qpn),
+        qp: judged.packet.qp,
         opcode: judged.packet.opcode,
         psn: judged.packet.psn,
-        syndrome: judged.packet.syndrome,
-        payload: '{position: judged.packet.payload_position, length: judged.packet.payload_length}
+        syndrome: judged.syndrome,
+        value: judged.packet.operands.swap_or_add,
+        payload: judged.packet.payload
     }),
     .out_valid_o(response_valid_o),
     .out_ready_i(response_ready_i),
@@ -154,8 +194,9 @@ module dispatch
   assign counts_o = '{
       rx_other_service: moves && judged.verdict == OtherService,
       rx_unknown_qp: moves && judged.verdict == UnknownQp,
-      rx_qp_not_ready: moves && judged.verdict == NotReady,
+      rx_qp_not_ready: moves && judged.verdict == QpNotReady,
       rx_wrong_peer: moves && judged.verdict == WrongPeer,
+      rx_wrong_qkey: moves && judged.verdict == WrongQkey,
       rx_wrong_pkey: moves && judged.verdict == WrongPkey,
       default: 1'b0
   };

@@ -1,4 +1,4 @@
-// Acts on a job once its data has landed: completes, acknowledges, queues a READ's response, or
+// Acts on a job once its data has landed: completes, acknowledges, queues a response, or
 // fails the QP. A side's first error goes to its next completion, and later ones are flushes.
 // Two-cycle latency, one job per cycle.
 module finisher
@@ -54,7 +54,7 @@ module finisher
   nak_code_e nak_code;
   event_kind_e event_kind;
   logic valid, write_failed, lookup_ready, has_room, moves, acts, responds, succeeds, fails;
-  logic cq_room, answer_room, nudge_room, failure_room, blames_receive;
+  logic cq_room, answer_room, nudge_room, failure_room, blames_receive, spoils;
 
   logic unused;
   assign unused = ^{settings_i, update_i};
@@ -83,8 +83,10 @@ module finisher
           || outcome.completion_kind == CompletionKindWriteWithImmediate)
           ? StatusRemoteOperationError : StatusLocalProtectionError;
     end
+    spoils   = stored.owed == StatusSuccess && outcome.unreliable && is_peers_fault(fault);
     succeeds = stored.owed == StatusSuccess && fault == StatusSuccess;
-    fails    = stored.owed == StatusSuccess && !(fault inside {StatusSuccess, StatusFlushed});
+    fails    = stored.owed == StatusSuccess && !(fault inside {StatusSuccess, StatusFlushed})
+        && !spoils;
 
     // A fault that the peer is told of as its own leaves this side's receives blameless.
     blames_receive = !(fault inside {StatusRemoteInvalidRequest, StatusRemoteAccessError,
@@ -101,7 +103,8 @@ module finisher
       default: {nak_code, event_kind} = {NakRemoteOperation, EventKindQpFatal};
     endcase
 
-    next.owed = outcome.completes && !succeeds ? StatusFlushed : owed;
+    if (spoils) next.owed = StatusSuccess;
+    else next.owed = outcome.completes && !succeeds ? StatusFlushed : owed;
     next.mark = stored.mark;
     if (fails) next.mark.refusing = 1'b1;
     if (succeeds && outcome.lands_read) next.mark.count = stored.mark.count + 1'b1;
@@ -115,11 +118,13 @@ module finisher
   small_fifo #(.T(cq_request_t)) u_completions (
     .clk_i,
     .rst_ni,
-    .in_valid_i((moves && outcome.marker)
+    .in_valid_i((moves && (outcome.marker || outcome.announces))
         || (acts && outcome.completes && (outcome.signalled || !succeeds))),
     .in_ready_o(cq_room),
     .in_i('{
         barrier: outcome.marker,
+        announces: outcome.announces,
+        event_kind: outcome.event_kind,
         cq: responds ? settings.receive_cq : settings.send_cq,
         qpn: settings.qpn,
         kind: responds && !succeeds ? CompletionKindReceive : outcome.completion_kind,
@@ -128,7 +133,9 @@ module finisher
         solicited: succeeds && outcome.solicited,
         length: succeeds ? outcome.length : '0,
         immediate: succeeds && outcome.completion_kind != CompletionKindReceive
-            ? outcome.immediate : '0
+            ? outcome.immediate : '0,
+        source_qpn: outcome.unreliable ? outcome.psn : '0,
+        local_address: outcome.local_address
     }),
     .out_valid_o(cq_request_valid_o),
     .out_ready_i(cq_request_ready_i),
@@ -138,7 +145,8 @@ module finisher
   small_fifo #(.T(answer_t)) u_answers (
     .clk_i,
     .rst_ni,
-    .in_valid_i(acts && responds && (fails || (succeeds && outcome.answer != AnswerNone))),
+    .in_valid_i(acts && responds && !outcome.unreliable
+        && (fails || (succeeds && outcome.answer != AnswerNone))),
     .in_ready_o(answer_room),
     .in_i('{
         answer: fails ? AnswerNew : outcome.answer,

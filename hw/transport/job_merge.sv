@@ -35,7 +35,7 @@ module job_merge
       .out_o      (jobs[i])
     );
 
-    assign has_payload[i] = jobs[i].placement.payload.length != '0;
+    assign has_payload[i] = jobs[i].placement.frees;
     assign offered[i]     = waiting[i] && (!has_payload[i] || (order_valid_i && order_i == 1'(i)));
   end
 

@@ -24,6 +24,8 @@ module list_fetch
   input  logic           out_ready_i,
   output walk_t          walk_o,
   output located_t       located_o,
+  input  logic           atomic_ready_i,  // An atomic job is always there before its piece.
+  output atomic_job_t    atomic_o,
   output logic           busy_o
 );
   localparam int unsigned Jobs = 256;
@@ -45,14 +47,15 @@ module list_fetch
   settings_t settings;
   receive_job_t job;
   ring_t ring;
-  logic job_valid, moves, read_room, job_room, list_room_q, is_receive;
+  logic job_valid, moves, has_room, read_room, job_room, atomic_room, list_room_q, is_receive;
+  logic atomic_valid;
   logic [2:0] units;
   logic [4:0] slots;
   logic [57:0] line;
   list_position_t allocated_q, end_position;
 
   logic unused;
-  assign unused = ^{settings_i, update_i};
+  assign unused = ^{settings_i, update_i, job.rq};
 
   stream_register #(.T(receive_job_t)) u_lookup (
     .clk_i,
@@ -61,7 +64,7 @@ module list_fetch
     .in_ready_o (job_ready_o),
     .in_i       (job_i),
     .out_valid_o(job_valid),
-    .out_ready_i(read_room && job_room && list_room_q),
+    .out_ready_i(has_room),
     .out_o      (job)
   );
 
@@ -78,16 +81,17 @@ module list_fetch
         receive_sges: settings_i.receive_sges
     }),
     .read_i      (job_valid_i && job_ready_o),
-    .read_index_i(job_i.placement.outcome.side.qp),
+    .read_index_i(job_i.rq),
     .read_data_o (settings)
   );
 
-  assign moves      = job_valid && read_room && job_room && list_room_q;
-  assign is_receive = job.source == SourceReceiveList;
+  assign has_room   = read_room && job_room && atomic_room && list_room_q;
+  assign moves      = job_valid && has_room;
+  assign is_receive = job.source == SourceBareList;
 
   always_comb begin
     case (job.source)
-      SourceReceiveList: begin
+      SourceBareList: begin
         ring  = settings.receive_ring;
         units = 3'd1 << settings.receive_stride_log2;
         slots = settings.receive_sges;
@@ -126,6 +130,21 @@ module list_fetch
     .out_ready_i(read_ready_i),
     .out_o      (read_o)
   );
+
+  small_fifo #(.T(atomic_job_t), .Depth(32)) u_atomics (
+    .clk_i,
+    .rst_ni,
+    .in_valid_i (moves && has_operands(job.placement.deed)),
+    .in_ready_o (atomic_room),
+    .in_i       ('{operands: job.operands, response_ring: settings.response_ring}),
+    .out_valid_o(atomic_valid),
+    .out_ready_i(atomic_ready_i),
+    .out_o      (atomic_o)
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (rst_ni && atomic_ready_i) AtomicIsThere_A : assert (atomic_valid);
+  end
 
   fifo #(.T(queued_t), .Depth(Jobs)) u_jobs (
     .clk_i,

@@ -88,7 +88,7 @@ TEST_P(ListWalkerTest, FindsAnyRangeOfAnyListOrSaysThatTheListEnded) {
       wanted.list_ended = offset + length > all.size();
       wanted.places.assign(all.begin() + offset,
                            wanted.list_ended ? all.end() : all.begin() + offset + length);
-      Walk(list, {.source = sends ? SourceSendList : SourceReceiveList,
+      Walk(list, {.source = sends ? SourceSendList : SourceBareList,
                   .offset = offset,
                   .length = length});
     }
@@ -110,7 +110,7 @@ TEST_P(ListWalkerTest, ReachesTheEndOfATwoGibibyteList) {
 }
 
 TEST_P(ListWalkerTest, MarksAListThatCouldNotBeRead) {
-  Walk({abi::Sge().set_length(9)}, {.source = SourceReceiveList, .length = 9}, true);
+  Walk({abi::Sge().set_length(9)}, {.source = SourceBareList, .length = 9}, true);
 
   EXPECT_TRUE(Collect().unreadable);
 }

@@ -103,6 +103,7 @@ module payload_fetch
     .in_ready_o(piece_ready),
     .access_i('{
         right: right,
+        qp: walked.outgoing.side.qp,
         domain: walked.domain,
         key: piece.key,
         address: piece.address,

@@ -1,6 +1,6 @@
-// Checks the key of every piece of a job, and starts its writes: payload to its place, or a READ
-// request to the response ring. After a side of a QP has failed, it writes nothing more for it.
-// One piece per cycle.
+// Checks the key of every piece of a job, and starts its writes: payload to its place, or a
+// response to its ring. After a side of a QP has failed, it writes nothing more for it.
+// One piece per cycle, but an atomic or an invalidation holds up the pieces behind it.
 module placer
   import abi_pkg::*;
   import descriptor_pkg::*;
@@ -15,6 +15,17 @@ module placer
   input  logic        rst_ni,
   input  qp_update_t  update_i,
   input  key_update_t key_update_i,
+  output logic        edit_valid_o,
+  output key_edit_t   edit_o,
+  input  logic        edit_done_i,
+  input  logic        edit_ok_i,
+  output logic        atomic_ready_o,
+  input  atomic_job_t atomic_i,
+  output logic        read_valid_o,
+  input  logic        read_ready_i,
+  output line_read_t  read_o,
+  input  logic        line_valid_i,
+  input  line_t       line_i,
   input  logic        piece_valid_i,
   output logic        piece_ready_o,
   input  piece_t      piece_i,
@@ -34,10 +45,17 @@ module placer
   localparam int unsigned Outcomes = 128;
 
   typedef struct packed {
-    piece_t      piece;
-    logic [57:0] response_line;
-    placement_t  placement;
+    piece_t   piece;
+    located_t located;
   } carried_t;
+
+  // An unreliable QP loses only the rest of the message to a fault of its peer.
+  typedef enum logic [1:0] {
+    Sound,
+    TooLong,
+    Forbidden,
+    Failed
+  } health_e;
 
   typedef struct packed {
     carried_t carried;
@@ -46,41 +64,42 @@ module placer
   } checked_t;
 
   logic [31:0] checked_length;
-  logic key_valid, key_ready, lookup_ready, checked_valid, moves, outcome_room, failed, writes;
-  logic is_request, outcome_waits, answer_waits, answer_room;
+  logic key_room, key_valid, key_ready, lookup_ready, checked_valid, moves, invalidating_q;
   checked_t key_result, checked;
   piece_t piece;
   placement_t placement;
   outcome_t outcome;
-  status_e status, status_q;
-  payload_length_t placed_q;
-  rx_position_t payload_end;
-  send_header_t request;
+  health_e stored_health, health, next_health;
 
-  logic unused;
-  assign unused = ^{update_i, piece, placement, payload_end[5:0]};
+  // ---- Check ----
 
   assign checked_length = located_i.placement.checks_whole ? located_i.placement.outcome.length
       : 32'(piece_i.length);
+  assign piece_ready_o = key_room && !invalidating_q;
+
+  // Nothing behind an invalidation may be checked before it has taken effect.
+  always_ff @(posedge clk_i) begin
+    if (piece_valid_i && piece_ready_o)
+      invalidating_q <= piece_i.last && located_i.placement.deed == DeedCopyAndInvalidate;
+    if (!rst_ni || (moves && piece.last && placement.deed == DeedCopyAndInvalidate))
+      invalidating_q <= 1'b0;
+  end
 
   key_check #(.T(carried_t), .NumKeys(NumKeys)) u_keys (
     .clk_i,
     .rst_ni,
     .key_update_i,
-    .in_valid_i(piece_valid_i),
-    .in_ready_o(piece_ready_o),
+    .in_valid_i(piece_valid_i && !invalidating_q),
+    .in_ready_o(key_room),
     .access_i('{
         right: checked_length == '0 ? RightNone : located_i.placement.right,
+        qp: located_i.placement.outcome.side.qp,
         domain: located_i.domain,
         key: piece_i.key,
         address: piece_i.address,
         length: checked_length
     }),
-    .in_i('{
-        piece: piece_i,
-        response_line: located_i.response_line,
-        placement: located_i.placement
-    }),
+    .in_i       ('{piece: piece_i, located: located_i}),
     .out_valid_o(key_valid),
     .out_ready_i(key_ready),
     .allowed_o  (key_result.allowed),
@@ -97,41 +116,124 @@ module placer
     .in_ready_o (lookup_ready),
     .in_i       (key_result),
     .out_valid_o(checked_valid),
-    .out_ready_i(scatter_ready_i && outcome_room),
+    .out_ready_i(moves),
     .out_o      (checked)
   );
 
-  context_ram #(.Depth(2 * NumQps), .IndexBits(SideBits)) u_failed (
+  context_ram #(.T(health_e), .Depth(2 * NumQps), .IndexBits(SideBits)) u_health (
     .clk_i,
     .load_i       (update_i.load),
     .load_index_i (update_i.side),
-    .load_data_i  (1'b0),
-    .write_i      (moves && !outcome.inert && status != StatusSuccess),
+    .load_data_i  (Sound),
+    .write_i      (moves && !outcome.inert),
     .write_index_i(outcome.side),
-    .write_data_i (1'b1),
+    .write_data_i (next_health),
     .read_i       (key_valid && key_ready),
-    .read_index_i (key_result.carried.placement.outcome.side),
-    .read_data_o  (failed)
+    .read_index_i (key_result.carried.located.placement.outcome.side),
+    .read_data_o  (stored_health)
   );
 
-  assign piece      = checked.carried.piece;
-  assign placement  = checked.carried.placement;
-  assign moves      = checked_valid && scatter_ready_i && outcome_room;
-  assign is_request = placement.right == RightRemoteRead;
-  assign writes     = placement.right != RightNone && status == StatusSuccess && !failed;
+  // ---- Judge ----
+
+  status_e checked_status, status, status_q;
+  logic is_sound, is_atomic, invalidates, is_done, was_edited_q, edit_failed_q;
+  logic atomic_done, atomic_found, atomic_failed, atomic_writes, is_settled;
+  logic [63:0] atomic_value;
+  scatter_t atomic_write;
+  counts_t atomic_counts;
+
+  assign piece       = checked.carried.piece;
+  assign placement   = checked.carried.located.placement;
+  assign health      = stored_health == Failed || placement.continues ? stored_health : Sound;
+  assign is_sound    = checked_status == StatusSuccess && health == Sound;
+  assign is_atomic   = placement.deed inside {DeedCompareSwap, DeedFetchAdd, DeedReplay};
+  assign invalidates = placement.deed == DeedCopyAndInvalidate && piece.last;
+  assign is_done     = !is_sound || (is_atomic ? atomic_done : !invalidates || was_edited_q);
 
   always_comb begin
-    if (status_q != StatusSuccess) status = status_q;
-    else if (piece.unreadable) status = StatusLocalOperationError;
+    if (status_q != StatusSuccess) checked_status = status_q;
+    else if (health == TooLong) checked_status = StatusLocalLengthError;
+    else if (health == Forbidden) checked_status = StatusRemoteAccessError;
+    else if (piece.unreadable) checked_status = StatusLocalOperationError;
     else if (!checked.allowed)
-      status = placement.right == RightLocalWrite ? StatusLocalProtectionError
+      checked_status = placement.right == RightLocalWrite ? StatusLocalProtectionError
           : StatusRemoteAccessError;
-    else if (piece.list_ended) status = StatusLocalLengthError;
-    else status = placement.outcome.status;
+    else if (piece.list_ended) checked_status = StatusLocalLengthError;
+    // A key may shift an aligned address to one that is not.
+    else if (placement.right == RightRemoteAtomic && checked.device_address[2:0] != '0)
+      checked_status = StatusRemoteInvalidRequest;
+    else checked_status = placement.outcome.status;
+
+    if (edit_failed_q) status = StatusRemoteAccessError;
+    else if (atomic_failed) status = StatusRemoteOperationError;
+    else status = checked_status;
+
+    if (health == Failed || status == StatusSuccess) next_health = health;
+    else if (!placement.outcome.unreliable || !is_peers_fault(status)) next_health = Failed;
+    else next_health = status == StatusLocalLengthError ? TooLong : Forbidden;
 
     outcome        = placement.outcome;
     outcome.status = status;
   end
+
+  assign edit_valid_o = checked_valid && is_sound && invalidates && !was_edited_q;
+  assign edit_o = '{
+      kind: EditInvalidateForPeer,
+      qp: outcome.side.qp,
+      domain: checked.carried.located.domain,
+      key: outcome.immediate,
+      address: '0,
+      binding: '0
+  };
+
+  always_ff @(posedge clk_i) begin
+    if (edit_done_i) {was_edited_q, edit_failed_q} <= {1'b1, !edit_ok_i};
+    if (!rst_ni || moves) {was_edited_q, edit_failed_q} <= '0;
+  end
+
+  atomic_unit #(.NumQps(NumQps)) u_atomics (
+    .clk_i,
+    .rst_ni,
+    .update_i,
+    .start_i      (checked_valid && is_sound && is_atomic && is_settled),
+    .deed_i       (placement.deed),
+    .qp_i         (outcome.side.qp),
+    .psn_i        (outcome.psn),
+    .address_i    (checked.device_address),
+    .job_i        (atomic_i),
+    .read_valid_o,
+    .read_ready_i,
+    .read_o,
+    .line_valid_i,
+    .line_i,
+    .write_valid_o(atomic_writes),
+    .write_ready_i(scatter_ready_i),
+    .write_o      (atomic_write),
+    .done_o       (atomic_done),
+    .taken_i      (moves),
+    .found_o      (atomic_found),
+    .failed_o     (atomic_failed),
+    .value_o      (atomic_value),
+    .counts_o     (atomic_counts)
+  );
+
+  // ---- Write ----
+
+  logic outcome_room, outcome_waits, answer_waits, answer_room, writes, queues;
+  logic [$clog2(Outcomes)+1:0] unanswered_q;
+  payload_length_t placed_q;
+  rx_position_t payload_end;
+  send_header_t response;
+  scatter_t own_write;
+
+  logic unused;
+  assign unused = ^{piece, placement, payload_end[5:0]};
+
+  assign moves          = checked_valid && is_done && scatter_ready_i && outcome_room;
+  assign atomic_ready_o = moves && has_operands(placement.deed);
+  assign is_settled     = unanswered_q == '0;
+  assign queues         = placement.deed == DeedQueueRead || is_atomic;
+  assign writes         = placement.deed != DeedNone && is_sound && !atomic_failed;
 
   always_ff @(posedge clk_i) begin
     if (moves) begin
@@ -142,14 +244,18 @@ module placer
       status_q <= StatusSuccess;
       placed_q <= '0;
     end
+    if (!rst_ni) unanswered_q <= '0;
+    else if ((moves && piece.last) != scattered_i)
+      unanswered_q <= scattered_i ? unanswered_q - 1'b1 : unanswered_q + 1'b1;
   end
 
-  // The requester reads it back like any descriptor, and checks the key again for each packet.
-  assign request = '{
-      opcode: WorkOpcodeReadResponse,
+  // The requester reads it back like any descriptor, and checks a READ's key again for each packet.
+  assign response = '{
+      opcode: !is_atomic ? WorkOpcodeReadResponse
+          : atomic_found ? WorkOpcodeAtomicResponse : WorkOpcodePad,
       units: 3'd1,
-      length: outcome.length,
-      remote_address: piece.address,
+      length: is_atomic ? '0 : outcome.length,
+      remote_address: is_atomic ? atomic_value : piece.address,
       remote_key: piece.key,
       response_psn: outcome.psn,
       response_msn: outcome.msn,
@@ -158,22 +264,23 @@ module placer
 
   assign payload_end = placement.payload.position + rx_position_t'(placement.payload.length)
       + rx_position_t'(63);
-  assign scatter_valid_o = checked_valid && outcome_room;
-  assign scatter_o = '{
-      address: is_request ? {checked.carried.response_line, 6'b0} : checked.device_address,
-      length: !writes ? '0 : is_request ? payload_length_t'($bits(request) / 8) : piece.length,
+  assign own_write = '{
+      address: queues ? {checked.carried.located.response_line, 6'b0} : checked.device_address,
+      length: !writes ? '0 : queues ? payload_length_t'($bits(response) / 8) : piece.length,
       source: placement.payload.position + rx_position_t'(placed_q),
-      is_literal: is_request,
-      literal: request,
-      releases: piece.last && placement.payload.length != '0,
+      is_literal: queues || placement.deed == DeedStoreValue,
+      literal: {response[255:64], queues ? response[63:0] : atomic_i.operands.swap_or_add},
+      releases: piece.last && placement.frees,
       release_to: payload_end[$bits(rx_position_t)-1:6],
       last: piece.last
   };
+  assign scatter_valid_o = atomic_writes || (checked_valid && is_done && outcome_room);
+  assign scatter_o       = atomic_writes ? atomic_write : own_write;
 
   fifo #(.T(outcome_t), .Depth(Outcomes)) u_outcomes (
     .clk_i,
     .rst_ni,
-    .in_valid_i (checked_valid && scatter_ready_i && piece.last),
+    .in_valid_i (moves && piece.last),
     .in_ready_o (outcome_room),
     .in_i       (outcome),
     .out_valid_o(outcome_waits),
@@ -197,6 +304,10 @@ module placer
   end
 
   assign outcome_valid_o = outcome_waits && answer_waits;
-  assign counts_o        = '{rx_key_faults: moves && !checked.allowed, default: 1'b0};
-  assign busy_o          = checked_valid || outcome_waits;
+  assign counts_o = atomic_counts | counts_t'{
+      rx_key_faults: moves && !checked.allowed,
+      stall_atomic_cycles: checked_valid && is_atomic && !is_done,
+      default: 1'b0
+  };
+  assign busy_o = checked_valid || outcome_waits;
 endmodule

@@ -42,7 +42,7 @@ module qp_control
   qp_state_e state, target;
   command_result_e result;
   qp_t command_qp;
-  logic take_command, take_failure, legal, writes_settings, fails;
+  logic take_command, take_failure, legal, writes_settings, turns, loads, fails;
 
   logic unused;
   assign unused = ^{settings_i, failure_q.qp};
@@ -75,6 +75,7 @@ module qp_control
   always_ff @(posedge clk_i) begin
     if (take_command) begin
       settings_fit_q <= settings_i.mtu inside {Mtu256, Mtu512, Mtu1024, Mtu2048, Mtu4096}
+          && settings_i.service <= ServiceSharedReceive && 32'(settings_i.receive_queue) < NumQps
           && settings_i.owner_page != '0
           && 32'(settings_i.send_cq) < NumCqs && 32'(settings_i.receive_cq) < NumCqs
           && 12'(settings_i.send_ring | settings_i.receive_ring | settings_i.response_ring) == '0
@@ -99,12 +100,15 @@ module qp_control
       QpStateReset:          legal = 1'b1;
       QpStateInit:           legal = state inside {QpStateReset, QpStateInit};
       QpStateReadyToReceive: legal = state == QpStateInit;
-      QpStateReadyToSend:    legal = state inside {QpStateReadyToReceive, QpStateReadyToSend};
+      QpStateReadyToSend:    legal = side_is_live(state, 1'b1);
+      QpStateDraining:       legal = side_is_live(state, 1'b0);
       QpStateError:          legal = state != QpStateReset;
       default:               legal = 1'b0;
     endcase
     writes_settings = command_i == CommandModifyQp
-        && settings_i.state inside {QpStateInit, QpStateReadyToReceive, QpStateReadyToSend};
+        && (settings_i.state == QpStateInit || side_is_live(settings_i.state, 1'b1));
+    turns = writes_settings && target != state && side_is_live(state, 1'b0);
+    loads = writes_settings && target != state && !turns;
 
     if (32'(command_qp) >= NumQps) result = CommandResultOutOfRange;
     else if (command_i == CommandCreateQp)
@@ -115,11 +119,13 @@ module qp_control
     else result = CommandResultOk;
   end
 
-  assign fails = step_q == Fail && state inside {QpStateReadyToReceive, QpStateReadyToSend};
+  assign fails = step_q == Fail && side_is_live(state, 1'b1);
 
   always_ff @(posedge clk_i) begin
     update_o.write_state    <= 1'b0;
     update_o.write_settings <= 1'b0;
+    update_o.turns          <= 1'b0;
+    update_o.ends_life      <= 1'b0;
     answer_valid_o          <= 1'b0;
     if (command_valid_i) command_waits_q <= 1'b1;
     if (notice_ready_i) notice_valid_q <= 1'b0;
@@ -154,8 +160,8 @@ module qp_control
           step_q         <= Idle;
         end else begin
           update_o.write_settings <= writes_settings;
-          update_o.load           <= writes_settings && target != state;
-          step_q                  <= writes_settings && target != state ? Load : Commit;
+          update_o.load           <= loads;
+          step_q                  <= loads ? Load : Commit;
         end
       end
       Load: begin
@@ -171,6 +177,9 @@ module qp_control
       end
       default: begin
         update_o.write_state <= 1'b1;
+        update_o.turns       <= turns;
+        update_o.ends_life   <= target inside {QpStateFree, QpStateReset}
+            && !(state inside {QpStateFree, QpStateReset});
         answer_valid_o       <= 1'b1;
         step_q               <= Idle;
       end

@@ -7,7 +7,7 @@ module read_pacer
 (
   input  logic    clk_i,
   input  logic    rst_ni,
-  input  logic    charge_i,  // A READ request is made.
+  input  logic    charge_i,  // A READ or an atomic is asked for.
   input  record_t record_i,
   output logic    spent_o,
   output logic    busy_o
@@ -16,6 +16,8 @@ module read_pacer
   localparam int unsigned AllowanceLog2 = 10;
   // Twice the completer's time for a response, so that it can catch up after a burst or a miss.
   localparam logic [7:0] LeastCycles = 8'd8;
+  // An atomic is slow at the responder instead, whose buffer it would overflow.
+  localparam logic [7:0] AtomicCycles = 8'd240;
 
   logic [AllowanceLog2:0] debt_q;
   logic [7:0] beats, link_cycles, cost_q;
@@ -29,7 +31,8 @@ module read_pacer
 
   always_ff @(posedge clk_i) begin
     cost_q <= '0;
-    if (charge_i) begin
+    if (charge_i && record_i.is_atomic) cost_q <= AtomicCycles;
+    else if (charge_i) begin
       cost_q <= (link_cycles > LeastCycles ? link_cycles : LeastCycles)
           + (record_i.one_piece ? '0 : 8'(record_i.sge_count));
     end

@@ -17,17 +17,22 @@ module receive_path
   output logic [63:0]      wake_at_o,
   input  qp_update_t       update_i,
   input  qp_config_t       settings_i,
+  input  path_t            path_i,
   input  key_update_t      key_update_i,
+  output logic             edit_valid_o,
+  output key_edit_t        edit_o,
+  input  logic             edit_done_i,
+  input  logic             edit_ok_i,
   input  logic             doorbell_valid_i,
   output logic             doorbell_ready_o,
   input  doorbell_t        doorbell_i,
   input  logic             packet_valid_i,
   output logic             packet_ready_o,
   input  rx_packet_t       packet_i,
-  output logic       [1:0] read_valid_o,
-  input  logic       [1:0] read_ready_i,
-  output line_read_t [1:0] read_o,
-  input  logic       [1:0] line_valid_i,
+  output logic       [3:0] read_valid_o,
+  input  logic       [3:0] read_ready_i,
+  output line_read_t [3:0] read_o,
+  input  logic       [3:0] line_valid_i,
   input  line_t            line_i,
   output logic             scatter_valid_o,
   input  logic             scatter_ready_i,
@@ -66,11 +71,11 @@ module receive_path
 
   // ---- Requests ----
 
-  logic request_valid, request_ready, request_dropped, response_valid, response_ready;
+  logic request_valid, request_ready, response_valid, response_ready;
   logic order_valid, order_ready, order, flush_valid, flush_ready, marker;
   logic [1:0] made_valid, made_ready;
   receive_job_t completer_job, responder_job;
-  rx_packet_t request;
+  request_t request;
   response_t response;
   index_update_t posted;
   qp_t flush_qp;
@@ -79,7 +84,6 @@ module receive_path
     .request_valid_o  (request_valid),
     .request_ready_i  (request_ready),
     .request_o        (request),
-    .request_dropped_o(request_dropped),
     .response_valid_o (response_valid),
     .response_ready_i (response_ready),
     .response_o       (response),
@@ -105,11 +109,14 @@ module receive_path
     .request_valid_i  (request_valid),
     .request_ready_o  (request_ready),
     .request_i        (request),
-    .request_dropped_i(request_dropped),
     .flush_valid_i    (flush_valid),
     .flush_ready_o    (flush_ready),
     .flush_qp_i       (flush_qp),
     .marker_i         (marker),
+    .read_valid_o     (read_valid_o[2]),
+    .read_ready_i     (read_ready_i[2]),
+    .read_o           (read_o[2]),
+    .line_valid_i     (line_valid_i[2]),
     .job_valid_o      (made_valid[1]),
     .job_ready_i      (made_ready[1]),
     .job_o            (responder_job),
@@ -212,7 +219,8 @@ module receive_path
   // ---- Jobs ----
 
   logic job_valid, job_ready, walk_valid, walk_ready, piece_valid, piece_ready;
-  logic outcome_valid, outcome_ready, write_failed, unused_inline_valid;
+  logic outcome_valid, outcome_ready, write_failed, atomic_ready, unused_inline_valid;
+  atomic_job_t atomic;
   receive_job_t job;
   walk_t walk;
   located_t located, piece_located;
@@ -249,6 +257,8 @@ module receive_path
     .out_ready_i (walk_ready),
     .walk_o      (walk),
     .located_o   (located),
+    .atomic_ready_i(atomic_ready),
+    .atomic_o    (atomic),
     .busy_o      (busy[6]),
     .*
   );
@@ -276,6 +286,12 @@ module receive_path
     .piece_ready_o  (piece_ready),
     .piece_i        (piece),
     .located_i      (piece_located),
+    .atomic_ready_o (atomic_ready),
+    .atomic_i       (atomic),
+    .read_valid_o   (read_valid_o[3]),
+    .read_ready_i   (read_ready_i[3]),
+    .read_o         (read_o[3]),
+    .line_valid_i   (line_valid_i[3]),
     .outcome_valid_o(outcome_valid),
     .outcome_ready_i(outcome_ready),
     .outcome_o      (outcome),

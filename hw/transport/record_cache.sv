@@ -33,8 +33,8 @@ module record_cache
   localparam int unsigned Bits = 12;
 
   typedef struct packed {
-    mtu_e  mtu;
-    ring_t ring;
+    format_t format;
+    ring_t   ring;
   } settings_t;
 
   // Reversing the QP's index keeps the runs of neighbouring QPs far apart.
@@ -54,14 +54,14 @@ module record_cache
   settings_t settings;
 
   logic unused;
-  assign unused = ^{settings_i, update_i, line_i};
+  assign unused = ^{settings_i, update_i};
 
   assign store_ready_o = !rebuilt_valid_q;
   assign written       = rebuilt_valid_q ? rebuilt_q : store_i;
   assign hit_o         = found.qp == qp_q && found.index == index_q;
   assign record_o      = found.record;
   assign refilling_o   = awaited_q != '0 || rebuilt_valid_q;
-  assign outstanding        = sent_index_i - index_q;
+  assign outstanding   = sent_index_i - index_q;
   assign read_o        = '{line: ring_line(settings.ring, index_q, '0), beats: 7'(awaited_q)};
 
   always_ff @(posedge clk_i) begin
@@ -83,8 +83,7 @@ module record_cache
       rebuilt_q <= '{
           qp: qp_q,
           index: index_q,
-          record: record_of(line_i.data[$bits(descriptor_head_t)-1:0], line_i.error, 1'b0,
-                            awaited_q, settings.mtu)
+          record: record_of(line_i.data, line_i.error, 1'b0, awaited_q, settings.format)
       };
     end
     if (!rst_ni) begin
@@ -109,7 +108,7 @@ module record_cache
     .write_i      (update_i.write_settings),
     .write_index_i(update_i.side.qp),
     .write_data_i('{
-        mtu: settings_i.mtu,
+        format: '{service: settings_i.service, mtu: settings_i.mtu},
         ring: ring_at(settings_i.send_ring, settings_i.send_ring_log2)
     }),
     .read_i       (refill_i),

@@ -1,4 +1,4 @@
-// Turns descriptors into packets: requests from a send ring, READ responses from a response ring.
+// Turns descriptors into packets: requests from a send ring, responses from a response ring.
 // It owns each queue's send cursor, and never waits long for one queue: a queue that cannot go on
 // is handed back to the scheduler, and its descriptors are fetched again later.
 // Two cycles a packet: one to decide what to do, one to do it.
@@ -6,34 +6,40 @@ module requester
   import abi_pkg::*;
   import descriptor_pkg::*;
   import engine_pkg::*;
-  import roce_pkg::*;
   import transmit_pkg::*;
   import transport_pkg::*;
 #(
   parameter int unsigned NumQps = 2
 ) (
-  input  logic           clk_i,
-  input  logic           rst_ni,
-  input  qp_update_t     update_i,
-  input  qp_config_t     settings_i,
-  input  oldest_update_t oldest_i,
-  input  mark_update_t   mark_i,
-  input  logic           work_valid_i,
-  output logic           work_ready_o,
-  input  work_t          work_i,
-  input  logic           contended_i,
-  output logic           switched_o,
-  output logic           seek_valid_o,
-  input  logic           seek_ready_i,  // Valid waits for ready, on all three outputs.
-  output nudge_t         seek_o,
-  output logic           record_valid_o,
-  input  logic           record_ready_i,
-  output tagged_record_t record_o,
-  output logic           job_valid_o,
-  input  logic           job_ready_i,
-  output send_job_t      job_o,
-  output counts_t        counts_o,
-  output logic           busy_o
+  input  logic             clk_i,
+  input  logic             rst_ni,
+  input  qp_update_t       update_i,
+  input  qp_config_t       settings_i,
+  input  oldest_update_t   oldest_i,
+  input  mark_update_t     mark_i,
+  input  logic             work_valid_i,
+  output logic             work_ready_o,
+  input  work_t            work_i,
+  input  logic             contended_i,
+  output logic             switched_o,
+  output logic             seek_valid_o,
+  input  logic             seek_ready_i,  // Valid waits for ready, on all four streams.
+  output nudge_t           seek_o,
+  output logic             record_valid_o,
+  input  logic             record_ready_i,
+  output tagged_record_t   record_o,
+  output logic             job_valid_o,
+  input  logic             job_ready_i,
+  output send_job_t        job_o,
+  output logic             body_valid_o,
+  input  logic             body_ready_i,
+  output descriptor_body_t body_o,
+  output logic             edit_valid_o,
+  output key_edit_t        edit_o,
+  input  logic             edit_done_i,
+  input  logic             edit_ok_i,
+  output counts_t          counts_o,
+  output logic             busy_o
 );
   // After this many bytes, a queue steps aside if another waits.
   localparam int unsigned TurnBytesLog2 = 16;
@@ -45,31 +51,9 @@ module requester
     read_count_t max_reads;
   } settings_t;
 
-  typedef struct packed {
-    ring_index_t   index;
-    packet_index_t packet;  // Within the descriptor.
-    seq_t          psn;
-    read_count_t   reads;   // READs before the cursor.
-    logic          rewind_epoch;
-    logic          fetch_epoch;
-    logic          flushing;
-  } cursor_t;
-
-  typedef enum logic [3:0] {
-    Marker,
-    Discard,  // The descriptor is not wanted.
-    Jump,     // Move the cursor to where the completer or the responder wants it.
-    Seek,     // Hand the queue back.
-    Park,     // Hand it back until something changes.
-    Wait,
-    Skip,
-    Flush,
-    Refuse,
-    Send
-  } action_e;
-
   work_t work_q;
-  logic valid_q, decided_q, acts, finishes, reads_tables;
+  logic valid_q, decided_q, acts, finishes, reads_tables, drain_is_owed;
+  send_action_e action, action_q;
   side_t read_side;
   qp_state_e state;
   settings_t settings;
@@ -80,7 +64,8 @@ module requester
   logic unused;
   assign unused = ^{settings_i, work_q.switches};
 
-  assign acts         = decided_q && seek_ready_i && record_ready_i && job_ready_i;
+  assign acts         = decided_q && action_q != DoEdit && !update_i.turns
+      && seek_ready_i && record_ready_i && job_ready_i && body_ready_i;
   assign work_ready_o = !valid_q || (acts && finishes);
   assign reads_tables = acts || (!valid_q && work_valid_i);
   assign read_side    = work_ready_o ? work_i.side : work_q.side;
@@ -98,105 +83,106 @@ module requester
 
   // ---- Decide ----
 
-  action_e action, action_q;
   logic [31:0] offset_q;
   payload_length_t payload_length_q;
   logic [TurnBytesLog2:0] turn_bytes_q;
   logic [PatienceLog2:0] tries_q;
-  logic responds, jumps, beyond_end, at_fence, at_read_limit, at_window_end, is_last, is_last_q;
-  logic runs, reads_spent, pacing, ends_turn_q, turn_over_q;
-  read_count_t reads_in_flight;
+  logic responds, binds, is_new, is_new_q, is_last, is_last_q;
+  logic reads_spent, pacing, ends_turn_q, turn_over_q;
+  obstacles_t obstacles, obstacles_q;
   record_t record;
+  mtu_e mtu;
 
   assign record   = work_q.record;
+  assign mtu      = work_q.format.mtu;
   assign responds = work_q.side.responder;
+  assign binds    = work_q.opcode == WorkOpcodeBind;
   assign is_last  = cursor.packet == record.last_packet;
-  // The error state ends READ responses, unless the responder's own NAK has to follow them.
-  assign runs     = side_runs(state, responds)
-      && !(responds && state == QpStateError && !mark.refusing);
 
-  always_comb begin
-    // The cursor is also moved forward when an acknowledgement overtakes it, because the host may
-    // by then have reused the descriptor.
-    if (responds) jumps = 1'((cursor.index - mark.count) >> (RingIndexBits - 1));
-    else if (oldest.failed) jumps = !cursor.flushing;
-    else jumps = oldest.rewind_epoch != cursor.rewind_epoch || seq_before(cursor.psn, oldest.psn);
-
-    beyond_end      = cursor.packet > record.last_packet;
-    reads_in_flight = cursor.reads - read_count_t'(mark.count);
-    at_fence        = work_q.fence && reads_in_flight != '0;
-    at_read_limit   = record.is_read && reads_in_flight >= settings.max_reads;
-    at_window_end   = cursor.packet == '0
-        && (cursor.psn - oldest.message_psn + seq_t'(record.last_packet)) >> 23 != '0;
-
-    if (work_q.marker) action = Marker;
-    else if (!runs || work_q.fetch_epoch != cursor.fetch_epoch) action = Discard;
-    else if (jumps) action = Jump;
-    else if (!responds && oldest.hold) action = Park;
-    else if (work_q.index != cursor.index || turn_over_q) action = Seek;
-    else if (!work_q.present) action = Discard;
-    else if (cursor.flushing) action = record.is_pad && !record.malformed ? Skip : Flush;
-    else if (record.malformed) action = Refuse;
-    else if (responds) action = beyond_end ? Skip : Send;
-    else if (record.is_pad) action = Skip;
-    else if (beyond_end || (record.is_read && settings.max_reads == '0)) action = Refuse;
-    else if (at_fence || at_read_limit || at_window_end)
-      action = contended_i || tries_q[PatienceLog2] ? Park : Wait;
-    else if (record.is_read && reads_spent && contended_i) action = Seek;
-    else action = Send;
-  end
-
-  logic fence_q, read_limit_q, window_q;
+  send_policy u_policy (
+    .work_i       (work_q),
+    .state_i      (state),
+    .max_reads_i  (settings.max_reads),
+    .cursor_i     (cursor),
+    .oldest_i     (oldest),
+    .mark_i       (mark),
+    .drain_owed_i (drain_is_owed),
+    .turn_over_i  (turn_over_q),
+    .may_wait_i   (!contended_i && !tries_q[PatienceLog2]),
+    .reads_spent_i(reads_spent && contended_i),
+    .action_o     (action),
+    .is_new_o     (is_new),
+    .obstacles_o  (obstacles)
+  );
 
   always_ff @(posedge clk_i) begin
     if (valid_q && !decided_q) begin
-      action_q     <= action;
-      is_last_q    <= is_last || record.is_read;
-      offset_q     <= bytes_before(cursor.packet, work_q.mtu);
-      ends_turn_q  <= turn_bytes_q[TurnBytesLog2] && contended_i;
-      fence_q      <= at_fence;
-      read_limit_q <= at_read_limit;
-      window_q     <= at_window_end;
+      action_q    <= action;
+      is_new_q    <= is_new;
+      is_last_q   <= is_last || record.is_read;
+      offset_q    <= bytes_before(cursor.packet, mtu);
+      ends_turn_q <= turn_bytes_q[TurnBytesLog2] && contended_i;
+      obstacles_q <= obstacles;
       if (record.is_read) payload_length_q <= '0;
-      else if (is_last) payload_length_q <= last_payload_of(record.length, work_q.mtu);
-      else payload_length_q <= mtu_bytes(work_q.mtu);
+      else if (is_last) payload_length_q <= last_payload_of(record.length, mtu);
+      else payload_length_q <= mtu_bytes(mtu);
     end
+    if (edit_done_i) action_q <= edit_ok_i ? DoPass : binds ? DoRefuseBind : DoRefuse;
   end
+
+  assign edit_valid_o = decided_q && action_q == DoEdit;
+  assign edit_o = '{
+      kind: binds ? EditBind : EditInvalidate,
+      qp: work_q.side.qp,
+      domain: settings.domain,
+      key: work_q.remote_key,
+      address: work_q.remote_address,
+      binding: work_q.body[$bits(binding_t)-1:0]
+  };
 
   // ---- Act ----
 
-  logic hands_back, passes, is_first, carries_immediate, parks;
-  seq_t psn, end_psn;
-  opcode_e opcode;
-  source_e source;
-  outgoing_kind_e kind;
+  logic refuses, hands_back, passes, proceeds, parks;
+  walk_t walk;
+  outgoing_t outgoing;
 
-  assign hands_back = action_q inside {Seek, Park} || (action_q == Refuse && !responds);
-  assign passes = action_q inside {Skip, Flush} || (action_q == Refuse && responds)
-      || (action_q == Send && is_last_q);
-  assign finishes = hands_back || passes || action_q inside {Marker, Discard};
-  assign is_first = cursor.packet == '0;
-  assign carries_immediate = is_last_q && work_q.has_immediate;
-  assign psn = responds ? seq_t'(work_q.response_psn) + seq_t'(cursor.packet) : cursor.psn;
-  assign end_psn = cursor.psn + seq_t'(1)
-      + (record.is_read ? seq_t'(packet_index_t'(record.last_packet - cursor.packet)) : '0);
+  assign refuses = action_q inside {DoRefuse, DoRefuseBind};
+  assign hands_back = action_q inside {DoSeek, DoPark} || (refuses && !responds);
+  assign passes = action_q inside {DoSkip, DoFlush, DoPass} || (refuses && responds)
+      || (action_q == DoSend && is_last_q);
+  assign finishes = hands_back || passes || action_q inside {DoMarker, DoDiscard};
+  assign proceeds = action_q inside {DoSend, DoSkip, DoPass};
+
+  packet_maker u_maker (
+    .work_i          (work_q),
+    .cursor_i        (cursor),
+    .action_i        (action_q),
+    .is_last_i       (is_last_q),
+    .ends_turn_i     (ends_turn_q),
+    .finishes_i      (finishes),
+    .offset_i        (offset_q),
+    .payload_length_i(payload_length_q),
+    .walk_o          (walk),
+    .outgoing_o      (outgoing)
+  );
 
   always_comb begin
     next = cursor;
-    if (action_q == Send) begin
+    if (action_q == DoSend) begin
       next.packet = cursor.packet + 1'b1;
-      next.psn    = end_psn;
+      next.psn    = outgoing.end_psn;
       next.reads  = cursor.reads + read_count_t'(record.is_read);
     end
+    if (proceeds && is_new_q) next.begun = cursor.index + ring_index_t'(record.units);
     if (passes) begin
       next.index  = cursor.index + ring_index_t'(record.units);
       next.packet = '0;
     end
     if (hands_back) next.fetch_epoch = !cursor.fetch_epoch;
-    if (action_q == Jump && responds) begin
+    if (action_q == DoJump && responds) begin
       next.index  = mark.count;
       next.packet = '0;
-    end else if (action_q == Jump) begin
+    end else if (action_q == DoJump) begin
       next.index        = oldest.index;
       next.packet       = packet_index_t'(oldest.psn - oldest.message_psn);
       next.psn          = oldest.psn;
@@ -204,72 +190,25 @@ module requester
       next.rewind_epoch = oldest.rewind_epoch;
       next.flushing     = oldest.failed;
     end
-
-    if (record.is_read) opcode = OpReadRequest;
-    else if (responds && is_first) opcode = is_last_q ? OpReadResponseOnly : OpReadResponseFirst;
-    else if (responds) opcode = is_last_q ? OpReadResponseLast : OpReadResponseMiddle;
-    else opcode = request_opcode(work_q.is_write, is_first, is_last_q, carries_immediate);
-
-    case (action_q)
-      Marker:  kind = OutgoingMarker;
-      Flush:   kind = OutgoingFlush;
-      Refuse:  kind = OutgoingMalformed;
-      default: kind = OutgoingPacket;
-    endcase
-
-    if (!(action_q inside {Marker, Flush, Refuse, Send})) source = SourceNone;
-    else if (action_q != Send || responds || payload_length_q == '0) source = SourceDirect;
-    else source = work_q.is_inline ? SourceInline : SourceSendList;
   end
 
-  assign job_valid_o = acts && (finishes || action_q == Send);
-  assign job_o = '{
-      walk: '{
-          source: source,
-          position: work_q.position,
-          end_position: work_q.position + (work_q.present ? list_position_t'(record.units) : '0),
-          frees: finishes,
-          slots: source == SourceSendList ? 5'(record.sge_count)
-              : source == SourceInline ? 5'(record.units) : 5'd1,
-          offset: offset_q,
-          length: action_q == Send ? payload_length_q : '0,
-          address: work_q.remote_address,
-          key: work_q.remote_key
-      },
-      domain: settings.domain,
-      outgoing: '{
-          kind: kind,
-          side: work_q.side,
-          rewind_epoch: cursor.rewind_epoch,
-          psn: psn,
-          end_psn: end_psn,
-          message_psn: cursor.psn - seq_t'(cursor.packet),
-          index: cursor.index,
-          units: record.units,
-          opcode: opcode,
-          solicited: work_q.solicited && is_last_q && !record.is_read
-              && (!work_q.is_write || work_q.has_immediate),
-          ack_request: !responds && (is_last_q || ends_turn_q || &cursor.psn[3:0]),
-          address: work_q.remote_address + address_t'(offset_q),
-          rkey: work_q.remote_key,
-          dma_length: record.length - offset_q,
-          immediate: work_q.immediate,
-          payload_length: action_q == Send ? payload_length_q : '0
-      }
-  };
+  assign job_valid_o  = acts && (finishes || action_q inside {DoSend, DoAnnounce});
+  assign job_o        = '{walk: walk, domain: settings.domain, outgoing: outgoing};
+  assign body_valid_o = acts && outgoing.has_body;
+  assign body_o       = work_q.body;
 
   assign seek_valid_o = acts && hands_back;
   assign seek_o = '{
-      kind: action_q == Seek ? NudgeSeek : NudgePark,
+      kind: action_q == DoSeek ? NudgeSeek : NudgePark,
       side: work_q.side,
       index: cursor.index
   };
-  assign record_valid_o = acts && action_q inside {Send, Skip} && !responds;
+  assign record_valid_o = acts && proceeds && !responds;
   assign record_o = '{qp: work_q.side.qp, index: cursor.index, record: record};
 
   always_ff @(posedge clk_i) begin
-    if (acts) tries_q <= action_q == Wait ? tries_q + 1'b1 : '0;
-    if (acts && action_q == Send) begin
+    if (acts) tries_q <= action_q == DoWait ? tries_q + 1'b1 : '0;
+    if (acts && action_q == DoSend) begin
       turn_over_q <= ends_turn_q;
       if (!turn_bytes_q[TurnBytesLog2])
         turn_bytes_q <= turn_bytes_q + (TurnBytesLog2 + 1)'(payload_length_q);
@@ -285,7 +224,7 @@ module requester
   read_pacer u_pacer (
     .clk_i,
     .rst_ni,
-    .charge_i(acts && action_q == Send && record.is_read && contended_i),
+    .charge_i(acts && action_q == DoSend && record.is_read && contended_i),
     .record_i(record),
     .spent_o (reads_spent),
     .busy_o  (pacing)
@@ -308,8 +247,13 @@ module requester
     .clk_i,
     .load_i       (update_i.load),
     .load_index_i (update_i.side),
-    .load_data_i  ('{index: settings_i.first_index, psn: seq_t'(settings_i.send_psn), default: '0}),
-    .write_i      (acts && !(action_q inside {Marker, Discard})),
+    .load_data_i('{
+        index: settings_i.first_index,
+        begun: settings_i.first_index,
+        psn: seq_t'(settings_i.send_psn),
+        default: '0
+    }),
+    .write_i      (acts && !(action_q inside {DoMarker, DoDiscard})),
     .write_index_i(work_q.side),
     .write_data_i (next),
     .read_i       (reads_tables),
@@ -343,14 +287,25 @@ module requester
     .read_data_o  (mark)
   );
 
-  assign parks = acts && action_q == Park && !oldest.hold;
+  // Only read while the QP is draining, so it needs no starting value.
+  ram #(.Depth(NumQps), .IndexBits(QpIndexBits), .Forward(1'b1)) u_drains (
+    .clk_i,
+    .write_i      (update_i.turns || (acts && action_q == DoAnnounce)),
+    .write_index_i(update_i.turns ? update_i.side.qp : work_q.side.qp),
+    .write_data_i (update_i.turns),
+    .read_i       (reads_tables),
+    .read_index_i (read_side.qp),
+    .read_data_o  (drain_is_owed)
+  );
+
+  assign parks = acts && action_q == DoPark && !oldest.hold && state != QpStateDraining;
   assign counts_o = '{
-      bad_descriptors: acts && action_q == Refuse,
-      fence_waits: parks && fence_q,
-      read_depth_waits: parks && read_limit_q,
-      window_waits: parks && window_q,
+      bad_descriptors: acts && action_q == DoRefuse,
+      fence_waits: parks && obstacles_q.fence,
+      read_depth_waits: parks && obstacles_q.read_limit,
+      window_waits: parks && obstacles_q.window_end,
       stall_read_pace_cycles: reads_spent,
-      turns_yielded: acts && action_q == Seek && turn_over_q,
+      turns_yielded: acts && action_q == DoSeek && turn_over_q,
       default: 1'b0
   };
   assign busy_o = valid_q || pacing;

@@ -40,7 +40,7 @@ module scheduler
 
   typedef struct packed {
     logic [7:0] owner_page;
-    mtu_e       mtu;
+    format_t    format;
     ring_t      send_ring;
     ring_t      response_ring;
   } settings_t;
@@ -117,7 +117,7 @@ module scheduler
     .update_i,
     .settings_i('{
         owner_page: settings_i.owner_page,
-        mtu: settings_i.mtu,
+        format: '{service: settings_i.service, mtu: settings_i.mtu},
         send_ring: ring_at(settings_i.send_ring, settings_i.send_ring_log2),
         response_ring: ring_at(settings_i.response_ring, settings_i.response_ring_log2)
     }),
@@ -155,7 +155,8 @@ module scheduler
       NudgeWake, NudgePoke: begin
         moved.woken  = !stored.parked;
         moved.parked = 1'b0;
-        moved.poked  = stored.poked || event_q.kind == NudgePoke;
+        // Any completion may be the last that a draining queue waits for.
+        moved.poked  = stored.poked || event_q.kind == NudgePoke || state == QpStateDraining;
       end
       NudgeSeek, NudgePark: begin
         moved.fetched     = event_q.index;
@@ -234,7 +235,7 @@ module scheduler
             fetch_epoch: moved.fetch_epoch,
             index: moved.fetched,
             units: marker_q ? '0 : units,
-            mtu: settings.mtu
+            format: settings.format
         },
         ring: event_q.side.responder ? settings.response_ring : settings.send_ring
     }),

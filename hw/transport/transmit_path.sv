@@ -14,7 +14,12 @@ module transmit_path
   input  logic           rst_ni,
   input  qp_update_t     update_i,
   input  qp_config_t     settings_i,
+  input  path_t          path_i,
   input  key_update_t    key_update_i,
+  output logic           edit_valid_o,
+  output key_edit_t      edit_o,
+  input  logic           edit_done_i,
+  input  logic           edit_ok_i,
   input  logic           doorbell_valid_i,
   output logic           doorbell_ready_o,
   input  doorbell_t      doorbell_i,
@@ -62,6 +67,8 @@ module transmit_path
   logic batch_valid, batch_ready, work_valid, work_ready, job_valid, job_ready, contended, switched;
   logic new_seek_valid, new_seek_ready, seek_valid, seek_ready;
   logic prepared_valid, prepared_ready, ack_valid, ack_ready, answered_ready;
+  logic new_body_valid, new_body_ready, body_valid, body_ready;
+  descriptor_body_t new_body, body;
   batch_t batch;
   work_t work;
   send_job_t job;
@@ -112,6 +119,9 @@ module transmit_path
     .job_valid_o (job_valid),
     .job_ready_i (job_ready),
     .job_o       (job),
+    .body_valid_o(new_body_valid),
+    .body_ready_i(new_body_ready),
+    .body_o      (new_body),
     .counts_o    (requester_counts),
     .busy_o      (busy[2]),
     .*
@@ -127,6 +137,22 @@ module transmit_path
     .out_ready_i(seek_ready),
     .out_o      (seek)
   );
+
+  // Paths and operands are wide, so they go round the payload fetch.
+  fifo #(.T(descriptor_body_t), .Depth(128)) u_bodies (
+    .clk_i,
+    .rst_ni,
+    .in_valid_i (new_body_valid),
+    .in_ready_o (new_body_ready),
+    .in_i       (new_body),
+    .out_valid_o(body_valid),
+    .out_ready_i(body_ready),
+    .out_o      (body)
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (rst_ni && body_ready) BodyIsThere_A : assert (body_valid);
+  end
 
   payload_fetch #(.NumKeys(NumKeys)) u_fetch (
     .freed_o         (freed),
@@ -155,6 +181,8 @@ module transmit_path
     .prepared_valid_i(prepared_valid),
     .prepared_ready_o(prepared_ready),
     .prepared_i      (prepared),
+    .body_ready_o    (body_ready),
+    .body_i          (body),
     .ack_valid_i     (ack_valid),
     .ack_ready_o     (ack_ready),
     .ack_i           (ack),

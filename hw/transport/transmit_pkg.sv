@@ -14,34 +14,74 @@ package transmit_pkg;
     logic        fetch_epoch;
     ring_index_t index;
     logic [4:0]  units;
-    mtu_e        mtu;
+    format_t     format;
   } batch_t;
 
   // One descriptor of a batch, or an empty batch. Its index is the descriptor's own.
   typedef struct packed {
-    logic           marker;
-    logic           switches;
-    side_t          side;
-    logic           fetch_epoch;
-    ring_index_t    index;
-    mtu_e           mtu;
-    logic           present;
-    list_position_t position;
-    record_t        record;
-    logic           is_write;
-    logic           has_immediate;
-    logic           fence;
-    logic           solicited;
-    logic           is_inline;
-    address_t       remote_address;
-    logic [31:0]    remote_key;
-    logic [31:0]    immediate;  // The MSN, in a READ response.
-    psn_t           response_psn;
+    logic             marker;
+    logic             switches;
+    side_t            side;
+    logic             fetch_epoch;
+    ring_index_t      index;
+    format_t          format;
+    logic             present;
+    list_position_t   position;
+    record_t          record;
+    work_opcode_e     opcode;
+    logic             fence;
+    logic             solicited;
+    logic             is_inline;
+    address_t         remote_address;
+    logic [31:0]      remote_key;
+    logic [31:0]      immediate;  // The MSN, in a response.
+    psn_t             response_psn;
+    descriptor_body_t body;
   } work_t;
 
-  typedef enum logic [1:0] {
+  // The requester's place in a ring.
+  typedef struct packed {
+    ring_index_t   index;
+    packet_index_t packet;  // Within the descriptor.
+    seq_t          psn;
+    read_count_t   reads;   // READs and atomics before the cursor.
+    ring_index_t   begun;   // Behind the last descriptor that was ever begun.
+    logic          rewind_epoch;
+    logic          fetch_epoch;
+    logic          flushing;
+  } cursor_t;
+
+  // What the requester does next with a descriptor.
+  typedef enum logic [3:0] {
+    DoMarker,
+    DoDiscard,   // The descriptor is not wanted.
+    DoJump,      // Move the cursor to where the completer or the responder wants it.
+    DoSeek,      // Hand the queue back.
+    DoPark,      // Hand it back until something changes.
+    DoWait,
+    DoSkip,
+    DoFlush,
+    DoRefuse,
+    DoRefuseBind,
+    DoEdit,      // Ask for a bind or an invalidation, which then passes or is refused.
+    DoPass,      // It is done without a packet.
+    DoAnnounce,  // The queue has drained.
+    DoSend
+  } send_action_e;
+
+  // Why a request cannot begin yet.
+  typedef struct packed {
+    logic fence;
+    logic read_limit;
+    logic window_end;
+  } obstacles_t;
+
+  typedef enum logic [2:0] {
     OutgoingPacket,
+    OutgoingSilent,  // A bind or invalidation that is done, or a response that is left out.
     OutgoingMalformed,
+    OutgoingUnbound,
+    OutgoingDrained,
     OutgoingFlush,
     OutgoingMarker
   } outgoing_kind_e;
@@ -57,12 +97,13 @@ package transmit_pkg;
     ring_index_t     index;
     logic [2:0]      units;
     opcode_e         opcode;
+    logic            has_body;  // Its descriptor's body waits in a queue of its own.
     logic            solicited;
     logic            ack_request;
     address_t        address;
     logic [31:0]     rkey;
     logic [31:0]     dma_length;
-    logic [31:0]     immediate;  // The MSN, in a READ response.
+    logic [31:0]     immediate;  // The MSN, in a response.
     payload_length_t payload_length;
   } outgoing_t;
 

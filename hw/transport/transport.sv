@@ -1,4 +1,4 @@
-// The reliable connection service: the QP state machine, and the two paths that it governs.
+// The QP state machine, and the two paths that it governs.
 module transport
   import abi_pkg::*;
   import descriptor_pkg::*;
@@ -14,12 +14,17 @@ module transport
   input  logic [63:0]                  time_ns_i,
   output logic [63:0]                  wake_at_o,
   input  key_update_t                  key_update_i,
+  output logic        [KeyEditors-1:0] edit_valid_o,
+  output key_edit_t   [KeyEditors-1:0] edit_o,
+  input  logic        [KeyEditors-1:0] edit_done_i,
+  input  logic                         edit_ok_i,
   input  logic                         doorbell_valid_i,
   output logic                         doorbell_ready_o,
   input  doorbell_t                    doorbell_i,
   input  logic                         qp_command_valid_i,
   input  command_e                     qp_command_i,
   input  qp_config_t                   qp_config_i,
+  input  path_t                        path_i,
   output logic                         qp_answer_valid_o,
   output qp_answer_t                   qp_answer_o,
   input  logic                         drain_i,
@@ -109,6 +114,9 @@ module transport
   transmit_path #(.NumQps(NumQps), .NumKeys(NumKeys)) u_transmit (
     .update_i        (update),
     .settings_i      (qp_config_i),
+    .edit_valid_o    (edit_valid_o[0]),
+    .edit_o          (edit_o[0]),
+    .edit_done_i     (edit_done_i[0]),
     .doorbell_valid_i(doorbell_valid && rings_send),
     .doorbell_i      (doorbell),
     .doorbell_ready_o(send_doorbell_ready),
@@ -146,16 +154,19 @@ module transport
   receive_path #(.NumQps(NumQps), .NumKeys(NumKeys)) u_receive (
     .update_i        (update),
     .settings_i      (qp_config_i),
+    .edit_valid_o    (edit_valid_o[1]),
+    .edit_o          (edit_o[1]),
+    .edit_done_i     (edit_done_i[1]),
     .doorbell_valid_i(doorbell_valid && !rings_send),
     .doorbell_i      (doorbell),
     .doorbell_ready_o(receive_doorbell_ready),
     .packet_valid_i  (rx_packet_valid_i),
     .packet_ready_o  (rx_packet_ready_o),
     .packet_i        (rx_packet_i),
-    .read_valid_o    (line_read_valid_o[2:1]),
-    .read_ready_i    (line_read_ready_i[2:1]),
-    .read_o          (line_read_o[2:1]),
-    .line_valid_i    (line_valid_i[2:1]),
+    .read_valid_o    (line_read_valid_o[RingReaders-1:1]),
+    .read_ready_i    (line_read_ready_i[RingReaders-1:1]),
+    .read_o          (line_read_o[RingReaders-1:1]),
+    .line_valid_i    (line_valid_i[RingReaders-1:1]),
     .failure_valid_o (failure_valid[1]),
     .failure_ready_i (failure_ready[1]),
     .failure_o       (receive_failure),

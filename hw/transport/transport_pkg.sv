@@ -25,6 +25,8 @@ package transport_pkg;
     logic      write_settings;
     logic      load;        // Gives one side's contexts their starting values.
     logic      load_rings;  // The load is on the way to init.
+    logic      turns;       // The state written begins or ends draining.
+    logic      ends_life;   // It resets or frees a QP whose contexts had been loaded.
     side_t     side;
     qp_state_e state;
   } qp_update_t;
@@ -35,9 +37,13 @@ package transport_pkg;
     event_kind_e kind;
   } failure_t;
 
-  function automatic logic side_runs(qp_state_e state, logic responder);
-    return state inside {QpStateReadyToSend, QpStateError}
+  function automatic logic side_is_live(qp_state_e state, logic responder);
+    return state inside {QpStateReadyToSend, QpStateDraining}
         || (responder && state == QpStateReadyToReceive);
+  endfunction
+
+  function automatic logic side_runs(qp_state_e state, logic responder);
+    return side_is_live(state, responder) || state == QpStateError;
   endfunction
 
   // ---- Sequence numbers and sizes ----
@@ -93,6 +99,10 @@ package transport_pkg;
     return {ring.page, 6'b0} + (58'(ring_slot(ring.log2, index)) << stride);
   endfunction
 
+  function automatic logic index_before(ring_index_t a, ring_index_t b);
+    return 1'((a - b) >> (RingIndexBits - 1));
+  endfunction
+
   // A doorbell may move a producer forward by at most one ring.
   function automatic logic within_ring(ring_index_t from, ring_index_t to, logic [3:0] log2);
     return to - from <= ring_index_t'(1) << log2;
@@ -119,9 +129,12 @@ package transport_pkg;
     ring_index_t index;
   } nudge_t;
 
-  typedef enum logic [1:0] {
+  typedef enum logic [2:0] {
     ReportStarted,  // The oldest unacknowledged packet has left.
+    ReportSent,     // An unreliable message has left, up to `psn`.
+    ReportEdited,   // The bind or invalidation at `index` is done.
     ReportFault,    // The message that starts at `psn` cannot be sent.
+    ReportDrained,
     ReportFlush,
     ReportMarker
   } report_kind_e;
@@ -151,8 +164,8 @@ package transport_pkg;
     AnswerNone,
     AnswerNew,        // Replaces the pending acknowledgement.
     AnswerDuplicate,  // The same, unless that is a NAK.
-    AnswerRead,
-    AnswerReadAgain   // A READ that makes the responses still queued useless.
+    AnswerRead,       // A response to a READ or an atomic has been queued.
+    AnswerReadAgain   // One that makes the responses still queued useless.
   } answer_e;
 
   typedef struct packed {
@@ -174,7 +187,7 @@ package transport_pkg;
     ring_index_t index;         // Of the oldest descriptor not completed.
     seq_t        message_psn;   // Its first PSN.
     seq_t        psn;           // The oldest not acknowledged.
-    read_count_t reads;         // READs before it.
+    read_count_t reads;         // READs and atomics before it.
   } oldest_t;
 
   typedef struct packed {
@@ -204,8 +217,8 @@ package transport_pkg;
 
   // The finisher's.
   typedef struct packed {
-    // READs landed on the requester's side. On the responder's, the first index of the response
-    // ring that is still wanted.
+    // READs and atomics landed on the requester's side. On the responder's, the first index of the
+    // response ring that is still wanted.
     ring_index_t count;
     logic        refusing;  // The side's own fault ended the connection.
   } mark_t;
