@@ -6,6 +6,7 @@ py_library(
     testonly = True,
     srcs = ["frames.py"],
     data = ["//tests/captures:softroce"],
+    visibility = ["//tests:__subpackages__"],
 )
 
 [
