@@ -20,6 +20,44 @@ cc_library(
     name = "options",
     hdrs = ["options.h"],
     visibility = ["//sim:users"],
+    deps = ["//driver:address"],
+)
+
+cc_library(
+    name = "identity",
+    hdrs = ["identity.h"],
+    deps = [
+        ":options",
+        "//driver:address",
+    ],
+)
+
+cc_library(
+    name = "statistics",
+    hdrs = ["statistics.h"],
+    visibility = ["//sim:users"],
+    deps = [":options"],
+)
+
+cc_library(
+    name = "foreign_memory",
+    hdrs = ["foreign_memory.h"],
+    visibility = ["//sim:users"],
+)
+
+cc_library(
+    name = "fabric_file",
+    srcs = ["fabric_file.cc"],
+    hdrs = ["fabric_file.h"],
+    copts = ["-O0"],  # It runs once.
+    visibility = ["//sim:users"],
+    deps = [
+        ":options",
+        "//driver:result",
+        "//sim/setup:flaws",
+        "//sim/setup:reader",
+        "//sim/setup:toml",
+    ],
 )
 
 cc_library(
@@ -44,7 +82,10 @@ cc_library(
     hdrs = ["fabric.h"],
     deps = [
         ":events",
+        ":foreign_memory",
+        ":identity",
         ":options",
+        ":statistics",
         "//driver:bus",
         "//driver:result",
         "//sim/base:kernel",
@@ -55,19 +96,26 @@ cc_library(
         "//sim/host",
         "//sim/link",
         "//sim/link:capture",
-        "//sim/link:fate",
+        "//sim/link:switch",
         "//sim/nic:nic_without_engine",
         "//sim/nic:waveform",
+        "//sim/setup:defaults",
+        "//sim/setup:flaws",
         "@system//:systemc",
     ],
 )
 
 cc_library(
     name = "fabric",
-    hdrs = ["fabric.h"],
+    srcs = ["open.cc"],
+    hdrs = [
+        "fabric.h",
+        "open.h",
+    ],
     visibility = ["//sim:users"],
     deps = [
         ":fabric_without_engine",
+        "//driver",
         "//sim/nic:verilated_engine",
     ],
 )

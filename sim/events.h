@@ -28,6 +28,8 @@ struct Fate {
   int duplicates = 0;
   Time delay{0};
   bool keeps_order = false;  // Later frames queue behind a delayed one instead of overtaking it.
+
+  bool corrupted() const { return flipped_bit || bad_fcs; }
 };
 
 // One PCIe transaction, as it reaches host memory. A read covers whole 64-byte lines; a write spans

@@ -4,9 +4,10 @@
 #include <utility>
 
 #include "sim/base/picos.h"
-#include "sim/link/fate.h"
 #include "sim/platform.h"
 #include "sim/runner.h"
+#include "sim/setup/defaults.h"
+#include "sim/setup/flaws.h"
 
 namespace skerry::sim {
 namespace {
@@ -18,6 +19,8 @@ constexpr Time kPowerUpPatience = 10ms;
 // Longer than the slowest host that the options allow. A NIC that is silent fails the run sooner.
 constexpr Time kRegisterPatience = 10s;
 constexpr Picos kIdlePollStep = 100ns;
+// A slice ends at most this long after the fabric fell idle. Finer steps would slow a busy one.
+constexpr Picos kSliceStep = 1us;
 
 class SimulatedBus final : public Bus {
  public:
@@ -76,46 +79,22 @@ Result<void> Require(bool condition, const char* message) {
   return condition ? Result<void>() : Error(ErrorCode::kInvalidArgument, message);
 }
 
-bool IsLatency(Time latency) { return latency >= 2 * kLookahead && latency <= 1ms; }
-
-Result<void> Validate(const FabricOptions& options) {
-  const PcieOptions& pcie = options.pcie;
-  for (const Result<void>& check : {
-           Require(options.nics == 1 || options.nics == Link::kEnds, "nics must be 1 or 2"),
-           Require(pcie.gbps >= 0.1 && pcie.gbps <= 10'000, "pcie.gbps must be from 0.1 to 10,000"),
-           Require(IsLatency(pcie.register_latency),
-                   "pcie.register_latency must be from 20 ns to 1 ms"),
-           Require(IsLatency(pcie.read_latency), "pcie.read_latency must be from 20 ns to 1 ms"),
-           Require(IsLatency(pcie.write_latency), "pcie.write_latency must be from 20 ns to 1 ms"),
-           Require(pcie.max_reads > 0, "pcie.max_reads must be at least 1"),
-           Require(pcie.max_writes > 0, "pcie.max_writes must be at least 1"),
-           Require(options.wave.start >= 0ns, "wave.start must not be negative"),
-           Require(options.pcap_path.empty() || options.pcap_path != options.wave.path,
-                   "the capture and the waveform need different files"),
-       }) {
-    SKERRY_RETURN_IF_ERROR(check);
-  }
-  return Validate(options.faults);
-}
-
-NicIdentity IdentityOf(int nic) {
-  const auto number = static_cast<std::uint8_t>(nic + 1);
-  return {.name = "skerry" + std::to_string(nic),
-          .mac = {0x02, 'S', 'K', 0, 0, number},
-          .ip = {127, 77, 0, number}};
-}
-
 }  // namespace
 
 class Fabric::Impl {
  public:
-  explicit Impl(const FabricOptions& options) : runner(options) {
+  explicit Impl(const FabricOptions& given)
+      : options(given), runner(given), identities(IdentitiesOf(given)) {
     for (int nic = 0; nic < options.nics; ++nic) {
-      identities.push_back(IdentityOf(nic));
       buses.emplace_back(runner, nic);
     }
   }
 
+  Result<void> RequireNic(int nic) const {
+    return Require(nic >= 0 && nic < options.nics, "nic: the fabric has no such NIC");
+  }
+
+  FabricOptions options;
   Runner runner;
   std::vector<NicIdentity> identities;
   std::deque<SimulatedBus> buses;
@@ -137,11 +116,20 @@ Fabric::Fabric(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
 Fabric::~Fabric() = default;
 
+const FabricOptions& Fabric::options() const { return impl_->options; }
+
 int Fabric::nics() const { return static_cast<int>(impl_->buses.size()); }
 
 Bus& Fabric::bus(int nic) { return impl_->buses.at(nic); }
 
 const NicIdentity& Fabric::identity(int nic) const { return impl_->identities.at(nic); }
+
+Result<DeviceAddress> Fabric::MapForeignDma(int nic, std::shared_ptr<ForeignMemory> memory,
+                                            std::uint64_t address, std::uint64_t size,
+                                            DmaAccess access) {
+  SKERRY_RETURN_IF_ERROR(impl_->RequireNic(nic));
+  return Turn(impl_->runner)->host(nic).iommu().Map(std::move(memory), address, size, access);
+}
 
 Time Fabric::Now() const { return impl_->runner.Now(); }
 
@@ -166,27 +154,55 @@ bool Fabric::RunUntilIdle(Time timeout) {
       [&turn] { return !turn->failure() && turn->IsQuiet(); }, kIdlePollStep);
 }
 
+Activity Fabric::RunSlice(Time limit) {
+  Runner& runner = impl_->runner;
+  Turn turn(runner);
+  const auto is_idle = [&turn] { return turn->failure() || turn->IsQuiet(); };
+  const std::uint64_t interrupts = turn->interrupts_raised();
+  runner.Wait(
+      turn, runner.After(limit), Platform::kHostNews,
+      [&] { return is_idle() || turn->interrupts_raised() != interrupts; }, kSliceStep);
+
+  Activity activity{.idle = is_idle(), .failed = turn->failure().has_value()};
+  if (const Time timer = Nanos(turn->NextTimer());
+      activity.idle && !activity.failed && timer < Nanos(kNever)) {
+    activity.next_timer = timer;
+  }
+  return activity;
+}
+
+bool Fabric::interrupted(int nic) const { return Turn(impl_->runner)->host(nic).interrupted(); }
+
 Result<void> Fabric::Inject(int nic, std::span<const std::byte> frame, bool bad_fcs) {
-  SKERRY_RETURN_IF_ERROR(Require(nic >= 0 && nic < nics(), "nic: the fabric has no such NIC"));
+  SKERRY_RETURN_IF_ERROR(impl_->RequireNic(nic));
   SKERRY_RETURN_IF_ERROR(Require(!frame.empty() && frame.size() <= kMaxFrameBytes,
                                  "frame must have from 1 to 65,535 bytes"));
   const Turn turn(impl_->runner);
   if (const auto& failure = turn->failure()) {
     return Error(ErrorCode::kDeviceFailure, *failure);
   }
-  turn->link().Inject(nic, frame, bad_fcs);
+  turn->links().Inject(nic, frame, bad_fcs);
   impl_->runner.NoteActivity();
   return {};
 }
 
 Result<void> Fabric::SetFaults(const LinkFaults& faults) {
+  const Turn turn(impl_->runner);  // So that all change at one moment.
+  for (int nic = 0; nic < nics(); ++nic) {
+    SKERRY_RETURN_IF_ERROR(SetFaults(nic, faults));
+  }
+  return {};
+}
+
+Result<void> Fabric::SetFaults(int nic, const LinkFaults& faults) {
+  SKERRY_RETURN_IF_ERROR(impl_->RequireNic(nic));
   SKERRY_RETURN_IF_ERROR(Validate(faults));
-  Turn(impl_->runner)->link().set_faults(faults);
+  Turn(impl_->runner)->links().set_faults(nic, faults);
   return {};
 }
 
 void Fabric::SetScript(FrameScript script) {
-  Turn(impl_->runner)->link().set_script(std::move(script));
+  Turn(impl_->runner)->links().set_script(std::move(script));
 }
 
 void Fabric::ObserveFrames(FrameObserver observer) {

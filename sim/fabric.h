@@ -6,36 +6,24 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "driver/address.h"
 #include "driver/bus.h"
 #include "driver/result.h"
 #include "sim/events.h"
 #include "sim/foreign_memory.h"
+#include "sim/identity.h"
 #include "sim/options.h"
 #include "sim/statistics.h"
 
 namespace skerry::sim {
 
-// A NIC's NicSetup with the defaults filled in. See sim/open.h for opening it.
-struct NicIdentity {
-  std::string name;
-  MacAddress mac;
-  IpAddress ip;  // The first of `addresses`.
-  std::vector<LocalAddress> addresses;
-  std::uint32_t mtu = 0;
-  LinkOptions link;   // As agreed with the far end.
-  LinkFaults faults;  // At the start.
-};
-
 // Where a fabric stands.
 struct Activity {
   // Nothing will happen before `next_timer`, unless software acts. Also true once it has failed.
   bool idle = false;
-  std::optional<Time> next_timer;  // Only while idle. None: no timer is running.
-  bool failed = false;             // See FabricOptions::on_failure.
+  std::optional<Time> next_timer{};  // Only while idle. None: no timer is running.
+  bool failed = false;               // See FabricOptions::on_failure.
 };
 
 // Simulated NICs, each with a host, and the links between them. Time passes only inside the Run

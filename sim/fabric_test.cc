@@ -82,7 +82,7 @@ std::string CaptureOfALossyRun(FabricOptions options) {
 TEST(FabricTest, NamesItsNics) {
   const auto fabric = Fabric::Create().value();
   EXPECT_EQ(fabric->identity(1).name, "skerry1");
-  EXPECT_THAT(fabric->identity(1).ip, ElementsAre(127, 77, 0, 2));
+  EXPECT_EQ(fabric->identity(1).ip.ToString(), "127.77.0.2");
   EXPECT_NE(fabric->identity(0).mac, fabric->identity(1).mac);
   EXPECT_THROW(fabric->bus(2), std::out_of_range);
 }
@@ -91,7 +91,7 @@ TEST(FabricTest, NamesTheOptionOrFileThatIsWrong) {
   const auto message = [](const FabricOptions& options) {
     return Fabric::Create(options).error().message();
   };
-  EXPECT_THAT(message({.nics = 3}), HasSubstr("nics"));
+  EXPECT_THAT(message({.nics = 65}), HasSubstr("nics"));
   EXPECT_THAT(message({.pcie = {.max_reads = 0}}), HasSubstr("max_reads"));
   EXPECT_THAT(message({.faults = {.loss = 1.5}}), HasSubstr("loss"));
   EXPECT_THAT(message({.pcap_path = TempFile("none/a")}), HasSubstr("none/a: No such file"));

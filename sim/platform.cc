@@ -6,6 +6,7 @@
 
 #include "sim/base/random.h"
 #include "sim/base/transport.h"
+#include "sim/setup/defaults.h"
 
 namespace skerry::sim {
 namespace {
@@ -19,13 +20,35 @@ std::uint64_t SeedFor(std::uint64_t seed, SeedUse use, int nic = 0) {
   return Random(seed).At(static_cast<std::uint64_t>(nic) * kSeedUses + use);
 }
 
-bool IsCorrupted(const Fate& fate) { return fate.flipped_bit || fate.bad_fcs; }
+// NIC n has end n. With a switch, its port n has the nth end behind the NICs'.
+Links::Layout LayoutOf(const FabricOptions& options, const std::vector<NicIdentity>& identities) {
+  Links::Layout layout{.nics = options.nics};
+  if (!SwitchOf(options)) {
+    layout.cables.push_back({0, 1, identities[0].link});
+    return layout;
+  }
+  for (int nic = 0; nic < options.nics; ++nic) {
+    layout.cables.push_back({nic, options.nics + nic, identities[nic].link});
+  }
+  return layout;
+}
+
+void AddTo(Statistics& total, const PortStatistics& port) {
+  total.frames_sent += port.sent.frames;
+  total.frames_lost += port.frames_lost;
+  total.frames_corrupted += port.frames_corrupted;
+  total.frames_duplicated += port.frames_duplicated;
+  total.frames_delayed += port.frames_delayed;
+  total.frames_overrun += port.frames_overrun;
+  total.dma_faults += port.dma_faults;
+  total.nics.push_back(port);
+}
 
 std::string_view CommentOn(const Fate& fate) {
   if (fate.lost) {
     return "lost on the link";
   }
-  if (IsCorrupted(fate)) {
+  if (fate.corrupted()) {
     return "corrupted on the link";
   }
   if (fate.duplicates > 0) {
@@ -36,10 +59,11 @@ std::string_view CommentOn(const Fate& fate) {
 
 }  // namespace
 
+// No NIC's name has a colon, so none can clash with these modules'.
 Platform::Node::Node(const std::string& name, NicOptions nic_options, Host::Options host_options)
     : nic(name.c_str(), std::move(nic_options)),
-      host((name + "_host").c_str(), std::move(host_options)),
-      interrupt((name + "_interrupt").c_str()) {
+      host((name + ":host").c_str(), std::move(host_options)),
+      interrupt((name + ":interrupt").c_str()) {
   host.control.bind(nic.control);
   nic.dma.bind(host.dma);
   nic.interrupt.bind(interrupt);
@@ -48,7 +72,7 @@ Platform::Node::Node(const std::string& name, NicOptions nic_options, Host::Opti
 
 Result<std::unique_ptr<Platform>> Platform::Create(const FabricOptions& options,
                                                    const std::vector<NicIdentity>& identities) {
-  std::unique_ptr<Platform> platform(new Platform(options.seed));
+  std::unique_ptr<Platform> platform(new Platform(options, identities));
   if (!options.pcap_path.empty()) {
     std::vector<std::string> senders;
     senders.reserve(identities.size() + 1);
@@ -61,23 +85,26 @@ Result<std::unique_ptr<Platform>> Platform::Create(const FabricOptions& options,
   if (!options.wave.path.empty()) {
     SKERRY_ASSIGN_OR_RETURN(platform->waveform_, Waveform::Create(options.wave));
   }
-  platform->link_.set_faults(options.faults);
   for (const NicIdentity& identity : identities) {
-    platform->AddNode(options, identity.name);
+    platform->AddNode(options, identity);
+  }
+  if (const auto ethernet_switch = SwitchOf(options)) {
+    platform->AddSwitch(*ethernet_switch, identities, SeedFor(options.seed, kLinkSeed, 1));
   }
   return platform;
 }
 
-Platform::Platform(std::uint64_t seed)
-    : link_("link", SeedFor(seed, kLinkSeed),
-            [this](const Frame& frame, const Fate& fate) { OnFrame(frame, fate); }) {}
+Platform::Platform(const FabricOptions& options, const std::vector<NicIdentity>& identities)
+    : links_(":links", LayoutOf(options, identities), SeedFor(options.seed, kLinkSeed),
+             [this](const Frame& frame, const Fate& fate) { OnFrame(frame, fate); }) {}
 
 Platform::~Platform() { (void)CloseFiles(); }
 
-void Platform::AddNode(const FabricOptions& options, const std::string& name) {
+void Platform::AddNode(const FabricOptions& options, const NicIdentity& identity) {
   const int index = static_cast<int>(nodes_.size());
   NicOptions nic_options{.max_reads = options.pcie.max_reads,
                          .max_writes = options.pcie.max_writes,
+                         .link_gbps = identity.link.gbps,
                          .hostile = options.hostile,
                          .seed = SeedFor(options.seed, kNicSeed, index),
                          .skip_idle = options.skip_idle,
@@ -91,9 +118,26 @@ void Platform::AddNode(const FabricOptions& options, const std::string& name) {
   if (options.hostile) {
     host_options.hostile_seed = SeedFor(options.seed, kHostSeed, index);
   }
-  nodes_.push_back(std::make_unique<Node>(name, std::move(nic_options), std::move(host_options)));
-  nodes_.back()->nic.transmit.bind(link_.from(index));
-  link_.to(index).bind(nodes_.back()->nic.receive);
+  nodes_.push_back(
+      std::make_unique<Node>(identity.name, std::move(nic_options), std::move(host_options)));
+  nodes_.back()->nic.transmit.bind(links_.from(index));
+  links_.to(index).bind(nodes_.back()->nic.receive);
+  links_.set_faults(index, identity.faults);
+}
+
+void Platform::AddSwitch(const SwitchOptions& options, const std::vector<NicIdentity>& identities,
+                         std::uint64_t seed) {
+  std::vector<double> rates;
+  rates.reserve(identities.size());
+  for (const NicIdentity& identity : identities) {
+    rates.push_back(identity.link.gbps);
+  }
+  switch_ = std::make_unique<Switch>(":switch", options, rates, seed);
+  const auto ports = static_cast<int>(rates.size());
+  for (int port = 0; port < ports; ++port) {
+    links_.to(ports + port).bind(switch_->in(port));
+    switch_->out(port).bind(links_.from(ports + port));
+  }
 }
 
 void Platform::RunTo(Picos time, unsigned wanted) {
@@ -128,13 +172,6 @@ void Platform::OnFrame(const Frame& frame, const Fate& fate) {
     capture_->Add(injected ? nodes_.size() : static_cast<std::size_t>(frame.sender), frame.time,
                   frame.bytes, CommentOn(fate));
   }
-  if (!injected) {
-    ++frame_counts_.frames_sent;
-    frame_counts_.frames_lost += fate.lost ? 1 : 0;
-    frame_counts_.frames_corrupted += !fate.lost && IsCorrupted(fate) ? 1 : 0;
-    frame_counts_.frames_duplicated += !fate.lost && fate.duplicates > 0 ? 1 : 0;
-    frame_counts_.frames_delayed += !fate.lost && fate.delay > Time{0} ? 1 : 0;
-  }
   for (const FrameObserver& observer : frame_observers_) {
     observer(frame, fate);
   }
@@ -156,9 +193,9 @@ void Platform::OnDma(int nic, DmaEvent event) {
 }
 
 bool Platform::IsQuiet() const {
-  return link_.IsQuiet() && std::all_of(nodes_.begin(), nodes_.end(), [](const auto& node) {
-           return node->host.IsQuiet() && node->nic.IsQuiet();
-         });
+  return links_.IsQuiet() && (!switch_ || switch_->IsQuiet()) &&
+         std::all_of(nodes_.begin(), nodes_.end(),
+                     [](const auto& node) { return node->host.IsQuiet() && node->nic.IsQuiet(); });
 }
 
 Picos Platform::NextTimer() const {
@@ -169,16 +206,33 @@ Picos Platform::NextTimer() const {
   return first;
 }
 
+std::uint64_t Platform::interrupts_raised() const {
+  std::uint64_t total = 0;
+  for (const auto& node : nodes_) {
+    total += node->host.interrupts_raised();
+  }
+  return total;
+}
+
 Statistics Platform::statistics() const {
-  Statistics total = frame_counts_;
+  Statistics total;
   const auto cycles = static_cast<std::uint64_t>(KernelTime() / kClockPeriod);
   for (const auto& node : nodes_) {
     const NicStatistics nic = node->nic.statistics();
     total.cycles_evaluated += nic.cycles_evaluated;
     total.cycles_skipped += cycles - std::min(cycles, nic.cycles_evaluated);
-    total.frames_overrun += nic.frames_overrun;
     total.model_time += nic.model_time;
-    total.dma_faults += node->dma_faults;
+    PortStatistics port = links_.statistics(static_cast<int>(total.nics.size()));
+    port.frames_overrun = nic.frames_overrun;
+    port.dma_faults = node->dma_faults;
+    port.busy = static_cast<std::int64_t>(nic.cycles_busy) * kClockPeriod;
+    AddTo(total, port);
+  }
+  if (switch_) {
+    total.switch_ports = switch_->statistics();
+    for (const SwitchPortStatistics& port : total.switch_ports) {
+      total.frames_dropped += port.frames_dropped;
+    }
   }
   if (waveform_) {
     total.wave_cut_at = waveform_->cut_at();

@@ -11,13 +11,15 @@
 #include "driver/result.h"
 #include "sim/base/picos.h"
 #include "sim/events.h"
-#include "sim/fabric.h"
 #include "sim/host/host.h"
+#include "sim/identity.h"
 #include "sim/link/capture.h"
 #include "sim/link/link.h"
+#include "sim/link/switch.h"
 #include "sim/nic/nic.h"
 #include "sim/nic/waveform.h"
 #include "sim/options.h"
+#include "sim/statistics.h"
 
 namespace skerry::sim {
 
@@ -35,7 +37,7 @@ class Platform {
   ~Platform();
 
   Host& host(int nic) { return nodes_.at(nic)->host; }
-  Link& link() { return link_; }
+  Links& links() { return links_; }
 
   // Runs up to `time`, or until there is news of a wanted kind or a failure.
   void RunTo(Picos time, unsigned wanted);
@@ -45,6 +47,7 @@ class Platform {
   bool IsQuiet() const;
   Picos NextTimer() const;
 
+  std::uint64_t interrupts_raised() const;
   std::uint64_t dma_writes() const { return dma_writes_; }
   const std::optional<std::string>& failure() const { return failure_; }
   const std::vector<DmaEvent>& dma_faults() const { return dma_faults_; }
@@ -66,9 +69,11 @@ class Platform {
     std::uint64_t dma_faults = 0;
   };
 
-  explicit Platform(std::uint64_t seed);
+  Platform(const FabricOptions& options, const std::vector<NicIdentity>& identities);
 
-  void AddNode(const FabricOptions& options, const std::string& name);
+  void AddNode(const FabricOptions& options, const NicIdentity& identity);
+  void AddSwitch(const SwitchOptions& options, const std::vector<NicIdentity>& identities,
+                 std::uint64_t seed);
   void OnFrame(const Frame& frame, const Fate& fate);
   void OnDma(int nic, DmaEvent event);
   void OnFailure(const std::string& message);
@@ -77,7 +82,8 @@ class Platform {
   std::optional<Capture> capture_;
   std::unique_ptr<Waveform> waveform_;
   std::optional<Error> file_error_;
-  Link link_;
+  Links links_;
+  std::unique_ptr<Switch> switch_;
   std::vector<std::unique_ptr<Node>> nodes_;
 
   bool running_ = false;
@@ -85,7 +91,6 @@ class Platform {
   std::optional<std::string> failure_;
   std::uint64_t dma_writes_ = 0;
   std::vector<DmaEvent> dma_faults_;
-  Statistics frame_counts_;
   // Lists, because an observer may add another while it runs.
   std::list<FrameObserver> frame_observers_;
   std::list<DmaObserver> dma_observers_;

@@ -16,7 +16,7 @@
 #include "driver/result.h"
 #include "sim/base/kernel.h"
 #include "sim/base/picos.h"
-#include "sim/fabric.h"
+#include "sim/identity.h"
 #include "sim/options.h"
 #include "sim/platform.h"
 

@@ -13,6 +13,12 @@
 // The two ends of a socket that carries Ethernet frames.
 namespace skerry::sim {
 
+// Either may be left unbound.
+using FrameInSocket =
+    tlm::tlm_target_socket<32, tlm::tlm_base_protocol_types, 1, sc_core::SC_ZERO_OR_MORE_BOUND>;
+using FrameOutSocket =
+    tlm::tlm_initiator_socket<32, tlm::tlm_base_protocol_types, 1, sc_core::SC_ZERO_OR_MORE_BOUND>;
+
 class FrameSender final : public Initiator {
  public:
   FrameSender() { payload_.set_extension(fcs_); }

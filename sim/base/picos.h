@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -22,15 +23,23 @@ constexpr std::chrono::nanoseconds Nanos(Picos time) {
   return std::chrono::floor<std::chrono::nanoseconds>(time);
 }
 
-// The reference platform's Ethernet.
-inline constexpr Picos kCableDelay{10'000};
+// Ethernet.
 inline constexpr std::size_t kFrameOverheadBytes = 24;  // Preamble, FCS and gap.
 inline constexpr std::size_t kMinFrameBytes = 60;
 inline constexpr std::size_t kMaxFrameBytes = 65'535;
 
-constexpr Picos WireTime(std::size_t bytes) { return Picos{80} * static_cast<std::int64_t>(bytes); }
+constexpr Picos WireTime(std::size_t bytes, double gbps = 100) {
+  return std::chrono::ceil<Picos>(
+      std::chrono::duration<double, std::pico>(8000 * static_cast<double>(bytes) / gbps));
+}
 
-// The host and the link announce every input of a NIC at least this long before it arrives.
-inline constexpr Picos kLookahead = kCableDelay;
+// With padding and overhead.
+constexpr Picos FrameTime(std::size_t bytes, double gbps) {
+  return WireTime(std::max(bytes, kMinFrameBytes) + kFrameOverheadBytes, gbps);
+}
+
+// The host and the link announce every input of a NIC at least this long before it arrives. So no
+// cable is shorter.
+inline constexpr Picos kLookahead{10'000};
 
 }  // namespace skerry::sim

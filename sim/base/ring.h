@@ -18,6 +18,7 @@ class Ring {
   std::size_t size() const { return size_; }
   T& front() { return slots_[head_]; }
   const T& front() const { return slots_[head_]; }
+  T& operator[](std::size_t index) { return slots_[(head_ + index) & mask_]; }
 
   // The new last slot still holds an old element, whose buffers can serve again.
   T& Push() {

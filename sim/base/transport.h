@@ -50,7 +50,16 @@ struct ValueExtension : tlm::tlm_extension<Self> {
 struct BurstExtension : ValueExtension<BurstExtension> {
   std::uint8_t axi_id = 0;
   bool opens_burst = true;
+  bool ends_burst = true;
+  std::size_t bytes_left = 0;  // Of a read: from this piece's start to the burst's end.
 };
+
+// A transaction without the extension is a burst of its own.
+inline const BurstExtension& BurstOf(const tlm::tlm_generic_payload& payload) {
+  static const BurstExtension kAlone;
+  const auto* burst = payload.get_extension<BurstExtension>();
+  return burst == nullptr ? kAlone : *burst;
+}
 
 // On a frame: the receiving MAC is to find its FCS wrong.
 struct FcsExtension : ValueExtension<FcsExtension> {

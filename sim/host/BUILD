@@ -17,13 +17,20 @@ cc_library(
         "//driver:bus",
         "//driver:result",
         "//sim:events",
+        "//sim:foreign_memory",
     ],
 )
 
 cc_library(
     name = "host",
-    srcs = ["host.cc"],
-    hdrs = ["host.h"],
+    srcs = [
+        "host.cc",
+        "memory_port.cc",
+    ],
+    hdrs = [
+        "host.h",
+        "memory_port.h",
+    ],
     deps = [
         ":iommu",
         ":pcie_lane",
@@ -33,6 +40,7 @@ cc_library(
         "//sim/base:agenda",
         "//sim/base:picos",
         "//sim/base:random",
+        "//sim/base:ring",
         "//sim/base:transport",
         "@system//:systemc",
     ],

@@ -77,9 +77,8 @@ tlm::tlm_sync_enum Host::nb_transport_fw(tlm::tlm_generic_payload& payload, tlm:
   if (phase != tlm::BEGIN_REQ) {
     return tlm::TLM_COMPLETED;
   }
-  const auto* burst = payload.get_extension<BurstExtension>();
-  const std::size_t id = burst == nullptr ? 0 : burst->axi_id;
-  const bool opens_burst = burst == nullptr || burst->opens_burst;
+  const std::size_t id = BurstOf(payload).axi_id;
+  const bool opens_burst = BurstOf(payload).opens_burst;
   const Picos now = KernelTime();
   const Picos ready = now + ToPicos(delay);
   const Picos taken = std::max(ready, to_host_.StartOf(ready) - kRequestBuffering);
@@ -120,7 +119,7 @@ void Host::Do(const Task& task, Picos now) {
   tlm::tlm_generic_payload* payload = task.payload;
   switch (task.step) {
     case Step::kRead: {
-      const Iommu::Access access = iommu_.Read(payload->get_address(), DataOf(*payload));
+      const Iommu::Access access = memory_.Read(*payload);
       const Picos sent = to_nic_.Send(now, payload->get_data_length());
       Answer(*payload, access, sent + Picos{options_.pcie.read_latency} / 2 - now);
       Report(*payload, access, now);
@@ -128,15 +127,11 @@ void Host::Do(const Task& task, Picos now) {
       break;
     }
     case Step::kAnswerWrite:
-      Answer(*payload, iommu_.Translate(payload->get_address(), payload->get_data_length(), true),
-             kLookahead);
+      Answer(*payload, memory_.AnswerWrite(*payload), kLookahead);
       agenda_.Add(now + kLookahead, {Step::kLandWrite, payload}, /*rank=*/-1);
       break;
     case Step::kLandWrite:
-      Report(*payload,
-             iommu_.Write(payload->get_address(), DataOf(*payload),
-                          {payload->get_byte_enable_ptr(), payload->get_byte_enable_length()}),
-             now);
+      Report(*payload, memory_.LandWrite(), now);
       payload->release();
       break;
     case Step::kRegisterAnswer:
@@ -144,6 +139,7 @@ void Host::Do(const Task& task, Picos now) {
       break;
     case Step::kRaise:
       interrupted_ = true;
+      ++interrupts_raised_;
       options_.on_news();
       break;
     case Step::kLower:

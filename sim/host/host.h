@@ -15,12 +15,13 @@
 #include "sim/base/transport.h"
 #include "sim/events.h"
 #include "sim/host/iommu.h"
+#include "sim/host/memory_port.h"
 #include "sim/host/pcie_lane.h"
 #include "sim/options.h"
 
 namespace skerry::sim {
 
-// The computer around one NIC: its PCIe link, its IOMMU, and this process's memory behind that.
+// The computer around one NIC: its PCIe link, its IOMMU, and the memory behind that.
 // Every call to the NIC annotates at least kLookahead.
 class Host : public sc_core::sc_module, private Initiator, private Target {
  public:
@@ -45,6 +46,7 @@ class Host : public sc_core::sc_module, private Initiator, private Target {
 
   Iommu& iommu() { return iommu_; }
   bool interrupted() const { return interrupted_; }
+  std::uint64_t interrupts_raised() const { return interrupts_raised_; }
   bool IsQuiet() const { return agenda_.empty(); }
 
   // Both accesses need room, as a processor needs PCIe credits. `value` is set when the answer has
@@ -92,6 +94,7 @@ class Host : public sc_core::sc_module, private Initiator, private Target {
 
   const Options options_;
   Iommu iommu_;
+  MemoryPort memory_{iommu_};
   PcieLane to_host_{options_.pcie.gbps};
   PcieLane to_nic_{options_.pcie.gbps};
   Agenda<Task> agenda_;
@@ -101,6 +104,7 @@ class Host : public sc_core::sc_module, private Initiator, private Target {
   std::vector<RegisterPayload> accesses_{kMaxRegisterAccesses};
   std::vector<RegisterPayload*> free_accesses_;
   bool interrupted_ = false;
+  std::uint64_t interrupts_raised_ = 0;
 };
 
 }  // namespace skerry::sim

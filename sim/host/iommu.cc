@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 #include <string>
+#include <utility>
 
 namespace skerry::sim {
 namespace {
@@ -44,21 +46,61 @@ void CopyAscending(std::span<std::byte> target, const std::byte* source) {
   }
 }
 
+// Stores `size` bytes, from `offset` in the write.
+bool StoreRun(const Iommu::Access& access, std::span<const std::byte> data, std::size_t offset,
+              std::size_t size) {
+  const std::size_t place = offset - access.offset;
+  if (access.foreign != nullptr) {
+    return access.foreign->Write(access.foreign_address + place, data.subspan(offset, size));
+  }
+  CopyAscending(access.memory.subspan(place, size), &data[offset]);
+  return true;
+}
+
+// The first place from `begin` to `end` whose byte is enabled, or is not.
+std::size_t FindByte(std::span<const unsigned char> enables, std::size_t begin, std::size_t end,
+                     bool enabled) {
+  if (enables.empty()) {
+    return enabled ? begin : end;
+  }
+  while (begin < end && (enables[begin] != 0) != enabled) {
+    ++begin;
+  }
+  return begin;
+}
+
 }  // namespace
 
 Result<DeviceAddress> Iommu::Map(std::span<const std::byte> memory, DmaAccess access) {
-  if (memory.empty() || memory.data() == nullptr) {
+  return Add({.size = memory.data() == nullptr ? 0 : memory.size(),
+              .writable = access == DmaAccess::kReadWrite,
+              .memory = const_cast<std::byte*>(memory.data())},
+             reinterpret_cast<std::uintptr_t>(memory.data()));
+}
+
+Result<DeviceAddress> Iommu::Map(std::shared_ptr<ForeignMemory> memory, std::uint64_t address,
+                                 std::uint64_t size, DmaAccess access) {
+  if (memory == nullptr || size > std::numeric_limits<std::uint64_t>::max() - address) {
+    return Error(ErrorCode::kInvalidArgument, "memory: it is null, or its addresses wrap around");
+  }
+  return Add({.size = size,
+              .writable = access == DmaAccess::kReadWrite,
+              .foreign = std::move(memory),
+              .foreign_address = address},
+             address);
+}
+
+Result<DeviceAddress> Iommu::Add(Mapping mapping, std::uint64_t host_address) {
+  if (mapping.size == 0) {
     return Error(ErrorCode::kInvalidArgument, "memory: an empty buffer cannot be mapped");
   }
-  const DeviceAddress address =
-      next_page_ + reinterpret_cast<std::uintptr_t>(memory.data()) % kPageBytes;
-  if (address >= kAddressLimit || memory.size() > kAddressLimit - address) {
+  const DeviceAddress address = next_page_ + host_address % kPageBytes;
+  if (address >= kAddressLimit || mapping.size > kAddressLimit - address) {
     return Error(ErrorCode::kOutOfMemory, "memory: no device addresses are left for it");
   }
-  const DeviceAddress end = RoundUp(address + memory.size(), kPageBytes);
-  mappings_[end] = {.address = address,
-                    .memory = {const_cast<std::byte*>(memory.data()), memory.size()},
-                    .writable = access == DmaAccess::kReadWrite};
+  const DeviceAddress end = RoundUp(address + mapping.size, kPageBytes);
+  mapping.address = address;
+  mappings_[end] = std::move(mapping);
   next_page_ = end + kPageBytes;
   return address;
 }
@@ -82,50 +124,66 @@ Iommu::Access Iommu::Translate(DeviceAddress address, std::size_t size, bool wri
     return {.outcome = Outcome::kReadOnly};
   }
 
-  Access access;
-  const DeviceAddress mapping_end = mapping.address + mapping.memory.size();
+  Access access{.foreign = mapping.foreign.get()};
+  const DeviceAddress mapping_end = mapping.address + mapping.size;
   const DeviceAddress begin = std::max(address, mapping.address);
   const DeviceAddress end = std::min(address + size, mapping_end);
   if (begin < end) {
-    access.memory = mapping.memory.subspan(begin - mapping.address, end - begin);
+    access.size = end - begin;
     access.offset = begin - address;
+    if (access.foreign != nullptr) {
+      access.foreign_address = mapping.foreign_address + (begin - mapping.address);
+    } else {
+      access.memory = {mapping.memory + (begin - mapping.address), access.size};
+    }
   }
-  const bool inside = write ? access.memory.size() == size
+  const bool inside = write ? access.size == size
                             : address >= RoundDown(mapping.address, kLineBytes) &&
                                   address + size <= RoundUp(mapping_end, kLineBytes);
   access.outcome = inside ? Outcome::kOk : Outcome::kOutsideBuffer;
   return access;
 }
 
-Iommu::Access Iommu::Read(DeviceAddress address, std::span<std::byte> data) const {
-  const Access access = Translate(address, data.size(), /*write=*/false);
-  if (access.memory.size() != data.size()) {
-    std::fill(data.begin(), data.end(), kFiller);
+Iommu::Access Iommu::TranslateWrite(DeviceAddress address, std::size_t size,
+                                    std::span<const unsigned char> enables) const {
+  Access access = Translate(address, size, /*write=*/true);
+  if (access.outcome == Outcome::kOutsideBuffer &&
+      FindByte(enables, 0, access.offset, true) == access.offset &&
+      FindByte(enables, access.offset + access.size, size, true) == size) {
+    access.outcome = Outcome::kOk;
   }
-  std::copy(access.memory.begin(), access.memory.end(), data.subspan(access.offset).begin());
   return access;
+}
+
+Iommu::Access Iommu::Load(Access access, std::span<std::byte> data) {
+  const std::span<std::byte> part = data.subspan(access.offset, access.size);
+  if (part.size() != data.size()) {
+    std::ranges::fill(data, kFiller);
+  }
+  if (access.foreign == nullptr) {
+    std::ranges::copy(access.memory, part.begin());
+  } else if (!part.empty() && !access.foreign->Read(access.foreign_address, part)) {
+    std::ranges::fill(part, kFiller);
+    access.outcome = Outcome::kUnreachable;
+  }
+  return access;
+}
+
+Iommu::Access Iommu::Read(DeviceAddress address, std::span<std::byte> data) const {
+  return Load(Translate(address, data.size(), /*write=*/false), data);
 }
 
 Iommu::Access Iommu::Write(DeviceAddress address, std::span<const std::byte> data,
                            std::span<const unsigned char> enables) const {
-  Access access = Translate(address, data.size(), /*write=*/true);
-  if (enables.empty()) {
-    CopyAscending(access.memory, data.data() + access.offset);
-    return access;
-  }
-  if (access.refused()) {
-    return access;
-  }
-  access.outcome = Outcome::kOk;
-  for (std::size_t byte = 0; byte < data.size(); ++byte) {
-    if (enables[byte] == 0) {
-      continue;
+  Access access = TranslateWrite(address, data.size(), enables);
+  const std::size_t end = access.offset + access.size;
+  for (std::size_t run = FindByte(enables, access.offset, end, true); run < end;) {
+    const std::size_t hole = FindByte(enables, run, end, false);
+    if (!StoreRun(access, data, run, hole - run)) {
+      access.outcome = Outcome::kUnreachable;
+      break;
     }
-    if (byte >= access.offset && byte - access.offset < access.memory.size()) {
-      StoreByte(&access.memory[byte - access.offset], data[byte]);
-    } else {
-      access.outcome = Outcome::kOutsideBuffer;
-    }
+    run = FindByte(enables, hole, end, true);
   }
   return access;
 }

@@ -8,7 +8,6 @@ cc_library(
     srcs = ["fate.cc"],
     hdrs = ["fate.h"],
     deps = [
-        "//driver:result",
         "//sim:events",
         "//sim:options",
         "//sim/base:random",
@@ -33,6 +32,22 @@ cc_library(
         ":fate",
         "//sim:events",
         "//sim:options",
+        "//sim:statistics",
+        "//sim/base:agenda",
+        "//sim/base:frame_sockets",
+        "//sim/base:picos",
+        "//sim/base:random",
+        "@system//:systemc",
+    ],
+)
+
+cc_library(
+    name = "switch",
+    srcs = ["switch.cc"],
+    hdrs = ["switch.h"],
+    deps = [
+        "//sim:options",
+        "//sim:statistics",
         "//sim/base:agenda",
         "//sim/base:frame_sockets",
         "//sim/base:picos",

@@ -1,27 +1,8 @@
 #include "sim/link/fate.h"
 
-#include <chrono>
 #include <cstdint>
-#include <string>
-#include <utility>
 
 namespace skerry::sim {
-
-Result<void> Validate(const LinkFaults& faults) {
-  for (const auto& [name, chance] : {std::pair{"loss", faults.loss},
-                                     {"corruption", faults.corruption},
-                                     {"duplication", faults.duplication},
-                                     {"reordering", faults.reordering},
-                                     {"delay", faults.delay}}) {
-    if (!(chance >= 0 && chance <= 1)) {
-      return Error(ErrorCode::kInvalidArgument, std::string(name) + " must be from 0 to 1");
-    }
-  }
-  if (faults.max_delay < Time{1} || faults.max_delay > std::chrono::seconds{1}) {
-    return Error(ErrorCode::kInvalidArgument, "max_delay must be from 1 ns to 1 s");
-  }
-  return {};
-}
 
 Fate DrawFate(const LinkFaults& faults, std::size_t frame_bytes, Random& random) {
   Random dice(random.Next());

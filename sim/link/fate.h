@@ -2,15 +2,11 @@
 
 #include <cstddef>
 
-#include "driver/result.h"
 #include "sim/base/random.h"
 #include "sim/events.h"
 #include "sim/options.h"
 
 namespace skerry::sim {
-
-// Fails with kInvalidArgument, naming the field.
-Result<void> Validate(const LinkFaults& faults);
 
 // Takes one draw from `random` whatever the faults are, so that turning one fault on does not move
 // the others to different frames.

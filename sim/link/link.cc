@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include "sim/link/fate.h"
 
@@ -11,46 +12,79 @@ namespace {
 // Of frames that are due together, those that were held go first, and then by sender.
 constexpr int kHeldRank = Frame::kInjected - 1;
 
+constexpr std::size_t kSourceAddressBegin = 6;
+constexpr std::size_t kSourceAddressEnd = 12;
+
 // No faster than the wire, nor than a receiver's port, which takes 64 bytes a cycle.
-Picos InjectionTime(std::size_t bytes) {
+Picos InjectionTime(std::size_t bytes, double gbps) {
   const auto beats = static_cast<std::int64_t>((bytes + 63) / 64);
-  return std::max<Picos>(WireTime(std::max(bytes, kMinFrameBytes) + kFrameOverheadBytes),
-                         beats * kClockPeriod);
+  return std::max<Picos>(FrameTime(bytes, gbps), beats * kClockPeriod);
+}
+
+bool DamagesSourceAddress(const Fate& fate) {
+  return fate.flipped_bit && *fate.flipped_bit / 8 >= kSourceAddressBegin &&
+         *fate.flipped_bit / 8 < kSourceAddressEnd;
+}
+
+void Count(std::size_t bytes, Picos last_bit, double gbps, Traffic& traffic) {
+  if (traffic.frames++ == 0) {
+    traffic.first = Nanos(last_bit - FrameTime(bytes, gbps));
+  }
+  traffic.bytes += bytes;
+  traffic.last = Nanos(last_bit);
+}
+
+void Count(const Fate& fate, FaultCounts& counts) {
+  if (fate.lost) {
+    ++counts.frames_lost;
+    return;
+  }
+  counts.frames_corrupted += fate.corrupted() ? 1 : 0;
+  counts.frames_duplicated += fate.duplicates > 0 ? 1 : 0;
+  counts.frames_delayed += fate.delay > Time{0} ? 1 : 0;
 }
 
 }  // namespace
 
-Link::End::End(Link& link, int index, std::uint64_t seed)
+Links::End::End(Links& links, int index, int peer, const LinkOptions& link, std::uint64_t seed)
     : from(("from" + std::to_string(index)).c_str()),
       to(("to" + std::to_string(index)).c_str()),
-      receiver([&link, index](std::span<const std::byte> frame, bool bad_fcs, Picos time) {
-        link.Accept(index, 1 - index, frame, bad_fcs, time);
+      receiver([&links, index, peer](std::span<const std::byte> frame, bool bad_fcs, Picos time) {
+        links.Accept(index, peer, frame, bad_fcs, time);
       }),
+      options(link),
       random(Random(seed).At(index)) {
   from.bind(receiver);
   to.bind(sender);
 }
 
-Link::Link(const sc_core::sc_module_name& name, std::uint64_t seed, FrameObserver observer)
+Links::Links(const sc_core::sc_module_name& name, const Layout& layout, std::uint64_t seed,
+             FrameObserver observer)
     : sc_module(name),
+      nics_(layout.nics),
       observer_(std::move(observer)),
-      ends_{std::make_unique<End>(*this, 0, seed), std::make_unique<End>(*this, 1, seed)} {
+      ends_(2 * layout.cables.size()) {
+  for (const auto& [one, other, options] : layout.cables) {
+    ends_.at(one) = std::make_unique<End>(*this, one, other, options, seed);
+    ends_.at(other) = std::make_unique<End>(*this, other, one, options, seed);
+  }
   SC_METHOD(RunAgenda);
   sensitive << agenda_.event();
 }
 
-void Link::set_script(FrameScript script) {
+void Links::set_script(FrameScript script) {
   script_ = script ? std::make_shared<const FrameScript>(std::move(script)) : nullptr;
 }
 
-void Link::Inject(int to_end, std::span<const std::byte> frame, bool bad_fcs) {
-  Picos& free_at = ends_.at(to_end)->injector_free_at;
-  free_at = std::max(free_at, KernelTime()) + InjectionTime(frame.size());
-  Accept(Frame::kInjected, to_end, frame, bad_fcs, free_at);
+void Links::Inject(int to_end, std::span<const std::byte> frame, bool bad_fcs) {
+  End& end = *ends_.at(to_end);
+  end.injector_free_at =
+      std::max(end.injector_free_at, KernelTime()) + InjectionTime(frame.size(), end.options.gbps);
+  Accept(Frame::kInjected, to_end, frame, bad_fcs, end.injector_free_at);
 }
 
-void Link::Accept(int sender, int receiver, std::span<const std::byte> frame, bool bad_fcs,
-                  Picos time) {
+void Links::Accept(int sender, int receiver, std::span<const std::byte> frame, bool bad_fcs,
+                   Picos time) {
   if (free_parcels_.empty()) {
     free_parcels_.push_back(&parcels_.emplace_back());
   }
@@ -64,7 +98,7 @@ void Link::Accept(int sender, int receiver, std::span<const std::byte> frame, bo
   agenda_.Add(time, &parcel, sender);
 }
 
-void Link::RunAgenda() {
+void Links::RunAgenda() {
   agenda_.RunDue([this](Parcel* parcel, Picos now) {
     if (parcel->held) {
       Deliver(*parcel, now);
@@ -74,18 +108,31 @@ void Link::RunAgenda() {
   });
 }
 
-void Link::Depart(Parcel& parcel, Picos now) {
-  const Frame frame{.sender = parcel.sender, .time = Nanos(now), .bytes = parcel.bytes};
+void Links::DecideFate(Parcel& parcel, const Frame& frame) {
+  End& sender = *ends_[parcel.sender];
   Fate& fate = parcel.fate;
-  if (parcel.sender != Frame::kInjected) {
-    const bool sent_bad = fate.bad_fcs;
-    fate = DrawFate(faults_, frame.bytes.size(), ends_.at(parcel.sender)->random);
-    fate.bad_fcs = fate.bad_fcs || sent_bad;
-    if (const auto script = script_) {
-      (*script)(frame, fate);
-    }
+  const bool sent_bad = fate.bad_fcs;
+  fate = DrawFate(sender.faults, frame.bytes.size(), sender.random);
+  // A flipped bit can make one NIC's address of another's. A switch that learnt it would cut that
+  // NIC off until it next sends, which is too much for one bad frame.
+  fate.bad_fcs = fate.bad_fcs || sent_bad || (ends_.size() > 2 && DamagesSourceAddress(fate));
+  if (const auto script = script_) {
+    (*script)(frame, fate);
   }
-  observer_(frame, fate);
+  Count(fate, sender.statistics);
+}
+
+void Links::Depart(Parcel& parcel, Picos now) {
+  const Frame frame{.sender = parcel.sender, .time = Nanos(now), .bytes = parcel.bytes};
+  const Fate& fate = parcel.fate;
+  End& receiver = *ends_[parcel.receiver];
+  if (IsNic(parcel.sender)) {
+    DecideFate(parcel, frame);
+    Count(frame.bytes.size(), now, receiver.options.gbps, ends_[parcel.sender]->statistics.sent);
+  }
+  if (IsNic(parcel.sender) || parcel.sender == Frame::kInjected) {
+    observer_(frame, fate);
+  }
   if (fate.lost) {
     free_parcels_.push_back(&parcel);
     return;
@@ -95,12 +142,13 @@ void Link::Depart(Parcel& parcel, Picos now) {
     parcel.bytes[*fate.flipped_bit / 8 % parcel.bytes.size()] ^= std::byte{1}
                                                                  << (*fate.flipped_bit % 8);
   }
-  Picos& blocked_until = ends_.at(parcel.receiver)->blocked_until;
   const Picos delay = std::clamp(SaturatedPicos(fate.delay), Picos{0}, kNever - now);
-  const Picos release = std::max(now + delay, blocked_until);
+  const Picos enters_cable = std::max(now + delay, receiver.blocked_until);
   if (fate.keeps_order) {
-    blocked_until = release;
+    receiver.blocked_until = enters_cable;
   }
+  // A long cable holds more frames than a MAC would.
+  const Picos release = enters_cable + receiver.options.latency - kLookahead;
   if (release == now) {
     Deliver(parcel, now);
   } else {
@@ -109,11 +157,12 @@ void Link::Depart(Parcel& parcel, Picos now) {
   }
 }
 
-void Link::Deliver(Parcel& parcel, Picos now) {
+void Links::Deliver(Parcel& parcel, Picos now) {
   End& end = *ends_.at(parcel.receiver);
   if (end.to.size() != 0) {
     for (int copy = 0; copy <= std::max(parcel.fate.duplicates, 0); ++copy) {
-      end.sender.Send(*end.to[0], parcel.bytes, parcel.fate.bad_fcs, now + kCableDelay);
+      end.sender.Send(*end.to[0], parcel.bytes, parcel.fate.bad_fcs, now + kLookahead);
+      Count(parcel.bytes.size(), now + kLookahead, end.options.gbps, end.statistics.received);
     }
   }
   free_parcels_.push_back(&parcel);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -8,7 +7,6 @@
 #include <span>
 #include <systemc>
 #include <tlm>
-#include <utility>
 #include <vector>
 
 #include "sim/base/agenda.h"
@@ -17,41 +15,56 @@
 #include "sim/base/random.h"
 #include "sim/events.h"
 #include "sim/options.h"
+#include "sim/statistics.h"
 
 namespace skerry::sim {
 
-// A cable between ends 0 and 1, with its faults. The senders' MACs keep to the line rate. An end
-// may be left unbound, and frames to it then vanish.
-class Link : public sc_core::sc_module {
+// All the cables of a fabric, with their faults. They are one module so that frames that leave at
+// the same moment have one order, however far each NIC has run ahead. The senders keep to the line
+// rate. An end may be left unbound, and frames to it then vanish.
+class Links : public sc_core::sc_module {
  public:
-  static constexpr int kEnds = 2;
+  struct Cable {
+    int one_end = 0;
+    int other_end = 1;
+    LinkOptions options{};
+  };
 
-  using InSocket =
-      tlm::tlm_target_socket<32, tlm::tlm_base_protocol_types, 1, sc_core::SC_ZERO_OR_MORE_BOUND>;
-  using OutSocket = tlm::tlm_initiator_socket<32, tlm::tlm_base_protocol_types, 1,
-                                              sc_core::SC_ZERO_OR_MORE_BOUND>;
+  struct Layout {
+    // The ends below this are the NICs'. Frames from the others are only passing through: they
+    // have been observed already, and have met their fate.
+    int nics = 2;
+    std::vector<Cable> cables{};  // Their ends are numbered from 0, without gaps.
+  };
 
-  SC_HAS_PROCESS(Link);
+  SC_HAS_PROCESS(Links);
   // The observer sees each frame once, in the order in which they leave their senders.
-  Link(const sc_core::sc_module_name& name, std::uint64_t seed, FrameObserver observer);
+  Links(const sc_core::sc_module_name& name, const Layout& layout, std::uint64_t seed,
+        FrameObserver observer);
 
-  InSocket& from(int end) { return ends_.at(end)->from; }
-  OutSocket& to(int end) { return ends_.at(end)->to; }
+  FrameInSocket& from(int end) { return ends_.at(end)->from; }
+  FrameOutSocket& to(int end) { return ends_.at(end)->to; }
 
-  void set_faults(const LinkFaults& faults) { faults_ = faults; }
+  void set_faults(int sender, const LinkFaults& faults) { ends_.at(sender)->faults = faults; }
   void set_script(FrameScript script);
 
   void Inject(int to_end, std::span<const std::byte> frame, bool bad_fcs);
   bool IsQuiet() const { return agenda_.empty(); }
 
+  // The traffic and the faults; the rest is zero.
+  const PortStatistics& statistics(int nic) const { return ends_.at(nic)->statistics; }
+
  private:
   struct End {
-    End(Link& link, int index, std::uint64_t seed);
+    End(Links& links, int index, int peer, const LinkOptions& link, std::uint64_t seed);
 
-    InSocket from;
-    OutSocket to;
+    FrameInSocket from;
+    FrameOutSocket to;
     FrameReceiver receiver;
     FrameSender sender;
+    LinkOptions options;
+    PortStatistics statistics;
+    LinkFaults faults;
     Random random;           // For the frames from this end. The rest is for those to it.
     Picos blocked_until{0};  // By a delayed frame that keeps its place.
     Picos injector_free_at{0};
@@ -65,15 +78,17 @@ class Link : public sc_core::sc_module {
     std::vector<std::byte> bytes;
   };
 
+  bool IsNic(int end) const { return end >= 0 && end < nics_; }
   void Accept(int sender, int receiver, std::span<const std::byte> frame, bool bad_fcs, Picos time);
   void RunAgenda();
+  void DecideFate(Parcel& parcel, const Frame& frame);
   void Depart(Parcel& parcel, Picos now);
   void Deliver(Parcel& parcel, Picos now);
 
+  int nics_;
   FrameObserver observer_;
-  LinkFaults faults_;
   std::shared_ptr<const FrameScript> script_;  // Shared, so that a script may replace itself.
-  std::array<std::unique_ptr<End>, kEnds> ends_;
+  std::vector<std::unique_ptr<End>> ends_;
   Agenda<Parcel*> agenda_;
   std::deque<Parcel> parcels_;
   std::vector<Parcel*> free_parcels_;

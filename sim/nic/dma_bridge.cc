@@ -15,6 +15,7 @@ Transfer& Open(DmaPort& port, const AxiAddress& burst, std::size_t first_beat, b
   transfer.id = burst.id;
   transfer.address = burst.address + first_beat * kBeatBytes;
   transfer.beats = std::min(beats_left, Transfer::kMaxBeats);
+  transfer.beats_left = beats_left;
   transfer.opens_burst = first_beat == 0;
   transfer.ends_burst = transfer.beats == beats_left;
   transfer.answered_at = kNever;

@@ -22,6 +22,7 @@ struct Transfer {
   std::uint8_t id = 0;
   std::uint64_t address = 0;  // Of data[0].
   std::size_t beats = 0;
+  std::size_t beats_left = 0;  // Of the burst, with these.
   std::array<std::uint64_t, kMaxBeats> strobes{};
   std::array<std::byte, kMaxBeats * kBeatBytes> data{};
 

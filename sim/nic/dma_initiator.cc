@@ -39,6 +39,8 @@ void DmaInitiator::Send(Transfer& transfer, Picos time) {
   slot.sent_at = time;
   slot.burst->axi_id = slot.id;
   slot.burst->opens_burst = slot.opens_burst;
+  slot.burst->ends_burst = slot.ends_burst;
+  slot.burst->bytes_left = slot.beats_left * kBeatBytes;
   slot.set_byte_enable_ptr(nullptr);
   slot.set_byte_enable_length(0);
   slot.set_dmi_allowed(false);

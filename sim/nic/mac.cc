@@ -8,9 +8,6 @@
 namespace skerry::sim {
 namespace {
 
-// How far the engine may be ahead of the wire. Without this slack, the wire would wait for edges.
-constexpr Picos kFifoDepth = WireTime(2 * kBeatBytes);
-
 // Gaps stop once a frame is this late, as the wire does not wait.
 constexpr Picos kMaxLagFromGaps{1'000'000};
 
@@ -21,7 +18,7 @@ constexpr std::uint64_t LowLanes(std::size_t count) {
 }  // namespace
 
 void MacTransmitter::Step(Cycle& cycle) {
-  cycle.in.tx_ready = wire_free_at_ <= cycle.time + kFifoDepth && !cycle.Stalls(Channel::kTx);
+  cycle.in.tx_ready = wire_free_at_ <= cycle.time + fifo_depth_ && !cycle.Stalls(Channel::kTx);
   if (!cycle.out.tx.valid) {
     if (size_ != 0) {
       cycle.Violate("transmit has a gap after byte " + std::to_string(size_) + " of a frame");
@@ -50,11 +47,11 @@ void MacTransmitter::TakeBeat(Cycle& cycle) {
 
   std::memcpy(&frame_[size_], beat.data.data(), kBeatBytes);
   size_ += bytes;
-  wire_free_at_ = std::max(wire_free_at_, cycle.time) + WireTime(bytes);
+  wire_free_at_ = std::max(wire_free_at_, cycle.time) + WireTime(bytes, gbps_);
   if (beat.last) {
     const std::size_t padding = kMinFrameBytes - std::min(size_, kMinFrameBytes);
     std::fill_n(&frame_[size_], padding, std::byte{0});
-    wire_free_at_ += WireTime(padding + kFrameOverheadBytes);
+    wire_free_at_ += WireTime(padding + kFrameOverheadBytes, gbps_);
     sink_({frame_.data(), std::exchange(size_, 0) + padding}, wire_free_at_);
   }
 }

@@ -13,14 +13,14 @@
 
 namespace skerry::sim {
 
-// The sending half of a 100G MAC: takes beats no faster than the wire carries them, pads short
+// The sending half of a MAC: takes beats no faster than the wire carries them, pads short
 // frames, and checks the stream's rules.
 class MacTransmitter {
  public:
   // Gets each frame with the time at which its last bit will have left.
   using Sink = std::function<void(std::span<std::byte> frame, Picos time)>;
 
-  explicit MacTransmitter(Sink sink) : sink_(std::move(sink)) {}
+  explicit MacTransmitter(Sink sink, double gbps = 100) : sink_(std::move(sink)), gbps_(gbps) {}
 
   void Step(Cycle& cycle);
 
@@ -28,6 +28,9 @@ class MacTransmitter {
   void TakeBeat(Cycle& cycle);
 
   Sink sink_;
+  double gbps_;
+  // How far the engine may be ahead of the wire. Without this slack, the wire would wait for edges.
+  Picos fifo_depth_ = WireTime(2 * kBeatBytes, gbps_);
   std::vector<std::byte> frame_ = std::vector<std::byte>(kMaxFrameBytes + kBeatBytes);
   std::size_t size_ = 0;
   std::size_t promised_size_ = 0;

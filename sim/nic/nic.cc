@@ -82,8 +82,9 @@ class Nic::Core : public sc_core::sc_module {
   WriteBridge writes_{dma_, options_.max_writes};
   FrameSender sender_;
   MacTransmitter transmitter_{[this](std::span<std::byte> frame, Picos time) {
-    sender_.Send(*nic_.transmit[0], frame, /*bad_fcs=*/false, time);
-  }};
+                                sender_.Send(*nic_.transmit[0], frame, /*bad_fcs=*/false, time);
+                              },
+                              options_.link_gbps};
   MacReceiver mac_receiver_;
   FrameReceiver receiver_{[this](std::span<const std::byte> frame, bool bad_fcs, Picos time) {
     mac_receiver_.Add(frame, bad_fcs, time);
@@ -180,6 +181,7 @@ bool Nic::Core::BeginCycle(Picos edge) {
   last_needed_edge_ = needed ? edge : last_needed_edge_;
   next_edge_ = edge + kPeriod;
   ++statistics_.cycles_evaluated;
+  statistics_.cycles_busy += needed ? 1 : 0;
 
   cycle_.time = edge;
   cycle_.in.time_ns = static_cast<std::uint64_t>(Nanos(edge).count());

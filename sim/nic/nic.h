@@ -17,7 +17,8 @@ class Waveform;
 struct NicOptions {
   int max_reads = 64;  // AXI bursts outstanding.
   int max_writes = 64;
-  bool hostile = false;  // See FabricOptions. The seed matters only then.
+  double link_gbps = 100;  // At most 100.
+  bool hostile = false;    // See FabricOptions. The seed matters only then.
   std::uint64_t seed = 1;
   bool skip_idle = true;
   // The platform's promise that its calls annotate at least this delay. The NIC then evaluates as
@@ -32,11 +33,12 @@ struct NicOptions {
 
 struct NicStatistics {
   std::uint64_t cycles_evaluated = 0;
+  std::uint64_t cycles_busy = 0;  // Those that idle skipping evaluates too.
   std::uint64_t frames_overrun = 0;
   std::chrono::nanoseconds model_time{0};
 };
 
-// The RTL engine with a PCIe bridge and a 100G MAC around it. It clocks and resets itself. Every
+// The RTL engine with a PCIe bridge and a MAC around it. It clocks and resets itself. Every
 // socket speaks the TLM-2.0 base protocol. SystemC's time resolution must be its default, 1 ps.
 class Nic : public sc_core::sc_module {
  public:

@@ -8,6 +8,7 @@
 
 #include "driver/skerry.h"
 #include "sim/fabric.h"
+#include "sim/open.h"
 
 namespace skerry::sim {
 namespace {
@@ -20,10 +21,7 @@ constexpr Time kWarmUp = 20us;
 constexpr Time kWindow = 100us;  // It spans the end of one message and the start of the next.
 
 struct Peer {
-  Peer(Fabric& fabric, int nic)
-      : device(Device::Open(fabric.bus(nic),
-                            {.mac = fabric.identity(nic).mac, .ip = fabric.identity(nic).ip})
-                   .value()) {}
+  Peer(Fabric& fabric, int nic) : device(OpenDevice(fabric, nic).value()) {}
 
   Device device;
   ProtectionDomain domain = ProtectionDomain::Create(device).value();

@@ -59,6 +59,11 @@ cc_library(
 )
 
 cc_library(
+    name = "toml",
+    linkopts = ["-ltomlplusplus"],
+)
+
+cc_library(
     name = "zlib",
     linkopts = ["-lz"],
 )

@@ -86,7 +86,8 @@ void Override(const FabricFlags& flags, FabricPlan& plan) {
 std::vector<Flag> CommonFabricFlags(FabricFlags& flags) {
   const sim::FabricOptions defaults;
   return {
-      {{"--fabric", "FILE.toml", "a file name", "NICs, links and faults; other options override it"},
+      {{"--fabric", "FILE.toml", "a file name",
+        "NICs, links and faults; other options override it"},
        OutputPath(flags.file)},
       {{"--seed", "N", "a whole number from 0 to 2^64 - 1",
         fmt::format("Equal seeds give equal runs (default: {})", defaults.seed)},

@@ -19,7 +19,8 @@ void WarnOfAShortWaveform(const sim::WaveOptions& wave, const sim::Fabric& fabri
               "--wave-from",
               FormatTime(*cut_at), wave.max_cycles);
   } else if (!wave.path.empty() && wave.start >= fabric.Now()) {
-    PrintLine(stderr, "skerry: the waveform is empty: the run ended at {} ns, before --wave-from {}",
+    PrintLine(stderr,
+              "skerry: the waveform is empty: the run ended at {} ns, before --wave-from {}",
               fabric.Now().count(), wave.start.count());
   }
 }

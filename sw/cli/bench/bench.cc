@@ -49,8 +49,8 @@ class Runner {
   Runner(const BenchOptions& options, const FabricPlan& fabric)
       : options_(options), fabric_(fabric) {}
 
-  // A capture, a waveform or statistics hold one fabric: the shared one if any experiment runs on it, and
-  // otherwise the first.
+  // A capture, a waveform or statistics hold one fabric: the shared one if any experiment runs on
+  // it, and otherwise the first.
   Result<void> Run(const std::vector<Experiment>& experiments) {
     if (std::ranges::all_of(experiments, [](const auto& each) { return !!each.change_platform; })) {
       return RunEach(experiments, nullptr);

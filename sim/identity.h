@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "driver/address.h"
+#include "sim/options.h"
+
+namespace skerry::sim {
+
+// A NIC's NicSetup with the defaults filled in. See sim/open.h for opening it.
+struct NicIdentity {
+  std::string name;
+  MacAddress mac;
+  IpAddress ip;  // The first of `addresses`.
+  std::vector<LocalAddress> addresses;
+  std::uint32_t mtu = 0;
+  LinkOptions link;   // As agreed with the far end.
+  LinkFaults faults;  // At the start.
+};
+
+}  // namespace skerry::sim

@@ -1,0 +1,19 @@
+#include "sim/open.h"
+
+namespace skerry::sim {
+
+DeviceOptions DeviceOptionsOf(const Fabric& fabric, int nic) {
+  const NicIdentity& identity = fabric.identity(nic);
+  return {.mac = identity.mac,
+          .addresses = identity.addresses,
+          .name = identity.name,
+          .mtu = Mtu{identity.mtu},
+          .link_gbps = identity.link.gbps,
+          .seed = fabric.options().seed};
+}
+
+Result<Device> OpenDevice(Fabric& fabric, int nic) {
+  return Device::Open(fabric.bus(nic), DeviceOptionsOf(fabric, nic));
+}
+
+}  // namespace skerry::sim

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "sim/identity.h"
+#include "sim/options.h"
+
+// What FabricOptions leaves unsaid.
+namespace skerry::sim {
+
+// The NIC's own setup, or an empty one.
+const NicSetup& SetupOf(const FabricOptions& options, int nic);
+
+std::optional<SwitchOptions> SwitchOf(const FabricOptions& options);
+
+std::vector<NicIdentity> IdentitiesOf(const FabricOptions& options);
+
+}  // namespace skerry::sim

@@ -1,0 +1,231 @@
+#include "sim/setup/flaws.h"
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <cstddef>
+#include <map>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "hw/abi/abi.h"
+#include "sim/base/picos.h"
+#include "sim/setup/defaults.h"
+
+namespace skerry::sim {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kLongestName = 31;
+// The port keeps one for its link-local address.
+constexpr std::size_t kMaxAddresses = abi::kLocalAddresses - 1;
+constexpr std::uint32_t kLargestVlan = 4094;
+constexpr int kLastHostByte = 254;
+
+template <typename Value, typename Least, typename Most>
+bool Within(Value value, Least least, Most most) {
+  return value >= least && value <= most;
+}
+
+// It names a device, a directory of sysfs and a scope of the waveform.
+bool IsName(std::string_view name) {
+  const auto is_letter = [](char c) { return Within(c, 'a', 'z') || Within(c, 'A', 'Z'); };
+  return name.size() <= kLongestName && is_letter(name.front()) &&
+         std::ranges::all_of(name, [&](char c) {
+           return is_letter(c) || Within(c, '0', '9') || c == '_' || c == '-';
+         });
+}
+
+bool IsUnicast(const IpAddress& ip) {
+  return ip.is_ipv4() ? Within(ip.ipv4()[0], 1, 223) : ip.gid() != Gid{} && ip.gid()[0] != 0xFF;
+}
+
+bool IsLinkLocal(const IpAddress& ip) {
+  return ip.gid()[0] == 0xFE && (ip.gid()[1] & 0xC0) == 0x80;
+}
+
+std::string FieldOf(int nic) { return "setups[" + std::to_string(nic) + "]."; }
+
+std::string FieldOf(int nic, std::size_t address) {
+  return FieldOf(nic) + "addresses[" + std::to_string(address) + "].";
+}
+
+std::string Describe(const LocalAddress& address) {
+  return address.ip.ToString() +
+         (address.vlan == 0 ? "" : " on VLAN " + std::to_string(address.vlan));
+}
+
+// Keeps the first flaw that it finds.
+class Inspector {
+ public:
+  const std::optional<Flaw>& flaw() const { return flaw_; }
+
+  void Inspect(const FabricOptions& options) {
+    Require(Within(options.nics, 1, kMaxNics), "nics",
+            "must be from 1 to " + std::to_string(kMaxNics));
+    Inspect(options.pcie);
+    Inspect(options.link, "link.");
+    Inspect(options.faults, "faults.");
+    if (options.ethernet_switch) {
+      Inspect(*options.ethernet_switch);
+    }
+    Require(options.wave.start >= 0ns, "wave.start", "must not be negative");
+    Require(options.pcap_path.empty() || options.pcap_path != options.wave.path, "wave.path",
+            "must not be the capture's file");
+    Require(IsUnicast(options.first_ip), "first_ip", "must be a unicast address");
+    if (flaw_) {
+      return;
+    }
+    const std::vector<NicIdentity> nics = IdentitiesOf(options);
+    // What nobody wrote goes first, so that a clash is blamed on what somebody did.
+    for (int nic = 0; nic < options.nics; ++nic) {
+      ClaimDefaults(options, nic, nics[nic]);
+    }
+    for (int nic = 0; nic < options.nics; ++nic) {
+      Inspect(SetupOf(options, nic), nic, nics[nic]);
+    }
+  }
+
+  void Inspect(const LinkFaults& faults, const std::string& prefix) {
+    for (const auto& [name, chance] : {std::pair{"loss", faults.loss},
+                                       {"corruption", faults.corruption},
+                                       {"duplication", faults.duplication},
+                                       {"reordering", faults.reordering},
+                                       {"delay", faults.delay}}) {
+      Require(Within(chance, 0, 1), prefix + name, "must be from 0 to 1");
+    }
+    Require(Within(faults.max_delay, 1ns, 1s), prefix + "max_delay", "must be from 1 ns to 1 s");
+  }
+
+ private:
+  void Require(bool condition, std::string field, std::string cause) {
+    if (!condition && !flaw_) {
+      flaw_ = {std::move(field), std::move(cause)};
+    }
+  }
+
+  // `what` is a name or an address, put into words.
+  void Claim(const std::string& what, const std::string& field, std::string owner) {
+    const auto [claim, is_new] = owners_.emplace(what, std::move(owner));
+    Require(is_new, field, "repeats " + what + ", which " + claim->second);
+  }
+
+  void Inspect(const PcieOptions& pcie) {
+    Require(Within(pcie.gbps, 0.1, 10'000), "pcie.gbps", "must be from 0.1 to 10,000");
+    for (const auto& [name, latency] : {std::pair{"pcie.register_latency", pcie.register_latency},
+                                        {"pcie.read_latency", pcie.read_latency},
+                                        {"pcie.write_latency", pcie.write_latency}}) {
+      Require(latency <= 1ms && latency >= Nanos(2 * kLookahead), name,
+              "must be from 20 ns to 1 ms");
+    }
+    Require(Within(pcie.max_reads, 1, 4096), "pcie.max_reads", "must be from 1 to 4,096");
+    Require(Within(pcie.max_writes, 1, 4096), "pcie.max_writes", "must be from 1 to 4,096");
+  }
+
+  void Inspect(const LinkOptions& link, const std::string& prefix) {
+    Require(Within(link.gbps, 0.1, 100), prefix + "gbps", "must be from 0.1 to 100");
+    Require(Within(link.latency, Nanos(kLookahead), 100ms), prefix + "latency",
+            "must be from 10 ns to 100 ms");
+  }
+
+  void Inspect(const SwitchOptions& options) {
+    Require(Within(options.latency, 0ns, 1ms), "ethernet_switch.latency", "must be from 0 to 1 ms");
+    Require(Within(options.buffer_bytes, 1U << 14, 1U << 30), "ethernet_switch.buffer_bytes",
+            "must be from 16,384 (16 KiB) to 1,073,741,824 (1 GiB)");
+  }
+
+  void ClaimDefaults(const FabricOptions& options, int nic, const NicIdentity& identity) {
+    const NicSetup& setup = SetupOf(options, nic);
+    const std::string owner = "NIC " + std::to_string(nic) + " has by default";
+    if (setup.name.empty()) {
+      owners_.emplace("the name " + identity.name, owner);
+    }
+    if (!setup.mac) {
+      owners_.emplace("the MAC address " + identity.mac.ToString(), owner);
+    }
+    if (setup.addresses.empty()) {
+      const int last_byte = options.first_ip.gid().back() + nic;
+      Require(last_byte <= kLastHostByte, "first_ip",
+              "leaves no room for " + std::to_string(options.nics) +
+                  " NICs: they count up in its last byte, as far as 254");
+      owners_.emplace("the address " + identity.ip.ToString(), owner);
+    }
+    owners_.emplace("the address " + IpAddress::LinkLocal(identity.mac).ToString(), owner);
+  }
+
+  void Inspect(const NicSetup& setup, int nic, const NicIdentity& identity) {
+    const std::string field = FieldOf(nic);
+    const std::string owner = "NIC " + std::to_string(nic) + " has already";
+    if (!setup.name.empty()) {
+      Require(IsName(setup.name), field + "name",
+              "must be a letter and up to 30 more letters, digits, '_' and '-'");
+      Claim("the name " + setup.name, field + "name", owner);
+    }
+    if (setup.mac) {
+      Require((setup.mac->bytes()[0] & 1) == 0, field + "mac",
+              "must not be a multicast address: its first byte must be even");
+      Require(*setup.mac != MacAddress(), field + "mac", "must not be all zeros");
+      Claim("the MAC address " + setup.mac->ToString(), field + "mac", owner);
+    }
+    Require(
+        std::has_single_bit(identity.mtu) && Within(identity.mtu, 256U, 4096U), field + "mtu",
+        "must be 256, 512, 1024, 2048 or 4096: it counts RDMA payload, not an Ethernet frame's");
+    if (setup.link) {
+      Inspect(*setup.link, field + "link.");
+    }
+    if (setup.faults) {
+      Inspect(*setup.faults, field + "faults.");
+    }
+    Require(setup.addresses.size() <= kMaxAddresses, field + "addresses",
+            "must be at most " + std::to_string(kMaxAddresses) + ", not " +
+                std::to_string(setup.addresses.size()));
+    for (std::size_t index = 0; index < setup.addresses.size(); ++index) {
+      Inspect(identity.addresses[index], FieldOf(nic, index));
+      Claim("the address " + Describe(identity.addresses[index]), FieldOf(nic, index) + "ip",
+            owner);
+    }
+  }
+
+  void Inspect(const LocalAddress& address, const std::string& prefix) {
+    const std::uint32_t bits = address.ip.is_ipv4() ? 32 : 128;
+    Require(IsUnicast(address.ip), prefix + "ip", "must be a unicast address");
+    Require(address.prefix_length <= bits, prefix + "prefix_length",
+            "must have a prefix length from 1 to " + std::to_string(bits));
+    Require(address.vlan <= kLargestVlan, prefix + "vlan", "must be from 0 to 4094");
+    if (const auto& gateway = address.gateway; gateway && !flaw_) {
+      const bool on_link = gateway->is_ipv4() == address.ip.is_ipv4() &&
+                           (address.InSubnet(*gateway) || IsLinkLocal(*gateway));
+      Require(on_link && IsUnicast(*gateway) && *gateway != address.ip, prefix + "gateway",
+              "must be another address in the subnet of " + address.ip.ToString() + "/" +
+                  std::to_string(address.prefix_length));
+    }
+  }
+
+  std::optional<Flaw> flaw_;
+  std::map<std::string, std::string> owners_;
+};
+
+Result<void> ToResult(const std::optional<Flaw>& flaw) {
+  return flaw ? Error(ErrorCode::kInvalidArgument, flaw->field + " " + flaw->cause)
+              : Result<void>();
+}
+
+}  // namespace
+
+std::optional<Flaw> FindFlaw(const FabricOptions& options) {
+  Inspector inspector;
+  inspector.Inspect(options);
+  return inspector.flaw();
+}
+
+Result<void> Validate(const FabricOptions& options) { return ToResult(FindFlaw(options)); }
+
+Result<void> Validate(const LinkFaults& faults) {
+  Inspector inspector;
+  inspector.Inspect(faults, "");
+  return ToResult(inspector.flaw());
+}
+
+}  // namespace skerry::sim
