@@ -8,11 +8,14 @@ rtl_library(
         "crc_accumulator.sv",
         "crc_pkg.sv",
         "crc_rewinder.sv",
+        "net_loopback.sv",
         "net_pkg.sv",
+        "net_port.sv",
         "net_receiver.sv",
         "net_transmitter.sv",
         "rx_buffer.sv",
         "rx_icrc_check.sv",
+        "rx_loop_room.sv",
         "rx_parser.sv",
         "tx_framer.sv",
         "tx_header_builder.sv",
@@ -37,22 +40,20 @@ cc_library(
 )
 
 rtl_test(
-    name = "net_receiver_test",
+    name = "net_port_test",
+    size = "medium",
     srcs = [
-        "net_receiver_test.cc",
-        "receiver_fixture.h",
+        "loopback_test.cc",
+        "port_agents.h",
+        "port_fixture.cc",
+        "port_fixture.h",
+        "receive_address_test.cc",
+        "receive_test.cc",
+        "transmit_test.cc",
     ],
     data = ["//tests/captures:softroce"],
     rtl = [":net"],
-    top = "net_receiver",
-    deps = [":reference"],
-)
-
-rtl_test(
-    name = "net_transmitter_test",
-    data = ["//tests/captures:softroce"],
-    rtl = [":net"],
-    top = "net_transmitter",
+    top = "net_port",
     deps = [":reference"],
 )
 

@@ -1,6 +1,7 @@
 // The headers of a RoCEv2 frame, and which of their bits the ICRC covers.
 // A header's first byte is its most significant, while a beat's first byte is its least.
 package net_pkg;
+  import abi_pkg::*;
   import roce_pkg::*;
   import engine_pkg::*;
 
@@ -18,6 +19,9 @@ package net_pkg;
   localparam int unsigned BthBytes = 12;
   localparam int unsigned IcrcBytes = 4;
   localparam int unsigned MaxPayloadBytes = 4096;
+  // Of a frame that is sent. Its headers and its ICRC fit into two beats.
+  localparam int unsigned MaxFrameBeats = MaxPayloadBytes / 64 + 2;
+  localparam int unsigned QueuedPackets = 512;
 
   typedef struct packed {
     logic [47:0] destination;
@@ -68,7 +72,8 @@ package net_pkg;
   } udp_t;
 
   typedef struct packed {
-    opcode_e     opcode;
+    logic [2:0]  service_code;
+    logic [4:0]  operation;
     logic        solicited;
     logic        migrated;
     logic [1:0]  pad;
@@ -92,8 +97,22 @@ package net_pkg;
     msn_t      msn;
   } aeth_t;
 
-  // The headers between the BTH and the payload, from the top down.
-  typedef logic [159:0] extension_t;
+  typedef struct packed {
+    logic [31:0] qkey;
+    logic [7:0]  reserved;
+    qpn_t        source_qpn;
+  } deth_t;
+
+  typedef struct packed {
+    address_t    address;
+    logic [31:0] rkey;
+    logic [63:0] swap_or_add;
+    logic [63:0] compare;
+  } atomic_eth_t;
+
+  // The headers between the BTH and the payload, from the top down. An AtomicETH is the longest.
+  localparam int unsigned ExtensionTop = $bits(atomic_eth_t) - 1;
+  typedef logic [ExtensionTop:0] extension_t;
 
   // What lies before the UDP header.
   typedef struct packed {
@@ -107,18 +126,21 @@ package net_pkg;
   // The 16-bit words of an IPv4 header added up, with the carries not yet folded in.
   typedef logic [19:0] ipv4_sum_t;
 
-  // What the receiver makes of a frame's headers. Each line means something only if those above
-  // it have found no fault.
+  // What the receiver makes of a frame's headers. For RoCEv2, each line means something only if
+  // those above it have found no fault.
   typedef struct packed {
     logic is_rocev2;
     logic lengths_agree;  // With each other. Whether the frame is that long is not known here.
     logic header_ok;
     logic for_this_port;
+    logic for_raw_qp;  // If it is not RoCEv2.
   } rx_checks_t;
 
   // A frame to send, as its headers and the lengths that place its payload.
   typedef struct packed {
     logic           discard;
+    logic           is_raw;
+    encapsulation_t encapsulation;
     logic [6:0]     payload_beats;
     header_offset_t payload_start;
     logic [12:0]    payload_end;
@@ -127,11 +149,13 @@ package net_pkg;
 
   // Travels beside each beat of a frame that is being sent.
   typedef struct packed {
-    logic        first;
-    logic        second;
-    logic        starts_icrc;  // If it is not also the last, the ICRC straddles two beats.
-    logic        last;
-    logic [12:0] size;
+    logic           is_raw;
+    encapsulation_t encapsulation;
+    logic           first;
+    logic           second;
+    logic           starts_icrc;  // If it is not also the last, the ICRC straddles two beats.
+    logic           last;
+    logic [12:0]    size;
   } tx_place_t;
 
   function automatic header_offset_t ip_offset(logic has_vlan);
@@ -143,9 +167,29 @@ package net_pkg;
         header_offset_t'(encapsulation.is_ipv6 ? Ipv6Bytes : Ipv4Bytes);
   endfunction
 
-  function automatic header_offset_t extension_bytes(opcode_e opcode);
+  function automatic header_offset_t extension_bytes(service_e service, opcode_e opcode);
+    if (service == ServiceDatagram) return has_immediate(opcode) ? 7'd12 : 7'd8;
+    if (is_atomic(opcode)) return 7'd28;
+    if (opcode == OpAtomicAcknowledge) return 7'd12;
     if (has_reth(opcode)) return has_immediate(opcode) ? 7'd20 : 7'd16;
-    return has_aeth(opcode) || has_immediate(opcode) ? 7'd4 : 7'd0;
+    return has_aeth(opcode) || has_immediate(opcode) || has_ieth(opcode) ? 7'd4 : 7'd0;
+  endfunction
+
+  function automatic logic [2:0] code_of(service_e service);
+    if (service == ServiceDatagram) return CodeDatagram;
+    return service == ServiceUnreliable ? CodeUnreliable : CodeReliable;
+  endfunction
+
+  function automatic service_e service_of(logic [2:0] code);
+    if (code == CodeDatagram) return ServiceDatagram;
+    return code == CodeUnreliable ? ServiceUnreliable : ServiceReliable;
+  endfunction
+
+  // An unknown reliable opcode is not foreign, because it has to be answered with a NAK.
+  function automatic logic is_foreign(logic [2:0] code, opcode_e opcode);
+    if (code == CodeDatagram) return !(opcode inside {OpSendOnly, OpSendOnlyImmediate});
+    if (code == CodeUnreliable) return opcode > OpWriteOnlyImmediate;
+    return code != CodeReliable;
   endfunction
 
   function automatic ipv4_sum_t ipv4_sum(ipv4_t header);
@@ -176,7 +220,7 @@ package net_pkg;
     ipv4_t ipv4 = '{traffic_class: '1, hop_limit: '1, checksum: '1, default: '0};
     ipv6_t ipv6 = '{traffic_class: '1, flow_label: '1, hop_limit: '1, default: '0};
     udp_t udp = '{checksum: '1, default: '0};
-    bth_t bth = '{opcode: opcode_e'(0), congestion: '1, default: '0};
+    bth_t bth = '{congestion: '1, default: '0};
     logic [1023:0] ones;
     if (encapsulation.is_ipv6) ones = {32'hFFFFFFFF, ipv6, udp, bth, 512'b0};
     else ones = {32'hFFFFFFFF, ipv4, udp, bth, 672'b0};

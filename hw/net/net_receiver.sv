@@ -15,6 +15,9 @@ module net_receiver
   input  logic [63:0]   rx_tkeep_i,        // All ones, or in a last beat ones from bit 0 up.
   input  logic          rx_tlast_i,
   input  logic          rx_tuser_error_i,  // Counts in a last beat.
+  input  logic          looped_i,          // The beat is of a looped frame.
+  input  logic          loop_waits_i,      // Such a frame is waiting to start.
+  output logic          loop_room_o,       // If it starts in this cycle, it will not overflow.
 
   output logic          packet_valid_o,
   input  logic          packet_ready_i,
@@ -28,32 +31,43 @@ module net_receiver
   output counts_t       counts_o,
   output logic          busy_o
 );
-  localparam int unsigned QueuedPackets = 512;
-
   typedef struct packed {
     logic valid;
     logic ends;
     logic bad_fcs;
+    logic looped;
   } stage_t;
 
   // A beat is captured, masked for the ICRC, and then summed. Its frame is judged in that stage.
   stage_t captured_q, masked_q;
-  logic ends_q, bad_fcs_q, holds_payload_q;
+  logic ends_q, bad_fcs_q, looped_q, holds_payload_q;
   logic [10:0] index_q, captured_index_q, masked_index_q;  // Stick beyond the longest datagram.
-  beat_t captured_beat_q, masked_beat, summed_beat_q;
+  beat_t captured_beat_q, masked_beat_q, summed_beat_q;
   logic [63:0] captured_keep_q;
+  logic [5:0] masked_last_lane_q;
 
   encapsulation_t encapsulation;
-  logic [16:0] last_byte, payload_end;
-  header_offset_t payload_start;
+  logic [16:0] last_byte;
   rx_checks_t checks;
   rx_packet_t parsed, packet;
-  rx_beat_t buffer_start;
+  rx_beat_t buffer_start, buffer_next;
   logic holds_payload, complete, icrc_correct, payload_fits, packet_fits;
+  logic beats_reserved, place_reserved;
+
+  // The highest one, where all below it are ones.
+  function automatic logic [5:0] last_lane(logic [63:0] keep);
+    logic [63:0] top = keep & ~(keep >> 1);
+    return {
+      |(top & 64'hFFFFFFFF00000000),
+      |(top & {2{32'hFFFF0000}}),
+      |(top & {4{16'hFF00}}),
+      |(top & {8{8'hF0}}),
+      |(top & {16{4'hC}}),
+      |(top & {32{2'b10}})
+    };
+  endfunction
 
   assign busy_o = rx_tvalid_i || index_q != '0 || packet_valid_o;
-  assign holds_payload = masked_q.valid && payload_end > 17'(payload_start) &&
-      payload_end > {masked_index_q, 6'b0} && !(masked_index_q == '0 && payload_start[6]);
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
@@ -65,17 +79,20 @@ module net_receiver
     end else begin
       if (rx_tvalid_i) index_q <= rx_tlast_i ? '0 : index_q + 11'(index_q != '1);
       captured_q      <= rx_tvalid_i ?
-          '{valid: 1'b1, ends: rx_tlast_i, bad_fcs: rx_tuser_error_i} : '0;
+          '{valid: 1'b1, ends: rx_tlast_i, bad_fcs: rx_tuser_error_i, looped: looped_i} : '0;
       masked_q        <= captured_q;
       ends_q          <= masked_q.ends;
-      holds_payload_q <= holds_payload;
+      holds_payload_q <= masked_q.valid && holds_payload;
     end
   end
 
   always_ff @(posedge clk_i) begin
     bad_fcs_q      <= masked_q.bad_fcs;
+    looped_q       <= masked_q.looped;
     masked_index_q <= captured_index_q;
-    if (masked_q.valid) summed_beat_q <= masked_beat;
+    if (masked_q.valid) summed_beat_q <= masked_beat_q;
+    if (captured_q.valid) masked_beat_q <= captured_beat_q;
+    if (captured_q.ends) masked_last_lane_q <= last_lane(captured_keep_q);
     if (rx_tvalid_i) begin
       captured_index_q <= index_q;
       captured_beat_q  <= rx_tdata_i;
@@ -92,8 +109,10 @@ module net_receiver
     .keep_i         (rx_tkeep_i),
     .encapsulation_o(encapsulation),
     .last_byte_o    (last_byte),
-    .payload_start_o(payload_start),
-    .payload_end_o  (payload_end),
+    .index_i        (masked_index_q),
+    .ends_i         (masked_q.ends),
+    .last_lane_i    (masked_last_lane_q),
+    .holds_payload_o(holds_payload),
     .checks_o       (checks),
     .packet_o       (parsed)
   );
@@ -106,13 +125,12 @@ module net_receiver
     .keep_i         (captured_keep_q),
     .encapsulation_i(encapsulation),
     .last_byte_i    (last_byte),
-    .view_o         (masked_beat),
     .complete_o     (complete),
     .correct_o      (icrc_correct)
   );
 
   // How far the frame that ends in this cycle gets.
-  logic intact, rocev2, whole, icrc_ok, well_formed, ours, delivered;
+  logic intact, rocev2, whole, icrc_ok, well_formed, ours, raw, is_empty, fits, delivered;
 
   assign intact      = ends_q && !bad_fcs_q;
   assign rocev2      = intact && checks.is_rocev2;
@@ -120,7 +138,11 @@ module net_receiver
   assign icrc_ok     = whole && icrc_correct;
   assign well_formed = icrc_ok && checks.header_ok;
   assign ours        = well_formed && checks.for_this_port;
-  assign delivered   = ours && payload_fits && packet_fits;
+  assign raw         = intact && !checks.is_rocev2 && checks.for_raw_qp;
+  assign is_empty    = parsed.payload_length == '0;
+  assign fits        = packet_fits && (looped_q || !place_reserved) &&
+      (is_empty || (payload_fits && (looped_q || !beats_reserved)));
+  assign delivered   = (ours || raw) && fits;
 
   always_ff @(posedge clk_i) begin
     counts_o <= '0;
@@ -128,12 +150,13 @@ module net_receiver
       counts_o.rx_frames        <= 1'b1;
       counts_o.rx_bad_fcs       <= !intact;
       counts_o.rx_not_rocev2    <= intact && !rocev2;
+      counts_o.rx_raw_frames    <= raw && fits;
       counts_o.rx_bad_length    <= rocev2 && !whole;
       counts_o.rx_icrc_bad      <= whole && !icrc_ok;
       counts_o.rx_icrc_ok       <= icrc_ok;
       counts_o.rx_bad_header    <= icrc_ok && !well_formed;
       counts_o.rx_other_address <= well_formed && !ours;
-      counts_o.rx_overflow      <= ours && !delivered;
+      counts_o.rx_overflow      <= (ours || raw) && !fits;
     end
   end
 
@@ -143,18 +166,35 @@ module net_receiver
     .write_i     (holds_payload_q),
     .write_data_i(summed_beat_q),
     .end_i       (ends_q),
-    .keep_i      (delivered),
+    .keep_i      (delivered && !is_empty),
     .fits_o      (payload_fits),
     .start_o     (buffer_start),
+    .next_o      (buffer_next),
     .read_i,
     .read_beat_i,
     .read_data_o,
     .released_i
   );
 
+  rx_loop_room u_loop_room (
+    .clk_i,
+    .rst_ni,
+    .waits_i         (loop_waits_i),
+    .room_o          (loop_room_o),
+    .enters_i        (rx_tvalid_i && looped_i && index_q == '0),
+    .judged_i        (ends_q && looped_q),
+    .push_i          (delivered),
+    .pop_i           (packet_valid_o && packet_ready_i),
+    .kept_i          (buffer_start),
+    .next_i          (buffer_next),
+    .released_i,
+    .beats_reserved_o(beats_reserved),
+    .place_reserved_o(place_reserved)
+  );
+
   always_comb begin
     packet = parsed;
-    packet.payload_position = {buffer_start, parsed.payload_position[5:0]};
+    packet.payload_position = {buffer_start, 6'b0} + rx_position_t'(parsed.payload_position[6:0]);
   end
 
   fifo #(.T(rx_packet_t), .Depth(QueuedPackets)) u_packets (
@@ -167,4 +207,10 @@ module net_receiver
     .out_ready_i(packet_ready_i),
     .out_o      (packet_o)
   );
+
+  always_ff @(posedge clk_i) begin
+    if (rst_ni && looped_q && (ours || raw)) begin
+      LoopedFrameFits_A : assert (fits);
+    end
+  end
 endmodule

@@ -1,4 +1,4 @@
-// Turns packets and their payloads into RoCEv2 frames. docs/net.md describes it.
+// Turns packets and their payloads into frames. docs/net.md describes it.
 // Five cycles from a packet to its first beat, then a beat per cycle, with no gap between frames.
 // packet_ready_o depends combinationally on payload_valid_i, and every other output on state alone.
 module net_transmitter
@@ -23,23 +23,33 @@ module net_transmitter
   output logic [63:0]   tx_tkeep_o,
   output logic          tx_tlast_o,
   output logic [15:0]   tx_tuser_size_o,
+  // For a frame to the port's own MAC address, these take the place of tx_tvalid_o and tx_tready_i.
+  output logic          loop_valid_o,
+  input  logic          loop_ready_i,
 
   output counts_t       counts_o,
   output logic          busy_o
 );
   typedef struct packed {
+    logic        looped;
+    logic        is_raw;
     logic        last;
     logic [12:0] size;
     beat_t       data;
   } link_beat_t;
 
   logic advance, header_valid, header_ready, framed_valid, sealed_valid;
+  logic looped, looped_q, link_valid, link_ready;
   beat_t first_beat, second_beat, framed_beat, sealed_beat;
   tx_layout_t layout;
   /* verilator lint_off UNUSEDSIGNAL */
   tx_place_t framed_place, sealed_place;
   /* verilator lint_on UNUSEDSIGNAL */
   link_beat_t link_beat;
+
+  function automatic logic [47:0] in_beat_order(logic [47:0] mac);
+    return {mac[7:0], mac[15:8], mac[23:16], mac[31:24], mac[39:32], mac[47:40]};
+  endfunction
 
   tx_header_builder u_builder (
     .clk_i,
@@ -84,35 +94,53 @@ module net_transmitter
     .place_o  (sealed_place)
   );
 
+  assign looped = sealed_place.first ? sealed_beat[47:0] == in_beat_order(port_address_i.mac)
+                                     : looped_q;
+
+  always_ff @(posedge clk_i) begin
+    if (sealed_valid && advance) looped_q <= looped;
+  end
+
   // Keeps the MAC's ready signal away from the enables of the whole pipeline.
   small_fifo #(.T(link_beat_t)) u_output (
     .clk_i,
     .rst_ni,
     .in_valid_i (sealed_valid),
     .in_ready_o (advance),
-    .in_i       ('{last: sealed_place.last, size: sealed_place.size, data: sealed_beat}),
-    .out_valid_o(tx_tvalid_o),
-    .out_ready_i(tx_tready_i),
+    .in_i       ('{
+        looped: looped,
+        is_raw: sealed_place.is_raw,
+        last: sealed_place.last,
+        size: sealed_place.size,
+        data: sealed_beat
+    }),
+    .out_valid_o(link_valid),
+    .out_ready_i(link_ready),
     .out_o      (link_beat)
   );
 
+  assign link_ready      = link_beat.looped ? loop_ready_i : tx_tready_i;
+  assign loop_valid_o    = link_valid && link_beat.looped;
+  assign tx_tvalid_o     = link_valid && !link_beat.looped;
   assign tx_tdata_o      = link_beat.data;
-  assign tx_tkeep_o      = link_beat.last ? ~({64{1'b1}} << {link_beat.size[5:2], 2'd2}) : '1;
+  assign tx_tkeep_o      = link_beat.last ? {64{1'b1}} >> 6'(-link_beat.size[5:0]) : '1;
   assign tx_tlast_o      = link_beat.last;
   assign tx_tuser_size_o = 16'(link_beat.size);
-  assign busy_o          = header_valid || tx_tvalid_o;
+  assign busy_o          = header_valid || link_valid;
 
   always_ff @(posedge clk_i) begin
-    counts_o <= '{
-        tx_frames: rst_ni && tx_tvalid_o && tx_tready_i && tx_tlast_o,
-        stall_link_cycles: rst_ni && tx_tvalid_o && !tx_tready_i,
-        default: 1'b0
-    };
+    counts_o <= '0;
+    if (rst_ni && tx_tvalid_o && !tx_tready_i) counts_o.stall_link_cycles <= 1'b1;
+    if (rst_ni && link_valid && link_ready && link_beat.last) begin
+      counts_o.tx_frames     <= 1'b1;
+      counts_o.tx_raw_frames <= link_beat.is_raw;
+      counts_o.looped_frames <= link_beat.looped;
+    end
   end
 
   always_ff @(posedge clk_i) begin
-    if (rst_ni && $past(rst_ni && tx_tvalid_o && !tx_tlast_o)) begin
-      NoGapInFrame_A : assert (tx_tvalid_o);
+    if (rst_ni && $past(rst_ni && link_valid && !link_beat.last)) begin
+      NoGapInFrame_A : assert (link_valid);
     end
   end
 endmodule

@@ -39,6 +39,30 @@ bool IsRocev2(const Bytes& bytes) {
          Load(bytes, UdpOffset(bytes) + 2, 2) == kPortRocev2;
 }
 
+// Calls visit(field, bytes) in the order of the wire.
+void ForEachExtensionField(auto& frame, auto visit) {
+  const Headers headers = HeadersOf(frame.opcode);
+  if (headers.deth) {
+    visit(frame.qkey, 4);
+    visit(frame.source_qpn, 4);
+  }
+  if (headers.reth || headers.atomic_eth) {
+    visit(frame.address, 8);
+    visit(frame.rkey, 4);
+  }
+  if (headers.reth) visit(frame.dma_length, 4);
+  if (headers.atomic_eth) {
+    visit(frame.swap_or_add, 8);
+    visit(frame.compare, 8);
+  }
+  if (headers.aeth) {
+    visit(frame.syndrome, 1);
+    visit(frame.msn, 3);
+  }
+  if (headers.atomic_ack_eth) visit(frame.original, 8);
+  if (headers.immediate) visit(frame.immediate, 4);
+}
+
 // From the BTH to the place of the ICRC.
 Bytes BuildTransport(const Frame& frame) {
   const std::size_t pad = frame.padded ? -frame.payload.size() % 4 : 0;
@@ -50,16 +74,8 @@ Bytes BuildTransport(const Frame& frame) {
   Append(bytes, 4, frame.qpn);
   Append(bytes, 1, frame.ack_request ? 0x80 : 0);
   Append(bytes, 3, frame.psn);
-  if (HasReth(frame.opcode)) {
-    Append(bytes, 8, frame.address);
-    Append(bytes, 4, frame.rkey);
-    Append(bytes, 4, frame.dma_length);
-  }
-  if (HasAeth(frame.opcode)) {
-    Append(bytes, 1, frame.syndrome);
-    Append(bytes, 3, frame.msn);
-  }
-  if (HasImmediate(frame.opcode)) Append(bytes, 4, frame.immediate);
+  ForEachExtensionField(frame,
+                        [&](std::uint64_t field, std::size_t size) { Append(bytes, size, field); });
   bytes.insert(bytes.end(), frame.payload.begin(), frame.payload.end());
   bytes.resize(bytes.size() + pad + 4);
   return bytes;
@@ -68,11 +84,14 @@ Bytes BuildTransport(const Frame& frame) {
 void AppendIp(Bytes& bytes, const Frame& frame, std::size_t udp_length) {
   if (frame.ipv6) {
     Append(bytes, 2, kEthertypeIpv6);
-    Append(bytes, 4, 6U << 28 | frame.traffic_class << 20 | frame.ip_id);
+    Append(bytes, 4, 6U << 28 | frame.traffic_class << 20 | frame.flow_label);
     Append(bytes, 2, udp_length);
     Append(bytes, 1, kProtocolUdp);
     Append(bytes, 1, frame.hop_limit);
-    for (int i = 0; i < 8; ++i) Append(bytes, 4, i < 4 ? frame.source_ip : frame.destination_ip);
+    for (const Ip& ip : {frame.source_ip, frame.destination_ip}) {
+      Append(bytes, 8, ip.high);
+      Append(bytes, 8, ip.low);
+    }
     return;
   }
   constexpr std::uint16_t kDontFragment = 0x4000;
@@ -85,8 +104,8 @@ void AppendIp(Bytes& bytes, const Frame& frame, std::size_t udp_length) {
   Append(bytes, 1, frame.hop_limit);
   Append(bytes, 1, kProtocolUdp);
   Append(bytes, 2, 0);
-  Append(bytes, 4, frame.source_ip);
-  Append(bytes, 4, frame.destination_ip);
+  Append(bytes, 4, frame.source_ip.low);
+  Append(bytes, 4, frame.destination_ip.low);
 }
 
 void ReadCapture(const std::filesystem::path& path, std::vector<Bytes>& frames) {
@@ -103,12 +122,26 @@ void ReadCapture(const std::filesystem::path& path, std::vector<Bytes>& frames) 
 
 }  // namespace
 
-bool HasReth(std::uint8_t opcode) { return opcode == 6 || (opcode >= 10 && opcode <= 12); }
+const std::vector<std::uint8_t>& KnownOpcodes() {
+  static const std::vector<std::uint8_t> kOpcodes = [] {
+    std::vector<std::uint8_t> opcodes = {0x16, 0x17, 0x64, 0x65};
+    for (std::uint8_t opcode = 0x00; opcode <= 0x14; ++opcode) opcodes.push_back(opcode);
+    for (std::uint8_t opcode = 0x20; opcode <= 0x2B; ++opcode) opcodes.push_back(opcode);
+    return opcodes;
+  }();
+  return kOpcodes;
+}
 
-bool HasAeth(std::uint8_t opcode) { return opcode == 13 || (opcode >= 15 && opcode <= 18); }
-
-bool HasImmediate(std::uint8_t opcode) {
-  return opcode == 3 || opcode == 5 || opcode == 9 || opcode == 11;
+Headers HeadersOf(std::uint8_t opcode) {
+  const auto in = [opcode](std::initializer_list<std::uint8_t> opcodes) {
+    return std::ranges::count(opcodes, opcode) != 0;
+  };
+  return {.deth = in({0x64, 0x65}),
+          .reth = in({0x06, 0x0A, 0x0B, 0x0C, 0x26, 0x2A, 0x2B}),
+          .atomic_eth = in({0x13, 0x14}),
+          .aeth = in({0x0D, 0x0F, 0x10, 0x11, 0x12}),
+          .atomic_ack_eth = in({0x12}),
+          .immediate = in({0x03, 0x05, 0x09, 0x0B, 0x16, 0x17, 0x23, 0x25, 0x29, 0x2B, 0x65})};
 }
 
 Frame RandomFrame(std::uint64_t seed, std::uint8_t opcode, std::size_t payload_length) {
@@ -117,11 +150,14 @@ Frame RandomFrame(std::uint64_t seed, std::uint8_t opcode, std::size_t payload_l
     field = static_cast<T>(generator() >> (64 - bits));
   };
   Frame frame{.opcode = opcode, .payload = Bytes(payload_length)};
+  draw(frame.destination_mac, 48);
   draw(frame.source_mac, 48);
   draw(frame.traffic_class);
   draw(frame.hop_limit);
   draw(frame.ip_id);
-  draw(frame.source_ip);
+  draw(frame.flow_label, 20);
+  frame.source_ip = Ipv4(generator());
+  frame.destination_ip = Ipv4(generator());
   draw(frame.source_port);
   draw(frame.solicited, 1);
   draw(frame.pkey);
@@ -132,6 +168,11 @@ Frame RandomFrame(std::uint64_t seed, std::uint8_t opcode, std::size_t payload_l
   draw(frame.rkey);
   draw(frame.dma_length);
   draw(frame.immediate);
+  draw(frame.qkey);
+  draw(frame.source_qpn, 24);
+  draw(frame.swap_or_add);
+  draw(frame.compare);
+  draw(frame.original);
   draw(frame.syndrome);
   draw(frame.msn, 24);
   for (std::uint8_t& byte : frame.payload) draw(byte);
@@ -159,7 +200,7 @@ Bytes Build(const Frame& frame) {
 
 Frame Parse(const Bytes& bytes) {
   std::size_t offset = 0;
-  const auto take = [&]<class T>(T& field, std::size_t size = sizeof(T)) {
+  const auto take = [&]<class T>(T& field, std::size_t size) {
     field = static_cast<T>(Load(bytes, offset, size));
     offset += size;
   };
@@ -168,12 +209,18 @@ Frame Parse(const Bytes& bytes) {
   take(frame.source_mac, 6);
   const std::size_t ip = IpOffset(bytes);
   if (ip > 14) frame.vlan_tag = Load(bytes, 14, 2);
-  if (!frame.ipv6) {
+  if (frame.ipv6) {
+    frame.traffic_class = Load(bytes, ip, 2) >> 4;
+    frame.flow_label = Load(bytes, ip, 4) & 0xF'FFFF;
+    frame.hop_limit = bytes.at(ip + 7);
+    frame.source_ip = {Load(bytes, ip + 8, 8), Load(bytes, ip + 16, 8)};
+    frame.destination_ip = {Load(bytes, ip + 24, 8), Load(bytes, ip + 32, 8)};
+  } else {
     frame.traffic_class = bytes.at(ip + 1);
     frame.ip_id = Load(bytes, ip + 4, 2);
     frame.hop_limit = bytes.at(ip + 8);
-    frame.source_ip = Load(bytes, ip + 12, 4);
-    frame.destination_ip = Load(bytes, ip + 16, 4);
+    frame.source_ip = Ipv4(Load(bytes, ip + 12, 4));
+    frame.destination_ip = Ipv4(Load(bytes, ip + 16, 4));
   }
   frame.source_port = Load(bytes, UdpOffset(bytes), 2);
 
@@ -185,16 +232,8 @@ Frame Parse(const Bytes& bytes) {
   frame.ack_request = bytes.at(bth + 8) >= 0x80;
   offset = bth + 9;
   take(frame.psn, 3);
-  if (HasReth(frame.opcode)) {
-    take(frame.address);
-    take(frame.rkey);
-    take(frame.dma_length);
-  }
-  if (HasAeth(frame.opcode)) {
-    take(frame.syndrome);
-    take(frame.msn, 3);
-  }
-  if (HasImmediate(frame.opcode)) take(frame.immediate);
+  ForEachExtensionField(frame, take);
+  frame.source_qpn &= 0xFF'FFFF;  // The byte above it is reserved.
   const std::size_t pad = bytes.at(bth + 1) >> 4 & 3;
   frame.payload.assign(bytes.data() + offset, bytes.data() + IcrcOffset(bytes) - pad);
   return frame;

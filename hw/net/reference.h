@@ -12,19 +12,25 @@ namespace skerry::reference {
 
 using Bytes = std::vector<std::uint8_t>;
 
-inline constexpr std::uint64_t kPortMac = 0x02'A1'B2'C3'D4'E5;
-inline constexpr std::uint32_t kPortIp = 0xC0'A8'07'09;
+// As a number. IPv4 is ::ffff:a.b.c.d.
+struct Ip {
+  std::uint64_t high = 0;
+  std::uint64_t low = 0;
+};
+
+constexpr Ip Ipv4(std::uint32_t address) { return {.low = 0xFFFF'0000'0000UL | address}; }
 
 struct Frame {
-  std::uint64_t destination_mac = kPortMac;
+  std::uint64_t destination_mac = 0;
   std::uint64_t source_mac = 0;
   std::optional<std::uint16_t> vlan_tag;
-  bool ipv6 = false;  // The addresses below are then repeated four times.
+  bool ipv6 = false;
   std::uint8_t traffic_class = 0;
   std::uint8_t hop_limit = 64;
-  std::uint16_t ip_id = 0;  // Or the flow label.
-  std::uint32_t source_ip = 0;
-  std::uint32_t destination_ip = kPortIp;
+  std::uint16_t ip_id = 0;
+  std::uint32_t flow_label = 0;
+  Ip source_ip;
+  Ip destination_ip;
   std::uint16_t source_port = 0;
 
   std::uint8_t opcode = 0;
@@ -38,7 +44,12 @@ struct Frame {
   std::uint64_t address = 0;
   std::uint32_t rkey = 0;
   std::uint32_t dma_length = 0;
-  std::uint32_t immediate = 0;
+  std::uint32_t immediate = 0;  // Or the key to invalidate.
+  std::uint32_t qkey = 0;
+  std::uint32_t source_qpn = 0;
+  std::uint64_t swap_or_add = 0;
+  std::uint64_t compare = 0;
+  std::uint64_t original = 0;  // What an atomic found.
   std::uint8_t syndrome = 0;
   std::uint32_t msn = 0;
 
@@ -46,12 +57,21 @@ struct Frame {
   bool padded = true;
 };
 
-// Other opcodes than those up to the atomic acknowledgement count as having no such header.
-bool HasReth(std::uint8_t opcode);
-bool HasAeth(std::uint8_t opcode);
-bool HasImmediate(std::uint8_t opcode);
+// Which headers follow the BTH.
+struct Headers {
+  bool deth = false;
+  bool reth = false;
+  bool atomic_eth = false;
+  bool aeth = false;
+  bool atomic_ack_eth = false;
+  bool immediate = false;  // Or an IETH.
+};
 
-// Every field is random but the destination, which is the port.
+// Those of reliable and unreliable connections, and of datagrams. Any other has no headers here.
+const std::vector<std::uint8_t>& KnownOpcodes();
+Headers HeadersOf(std::uint8_t opcode);
+
+// Untagged IPv4 in which every other field is random.
 Frame RandomFrame(std::uint64_t seed, std::uint8_t opcode, std::size_t payload_length);
 
 Bytes Build(const Frame& frame);

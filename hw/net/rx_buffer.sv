@@ -11,7 +11,8 @@ module rx_buffer
   input  logic     end_i,    // The frame ends, with this cycle's write if there is one.
   input  logic     keep_i,   // With end_i, and only if it fits.
   output logic     fits_o,   // Every beat of the frame has found room, this cycle's too.
-  output rx_beat_t start_o,  // Where the frame's first beat goes.
+  output rx_beat_t start_o,  // Where the frame's first beat goes,
+  output rx_beat_t next_o,   // and where this cycle's does.
   input  logic     read_i,
   input  rx_beat_t read_beat_i,
   output beat_t    read_data_o,
@@ -20,6 +21,7 @@ module rx_buffer
   rx_beat_t write_q, write_d;
   logic overflowed_q, full, stores;
 
+  assign next_o  = write_q;
   assign full    = write_q == (released_i ^ rx_beat_t'(RxBufferBeats));
   assign fits_o  = !overflowed_q && !(write_i && full);
   assign stores  = write_i && fits_o;

@@ -12,7 +12,6 @@ module rx_icrc_check
   input  logic [63:0]    keep_i,
   input  encapsulation_t encapsulation_i,
   input  logic [16:0]    last_byte_i,  // The offset of the ICRC's last byte.
-  output beat_t          view_o,       // A cycle later. Its payload is untouched.
   output logic           complete_o,   // The frame went on to its ICRC's last byte.
   output logic           correct_o
 );
@@ -29,6 +28,7 @@ module rx_icrc_check
 
   logic covered_q, first_q, complete_q, ends;
   logic [5:0] last_lane_q;
+  beat_t view_q;
   crc_t crc, residue_q;
 
   assign ends      = index_i == last_byte_i[16:6];
@@ -44,7 +44,7 @@ module rx_icrc_check
 
       view = icrc_view(beat_i, encapsulation_i, index_i == 11'd0, index_i == 11'd1);
       if (ends) view &= ~(bytes_from(last_byte_i[5:0]) << 8);
-      view_o      <= view;
+      view_q      <= view;
       first_q     <= index_i == '0;
       last_lane_q <= last_byte_i[5:0];
       if (ends) complete_q <= keep_i[last_byte_i[5:0]];
@@ -56,7 +56,7 @@ module rx_icrc_check
     .clk_i,
     .valid_i(covered_q),
     .first_i(first_q),
-    .beat_i (view_o),
+    .beat_i (view_q),
     .crc_o  (crc)
   );
 endmodule

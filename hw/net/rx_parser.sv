@@ -1,6 +1,7 @@
 // Reads the headers of arriving frames. It cannot be stalled.
 // Each output belongs to the frame whose beat came in so many cycles before as its group says.
 module rx_parser
+  import abi_pkg::*;
   import roce_pkg::*;
   import engine_pkg::*;
   import net_pkg::*;
@@ -16,21 +17,22 @@ module rx_parser
   output encapsulation_t encapsulation_o,
   output logic [16:0]    last_byte_o,  // The offset of the ICRC's last byte.
 
-  // Two cycles after any beat that holds payload.
-  output header_offset_t payload_start_o,
-  output logic [16:0]    payload_end_o,
+  // Two cycles after any beat. holds_payload_o depends combinationally on index_i.
+  input  logic [10:0]    index_i,      // Of the beat in its frame.
+  input  logic           ends_i,       // It is the last,
+  input  logic [5:0]     last_lane_i,  // and this is its last byte.
+  output logic           holds_payload_o,
 
   // Three cycles after the last beat.
   output rx_checks_t     checks_o,
-  output rx_packet_t     packet_o  // Its position counts from the start of a beat.
+  output rx_packet_t     packet_o  // Its position counts from the first beat that holds payload.
 );
   localparam int unsigned LeastUdpBytes = UdpBytes + BthBytes + IcrcBytes;
 
   typedef struct packed {
-    udp_t       udp;
     bth_t       bth;
     extension_t extension;
-  } datagram_t;
+  } transport_t;
 
   // A parser looks at some fields of each header and not at others.
   /* verilator lint_off UNUSEDSIGNAL */
@@ -38,7 +40,7 @@ module rx_parser
   // ---- Find the IP header, and through it the ICRC ----
 
   beat_t first_q, second_q;  // In the order of headers.
-  logic reaches_port_q, captured_q;
+  logic reaches_port_q, captured_q, captured_first_q;
 
   function automatic ethernet_t ethernet_of(beat_t first);
     return first[511-:$bits(ethernet_t)];
@@ -56,6 +58,7 @@ module rx_parser
 
   always_ff @(posedge clk_i) begin
     captured_q <= first_i || second_i;
+    captured_first_q <= first_i;
     if (second_i) second_q <= reverse_bytes(beat_i);
     if (first_i) begin
       beat_t first;
@@ -82,22 +85,13 @@ module rx_parser
     end
   end
 
-  // ---- Read the fields ----
+  // ---- Read up to the UDP header, which always ends in the first beat but for its checksum ----
 
-  rx_checks_t checks_q;
-  rx_packet_t packet_q;
-  ipv4_sum_t  sum_q;
-  logic parsed_q, summed_ipv6_q;
-
-  function automatic datagram_t datagram_of(logic [1023:0] head, encapsulation_t encapsulation);
-    localparam int unsigned Top = 1023 - 8 * EthernetBytes;
-    unique case (encapsulation)
-      2'b00: return head[Top-8*Ipv4Bytes-:$bits(datagram_t)];
-      2'b01: return head[Top-8*Ipv6Bytes-:$bits(datagram_t)];
-      2'b10: return head[Top-8*(VlanBytes+Ipv4Bytes)-:$bits(datagram_t)];
-      2'b11: return head[Top-8*(VlanBytes+Ipv6Bytes)-:$bits(datagram_t)];
-    endcase
-  endfunction
+  logic is_rocev2_q, lengths_agree_q, to_port_q, to_group_q, is_ipv6_q;
+  logic [LocalAddresses-1:0] matches_q;
+  ipv4_sum_t sum_q;
+  ip_t source_q;
+  header_offset_t ip_start_q;
 
   // RoCEv2 allows neither options nor extension headers.
   function automatic logic carries_udp(logic [15:0] ethertype, ipv4_t ipv4, ipv6_t ipv6);
@@ -106,17 +100,23 @@ module rx_parser
         !ipv4.more_fragments && ipv4.fragment_offset == '0 && ipv4.protocol == ProtocolUdp;
   endfunction
 
-  // Runs after the first beat, which may be the only one, and again after the second.
+  function automatic udp_t udp_of(beat_t first, encapsulation_t encapsulation);
+    localparam int unsigned Top = 511 - 8 * EthernetBytes;
+    unique case (encapsulation)
+      2'b00: return {first[Top-8*Ipv4Bytes-:48], 16'b0};
+      2'b01: return {first[Top-8*Ipv6Bytes-:48], 16'b0};
+      2'b10: return {first[Top-8*(VlanBytes+Ipv4Bytes)-:48], 16'b0};
+      2'b11: return {first[Top-8*(VlanBytes+Ipv6Bytes)-:48], 16'b0};
+    endcase
+  endfunction
+
   always_ff @(posedge clk_i) begin
-    parsed_q <= captured_q;
-    if (captured_q) begin
+    if (captured_first_q) begin
       ethernet_t ethernet;
       vlan_t vlan;
       ipv6_t ipv6;
       ipv4_t ipv4;
-      datagram_t datagram;
-      reth_t reth;
-      aeth_t aeth;
+      udp_t udp;
       logic has_vlan, is_ipv6;
 
       {has_vlan, is_ipv6} = encapsulation_o;
@@ -124,64 +124,160 @@ module rx_parser
       vlan = vlan_of(first_q);
       ipv6 = ip_of(first_q, has_vlan);
       ipv4 = ipv6[319-:$bits(ipv4_t)];
-      datagram = datagram_of({first_q, second_q}, encapsulation_o);
-      reth = datagram.extension[159-:$bits(reth_t)];
-      aeth = datagram.extension[159-:$bits(aeth_t)];
+      udp = udp_of(first_q, encapsulation_o);
 
-      checks_q <= '{
-          is_rocev2: reaches_port_q && datagram.udp.destination_port == PortRocev2 &&
-              carries_udp(has_vlan ? vlan.ethertype : ethernet.ethertype, ipv4, ipv6),
-          lengths_agree: datagram.udp.length >= 16'(LeastUdpBytes) &&
-              last_byte_o == 17'(datagram.udp.length) + 17'(7'(udp_offset(encapsulation_o) - 1'b1)),
-          header_ok: datagram.bth.version == '0,
-          // A tag with id 0 gives only a priority.
-          for_this_port: ethernet.destination == port_address_i.mac && !is_ipv6 &&
-              ipv4.destination == port_address_i.ipv4 && (!has_vlan || vlan.id == '0)
-      };
-      summed_ipv6_q <= is_ipv6;
+      is_rocev2_q <= reaches_port_q && udp.destination_port == PortRocev2 &&
+          carries_udp(has_vlan ? vlan.ethertype : ethernet.ethertype, ipv4, ipv6);
+      lengths_agree_q <= udp.length >= 16'(LeastUdpBytes) &&
+          last_byte_o == 17'(udp.length) + 17'(7'(udp_offset(encapsulation_o) - 1'b1));
+      to_port_q <= ethernet.destination == port_address_i.mac;
+      to_group_q <= ethernet.destination[40];
+      is_ipv6_q <= is_ipv6;
+      ip_start_q <= ip_offset(has_vlan);
       sum_q <= ipv4_sum(ipv4);
-      payload_start_o <= udp_offset(encapsulation_o) + 7'(UdpBytes + BthBytes) +
-          extension_bytes(datagram.bth.opcode);
-      payload_end_o <= last_byte_o - 17'(IcrcBytes - 1) - 17'(datagram.bth.pad);
-      packet_q <= '{
-          source_ipv4: ipv4.source,
-          opcode: datagram.bth.opcode,
-          solicited: datagram.bth.solicited,
-          pkey: datagram.bth.pkey,
-          qpn: datagram.bth.qpn,
-          ack_request: datagram.bth.ack_request,
-          psn: datagram.bth.psn,
-          address: reth.address,
-          rkey: reth.rkey,
-          dma_length: reth.dma_length,
-          immediate: datagram.extension[31:0],
-          syndrome: aeth.syndrome,
-          payload_length: '0,
-          payload_position: '0
-      };
+      source_q <= is_ipv6 ? ipv6.source : {80'b0, 16'hFFFF, ipv4.source};
+      // A tag with id 0 gives only a priority.
+      for (int i = 0; i < LocalAddresses; i++) begin
+        matches_q[i] <= port_address_i.locals[i].valid &&
+            port_address_i.locals[i].is_ipv6 == is_ipv6 &&
+            port_address_i.locals[i].vlan == (has_vlan ? vlan.id : '0) &&
+            (is_ipv6 ? port_address_i.locals[i].ip == ipv6.destination
+                     : port_address_i.locals[i].ip[31:0] == ipv4.destination);
+      end
     end
   end
 
+  // ---- Read the transport's headers ----
+
+  transport_t transport_q;
+  logic is_foreign_q, is_datagram_q, keeps_first_q;
+  header_offset_t message_start_q;
+  logic [16:0] message_end_q;
+
+  function automatic transport_t transport_of(logic [1023:0] head, encapsulation_t encapsulation);
+    localparam int unsigned Top = 1023 - 8 * (EthernetBytes + UdpBytes);
+    unique case (encapsulation)
+      2'b00: return head[Top-8*Ipv4Bytes-:$bits(transport_t)];
+      2'b01: return head[Top-8*Ipv6Bytes-:$bits(transport_t)];
+      2'b10: return head[Top-8*(VlanBytes+Ipv4Bytes)-:$bits(transport_t)];
+      2'b11: return head[Top-8*(VlanBytes+Ipv6Bytes)-:$bits(transport_t)];
+    endcase
+  endfunction
+
+  // Runs after the first beat, which may be the only one, and again after the second.
+  always_ff @(posedge clk_i) begin
+    if (captured_q) begin
+      transport_t transport;
+      opcode_e opcode;
+      service_e service;
+      logic foreign, is_datagram;
+      header_offset_t start;
+
+      transport = transport_of({first_q, second_q}, encapsulation_o);
+      opcode = opcode_e'(8'(transport.bth.operation));
+      service = service_of(transport.bth.service_code);
+      foreign = is_foreign(transport.bth.service_code, opcode);
+      is_datagram = service == ServiceDatagram && !foreign;
+      start = udp_offset(encapsulation_o) + 7'(UdpBytes + BthBytes) +
+          (foreign ? '0 : extension_bytes(service, opcode));
+
+      transport_q <= transport;
+      is_foreign_q <= foreign;
+      is_datagram_q <= is_datagram;
+      message_start_q <= start;
+      message_end_q <= last_byte_o - 17'(IcrcBytes - 1) - 17'(transport.bth.pad);
+      // Behind a tag and IPv6, the opcode that tells a datagram comes only in the second beat.
+      keeps_first_q <= !start[6] || is_datagram ||
+          (encapsulation_o.has_vlan && encapsulation_o.is_ipv6);
+    end
+  end
+
+  assign holds_payload_o =
+      !is_rocev2_q || (index_i == '0 ? keeps_first_q : message_end_q > {index_i, 6'b0});
+
+  // ---- Finish the sums, and make the packet ----
+
+  function automatic rx_packet_t packet_of(transport_t transport);
+    extension_t extension = transport.extension;
+    atomic_eth_t atomic_eth = extension;
+    reth_t reth = extension[ExtensionTop-:$bits(reth_t)];
+    aeth_t aeth = extension[ExtensionTop-:$bits(aeth_t)];
+    deth_t deth = extension[ExtensionTop-:$bits(deth_t)];
+    rx_packet_t packet = '0;
+
+    packet.service = service_of(transport.bth.service_code);
+    packet.opcode = opcode_e'(8'(transport.bth.operation));
+    packet.solicited = transport.bth.solicited;
+    packet.pkey = transport.bth.pkey;
+    packet.qpn = transport.bth.qpn;
+    packet.ack_request = transport.bth.ack_request;
+    packet.psn = transport.bth.psn;
+    packet.address = reth.address;
+    packet.syndrome = aeth.syndrome;
+    packet.operands.compare = atomic_eth.compare;
+    packet.operands.swap_or_add = packet.opcode == OpAtomicAcknowledge ?
+        extension[ExtensionTop-$bits(aeth_t)-:64] : atomic_eth.swap_or_add;
+    if (packet.service == ServiceDatagram) begin
+      packet.rkey = deth.qkey;
+      packet.dma_length = 32'(deth.source_qpn);
+      packet.immediate = extension[ExtensionTop-$bits(deth_t)-:32];
+    end else begin
+      packet.rkey = reth.rkey;
+      packet.dma_length = reth.dma_length;
+      packet.immediate = has_reth(packet.opcode) ? extension[ExtensionTop-$bits(reth_t)-:32]
+                                                 : extension[ExtensionTop-:32];
+    end
+    return packet;
+  endfunction
+
   /* verilator lint_on UNUSEDSIGNAL */
 
-  // ---- Finish the sums ----
-
   always_ff @(posedge clk_i) begin
-    if (parsed_q) begin
-      logic [17:0] length;  // Huge if the frame is too short for its opcode.
+    if (ends_i) begin
+      logic [17:0] length;  // Of the message. Huge if the frame is too short for its opcode.
+      logic [16:0] frame_last_byte;
       logic checksum_ok;
+      rx_packet_t packet;
 
-      length = 18'(payload_end_o) - 18'(payload_start_o);
+      length = 18'(message_end_q) - 18'(message_start_q);
+      frame_last_byte = {index_i, last_lane_i};
       // Adding the carries to the rest gives all ones.
-      checksum_ok = summed_ipv6_q || sum_q[15:0] == ~16'(sum_q[19:16]);
+      checksum_ok = is_ipv6_q || sum_q[15:0] == ~16'(sum_q[19:16]);
+      checks_o <= '{
+          is_rocev2: is_rocev2_q,
+          lengths_agree: lengths_agree_q,
+          header_ok: transport_q.bth.version == '0 && checksum_ok && length <= 18'(MaxPayloadBytes),
+          for_this_port: to_port_q && matches_q != '0,
+          for_raw_qp: port_address_i.raw.enabled && (to_port_q || to_group_q) &&
+              frame_last_byte >= 17'(EthernetBytes - 1) && frame_last_byte < 17'(MaxFrameBytes)
+      };
 
-      checks_o <= checks_q;
-      checks_o.header_ok <= checks_q.header_ok && checksum_ok && length <= 18'(MaxPayloadBytes);
-      packet_o <= packet_q;
-      // Without a RETH, the immediate data has taken the place of the address.
-      if (!has_reth(packet_q.opcode)) packet_o.immediate <= packet_q.address[63:32];
-      packet_o.payload_length <= length[12:0];
-      packet_o.payload_position <= length == '0 ? '0 : rx_position_t'(payload_start_o[5:0]);
+      packet = packet_of(transport_q);
+      packet.is_foreign = is_foreign_q;
+      packet.source_ip = source_q;
+      packet.is_ipv6 = is_ipv6_q;
+      for (int i = LocalAddresses - 1; i >= 0; i--) begin
+        if (matches_q[i]) packet.local_address = local_index_t'(i);
+      end
+      if (!is_rocev2_q) begin
+        packet.service = ServiceRaw;
+        packet.is_foreign = 1'b0;
+        packet.opcode = OpSendOnly;
+        packet.solicited = 1'b0;
+        packet.pkey = '1;
+        packet.qpn = port_address_i.raw.qpn;
+        packet.ack_request = 1'b0;
+        packet.payload_length = frame_last_byte[12:0] + 1'b1;
+      end else if (is_datagram_q) begin
+        packet.header_length = message_start_q - ip_start_q;
+        packet.payload_length = message_end_q[12:0] - 13'(ip_start_q);
+        packet.payload_position = rx_position_t'(ip_start_q);
+      end else if (length != '0) begin
+        packet.payload_length = length[12:0];
+        packet.payload_position =
+            rx_position_t'({keeps_first_q && message_start_q[6], message_start_q[5:0]});
+      end
+      packet_o <= packet;
     end
   end
 endmodule

@@ -1,5 +1,5 @@
 // Joins headers and payload into the beats of a frame, with zeros from the payload's end on.
-// The headers may have any length of 4n + 2 bytes up to two beats.
+// The headers may have any length of 4n + 2 bytes up to two beats. A raw frame has none.
 // One-cycle latency, one beat per cycle. Nothing moves while advance_i is low.
 // Both ready signals depend combinationally on advance_i, and header_ready_o on payload_valid_i.
 module tx_framer
@@ -37,8 +37,9 @@ module tx_framer
 
   assign only_header   = index_q == '0 && layout_i.payload_start[6];
   assign wants_payload = taken_q != layout_i.payload_beats;
-  // A size is never a multiple of 64.
-  assign last          = index_q == layout_i.size[12:6];
+  // The size of RoCEv2 is never a multiple of 64.
+  assign last          = layout_i.is_raw ? index_q + 1'b1 == layout_i.payload_beats
+                                         : index_q == layout_i.size[12:6];
   assign straddles     = layout_i.size[5:2] == '0;
 
   // Even a beat of headers waits for the payload, since a frame must have no gap.
@@ -66,17 +67,20 @@ module tx_framer
       if (index_q == '0) beat = first_beat_i;
       else if (index_q == 7'd1 && layout_i.payload_start[6]) beat = second_beat_i;
       else beat = rotated_q;
-      if (!only_header) begin
+      if (layout_i.is_raw) beat = payload_i;
+      else if (!only_header) begin
         beat_t fresh;
         fresh = bytes_from({layout_i.payload_start[5:2], 2'd2});
         beat  = beat & ~fresh | rotated & fresh;
       end
       if (index_q == layout_i.payload_end[12:6]) beat &= ~bytes_from(layout_i.payload_end[5:0]);
-      else if (last) beat = '0;
+      else if (last && !layout_i.is_raw) beat = '0;
 
       beat_o <= beat;
       rotated_q <= rotated;
       place_o <= '{
+          is_raw: layout_i.is_raw,
+          encapsulation: layout_i.encapsulation,
           first: index_q == '0,
           second: index_q == 7'd1,
           starts_icrc: straddles ? index_q + 1'b1 == layout_i.size[12:6] : last,
@@ -88,7 +92,7 @@ module tx_framer
 
   always_ff @(posedge clk_i) begin
     if (rst_ni && header_valid_i) begin
-      HeadersEndMidWord_A : assert (layout_i.payload_start[1:0] == 2'd2);
+      HeadersEndMidWord_A : assert (layout_i.is_raw || layout_i.payload_start[1:0] == 2'd2);
       PayloadHasNoGap_A : assert (index_q == '0 || payload_valid_i || !wants_payload);
     end
   end

@@ -1,13 +1,16 @@
 // Writes out a packet's headers, all but the IP checksum. One-cycle latency, one packet per cycle.
 // packet_ready_o depends combinationally on out_ready_i.
 module tx_header_builder
+  import abi_pkg::*;
   import roce_pkg::*;
   import engine_pkg::*;
   import net_pkg::*;
 (
   input  logic          clk_i,
   input  logic          rst_ni,
+  /* verilator lint_off UNUSEDSIGNAL */
   input  port_address_t port_address_i,
+  /* verilator lint_on UNUSEDSIGNAL */
   input  logic          packet_valid_i,
   output logic          packet_ready_o,
   input  tx_packet_t    packet_i,
@@ -17,53 +20,70 @@ module tx_header_builder
   output beat_t         second_beat_o,
   output tx_layout_t    layout_o
 );
-  localparam int unsigned BthEnd = EthernetBytes + Ipv4Bytes + UdpBytes + BthBytes;
+  localparam int unsigned DatagramBits = 8 * (UdpBytes + BthBytes) + $bits(extension_t);
+  // From the ethertype of IP on. IPv4 leaves the end unused.
+  typedef logic [16+8*Ipv6Bytes+DatagramBits-1:0] network_t;
+  localparam int unsigned UnusedBits = 1024 - 2 * 48 - 8 * VlanBytes - $bits(network_t);
 
   logic [15:0] ip_id_q;
+  logic is_raw;
 
+  // Only the first extension_bytes() are sent.
   function automatic extension_t extension();
-    reth_t reth = '{
+    atomic_eth_t atomic_eth = '{
         address: packet_i.address,
         rkey: packet_i.rkey,
-        dma_length: packet_i.dma_length
+        swap_or_add: packet_i.operands.swap_or_add,
+        compare: packet_i.operands.compare
     };
     aeth_t aeth = '{syndrome: packet_i.syndrome, msn: packet_i.msn};
-    // Only the first extension_bytes() are sent.
-    extension_t headers = {reth, packet_i.immediate};
-    if (has_aeth(packet_i.opcode)) headers[159-:32] = aeth;
-    else if (!has_reth(packet_i.opcode)) headers[159-:32] = packet_i.immediate;
+    deth_t deth = '{qkey: packet_i.rkey, reserved: '0, source_qpn: packet_i.dma_length[23:0]};
+    extension_t headers = atomic_eth;  // A RETH starts in the same way.
+
+    if (packet_i.service == ServiceDatagram) headers[ExtensionTop-:96] = {deth, packet_i.immediate};
+    else if (has_aeth(packet_i.opcode)) headers[ExtensionTop-:96] = {aeth, packet_i.address};
+    else if (has_reth(packet_i.opcode)) begin
+      headers[ExtensionTop-96-:64] = {packet_i.dma_length, packet_i.immediate};
+    end else if (!is_atomic(packet_i.opcode)) headers[ExtensionTop-:32] = packet_i.immediate;
     return headers;
   endfunction
 
-  assign packet_ready_o = !out_valid_o || out_ready_i;
+  // behind_bth counts the bytes up to the ICRC.
+  function automatic network_t network(logic is_ipv6, ip_t source, logic [12:0] behind_bth);
+    udp_t udp = '{
+        source_port: packet_i.path.udp_source_port,
+        destination_port: PortRocev2,
+        length: {3'b0, behind_bth + 13'(UdpBytes + BthBytes + IcrcBytes)},
+        checksum: '0
+    };
+    bth_t bth = '{
+        service_code: code_of(packet_i.service),
+        operation: packet_i.opcode[4:0],
+        solicited: packet_i.solicited,
+        migrated: 1'b1,
+        pad: -packet_i.payload_length[1:0],
+        pkey: packet_i.pkey,
+        qpn: packet_i.qpn,
+        ack_request: packet_i.ack_request,
+        psn: packet_i.psn,
+        default: '0
+    };
+    logic [DatagramBits-1:0] datagram = {udp, bth, extension()};
 
-  always_ff @(posedge clk_i) begin
-    if (!rst_ni) begin
-      out_valid_o <= 1'b0;
-      ip_id_q     <= '0;
-    end else if (packet_ready_o) begin
-      out_valid_o <= packet_valid_i;
-      if (packet_valid_i && !packet_i.discard) ip_id_q <= ip_id_q + 1'b1;
-    end
-  end
-
-  always_ff @(posedge clk_i) begin
-    if (packet_valid_i && packet_ready_o) begin
-      logic [12:0] behind_bth;  // Up to the ICRC.
-      ethernet_t ethernet;
-      ipv4_t ipv4;
-      udp_t udp;
-      bth_t bth;
-      logic [1023:0] headers;
-
-      behind_bth =
-          (packet_i.payload_length + 13'(extension_bytes(packet_i.opcode)) + 13'd3) & ~13'd3;
-      ethernet = '{
-          destination: packet_i.path.mac,
-          source: port_address_i.mac,
-          ethertype: EthertypeIpv4
+    if (is_ipv6) begin
+      ipv6_t ipv6 = '{
+          version: 4'd6,
+          traffic_class: packet_i.path.traffic_class,
+          flow_label: packet_i.path.flow_label,
+          payload_length: udp.length,
+          next_header: ProtocolUdp,
+          hop_limit: packet_i.path.hop_limit,
+          source: source,
+          destination: {packet_i.path.ip_high, packet_i.path.ip_low}
       };
-      ipv4 = '{
+      return {EthertypeIpv6, ipv6, datagram};
+    end else begin
+      ipv4_t ipv4 = '{
           version: 4'd4,
           header_words: 4'd5,
           traffic_class: packet_i.path.traffic_class,
@@ -72,40 +92,70 @@ module tx_header_builder
           dont_fragment: 1'b1,
           hop_limit: packet_i.path.hop_limit,
           protocol: ProtocolUdp,
-          source: port_address_i.ipv4,
-          destination: packet_i.path.ipv4,
+          source: source[31:0],
+          destination: packet_i.path.ip_low[31:0],
           default: '0
       };
-      udp = '{
-          source_port: packet_i.path.udp_source_port,
-          destination_port: PortRocev2,
-          length: {3'b0, behind_bth + 13'(UdpBytes + BthBytes + IcrcBytes)},
-          checksum: '0
-      };
-      bth = '{
-          opcode: packet_i.opcode,
-          solicited: packet_i.solicited,
-          migrated: 1'b1,
-          pad: -packet_i.payload_length[1:0],
-          pkey: packet_i.path.pkey,
-          qpn: packet_i.path.qpn,
-          ack_request: packet_i.ack_request,
-          psn: packet_i.psn,
-          default: '0
-      };
-      headers = {
-        ethernet, ipv4, udp, bth, extension(), {1024 - 8 * BthEnd - $bits(extension_t) {1'b0}}
-      };
+      return {EthertypeIpv4, ipv4, datagram, {8 * (Ipv6Bytes - Ipv4Bytes) {1'b0}}};
+    end
+  endfunction
+
+  assign packet_ready_o = !out_valid_o || out_ready_i;
+  // What is discarded may be empty, and only headers give an empty payload a beat.
+  assign is_raw = packet_i.service == ServiceRaw && !packet_i.discard;
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) begin
+      out_valid_o <= 1'b0;
+      ip_id_q     <= '0;
+    end else if (packet_ready_o) begin
+      out_valid_o <= packet_valid_i;
+      if (packet_valid_i && !packet_i.discard && !is_raw) ip_id_q <= ip_id_q + 1'b1;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (packet_valid_i && packet_ready_o) begin
+      /* verilator lint_off UNUSEDSIGNAL */
+      local_address_t source;
+      /* verilator lint_on UNUSEDSIGNAL */
+      encapsulation_t encapsulation;
+      header_offset_t extension_length, bth_end;
+      logic [12:0] padded_length;
+      network_t behind_tag;
+      logic [1023:0] headers;
+
+      source = port_address_i.locals[0];
+      for (int i = 1; i < LocalAddresses; i++) begin
+        if (packet_i.path.local_address == local_index_t'(i)) source = port_address_i.locals[i];
+      end
+      encapsulation = '{has_vlan: source.vlan != '0, is_ipv6: source.is_ipv6};
+      extension_length = extension_bytes(packet_i.service, packet_i.opcode);
+      bth_end = udp_offset(encapsulation) + 7'(UdpBytes + BthBytes);
+      padded_length = (packet_i.payload_length + 13'd3) & ~13'd3;
+
+      behind_tag = network(source.is_ipv6, source.ip, padded_length + 13'(extension_length));
+      headers[1023-:96] = {packet_i.path.mac, port_address_i.mac};
+      if (encapsulation.has_vlan) begin
+        headers[1023-96:0] = {
+          EthertypeVlan, packet_i.path.vlan_priority, 1'b0, source.vlan, behind_tag, UnusedBits'(0)
+        };
+      end else begin
+        headers[1023-96:0] = {behind_tag, 32'b0, UnusedBits'(0)};
+      end
 
       first_beat_o <= reverse_bytes(headers[1023:512]);
       second_beat_o <= reverse_bytes(headers[511:0]);
       layout_o <= '{
           discard: packet_i.discard,
+          is_raw: is_raw,
+          encapsulation: encapsulation,
           payload_beats: 7'((packet_i.payload_length + 13'd63) >> 6),
-          payload_start: 7'(BthEnd) + extension_bytes(packet_i.opcode),
-          payload_end:
-              13'(BthEnd) + 13'(extension_bytes(packet_i.opcode)) + packet_i.payload_length,
-          size: behind_bth + 13'(BthEnd + IcrcBytes)
+          payload_start: is_raw ? '0 : bth_end + extension_length,
+          payload_end: is_raw ? packet_i.payload_length :
+              packet_i.payload_length + 13'(extension_length) + 13'(bth_end),
+          size: is_raw ? packet_i.payload_length :
+              padded_length + 13'(extension_length) + 13'(bth_end) + 13'(IcrcBytes)
       };
     end
   end
@@ -113,6 +163,7 @@ module tx_header_builder
   always_ff @(posedge clk_i) begin
     if (rst_ni && packet_valid_i) begin
       PayloadFits_A : assert (packet_i.payload_length <= 13'(MaxPayloadBytes));
+      RawFrameHasHeader_A : assert (!is_raw || packet_i.payload_length >= 13'(EthernetBytes));
     end
   end
 endmodule

@@ -1,4 +1,4 @@
-// Fills in the IP checksum and the ICRC of frames that have zeros in their place.
+// Fills in the IP checksum and the ICRC of frames that have zeros in their place. Raw ones pass.
 // Two-cycle latency, one beat per cycle. Nothing moves while advance_i is low.
 module tx_sealer
   import engine_pkg::*;
@@ -15,8 +15,8 @@ module tx_sealer
   output beat_t     beat_o,  // Anything beyond the frame's end.
   output tx_place_t place_o
 );
-  localparam encapsulation_t Encapsulation = '{has_vlan: 1'b0, is_ipv6: 1'b0};
   localparam int unsigned ChecksumOffset = EthernetBytes + 10;
+  localparam int unsigned TaggedChecksumOffset = ChecksumOffset + VlanBytes;
 
   logic      summed_valid_q;
   beat_t     summed_beat_q, checked_beat_q;
@@ -34,7 +34,7 @@ module tx_sealer
 
   assign take = advance_i && valid_i;
   assign pass = advance_i && summed_valid_q;
-  assign view = icrc_view(beat_i, Encapsulation, place_i.first, place_i.second);
+  assign view = icrc_view(beat_i, place_i.encapsulation, place_i.first, place_i.second);
 
   crc_accumulator u_accumulator (
     .clk_i,
@@ -66,21 +66,31 @@ module tx_sealer
 
   always_ff @(posedge clk_i) begin
     if (pass) begin
+      encapsulation_t encapsulation;
+
+      encapsulation = summed_place_q.encapsulation;
       checked_beat_q <= summed_beat_q;
       place_o        <= summed_place_q;
-      if (summed_place_q.first) checked_beat_q[8*ChecksumOffset+:16] <= checksum(sum_q);
+      if (summed_place_q.first && !summed_place_q.is_raw && !encapsulation.is_ipv6) begin
+        if (encapsulation.has_vlan) checked_beat_q[8*TaggedChecksumOffset+:16] <= checksum(sum_q);
+        else checked_beat_q[8*ChecksumOffset+:16] <= checksum(sum_q);
+      end
     end
     if (take) begin
       summed_beat_q  <= beat_i;
       summed_place_q <= place_i;
-      if (place_i.first) sum_q <= ipv4_sum(beat_i[8*EthernetBytes+:$bits(ipv4_t)]);
+      if (place_i.first) begin
+        sum_q <= ipv4_sum(place_i.encapsulation.has_vlan ?
+            beat_i[8*(EthernetBytes+VlanBytes)+:$bits(ipv4_t)] :
+            beat_i[8*EthernetBytes+:$bits(ipv4_t)]);
+      end
     end
   end
 
   // The ICRC always starts in the middle of a word, so one pattern fits every place.
   always_comb begin
     beat_o = checked_beat_q;
-    if (valid_o && (place_o.starts_icrc || place_o.last)) begin
+    if (valid_o && !place_o.is_raw && (place_o.starts_icrc || place_o.last)) begin
       beat_o |= {16{~crc[15:0], ~crc[31:16]}} &
           bytes_from(place_o.starts_icrc ? {place_o.size[5:2] - 1'b1, 2'd2} : 6'd0);
     end
