@@ -70,12 +70,14 @@ module completer
   news_e news_q;
   status_e fatal_status_q;
   logic take, concludes, runs_q, progressed_q, holds_payload_q;
+  logic has_compared_q, fault_is_due_q, fault_is_past_q;
 
   logic unused;
   assign unused = ^{settings_i, event_q, response.qp};
 
   assign response      = event_q.response;
-  assign concludes     = step_q == Conclude && job_ready_i && poke_ready_i;
+  assign concludes     = step_q == Conclude && job_ready_i && poke_ready_i
+      && (retries_q.fault == StatusSuccess || has_compared_q);
   assign event_ready_o = step_q == Idle || concludes;
   assign take          = event_valid_i && event_ready_o;
   assign qp_o          = event_q.qp;
@@ -236,22 +238,33 @@ module completer
   status_e status;
   timer_kind_e timer_kind;
 
+  // A fault is rare, so it takes a cycle more in place of a longer path.
+  always_ff @(posedge clk_i) begin
+    has_compared_q <= step_q == Conclude && !concludes;
+    if (step_q == Conclude) begin
+      fault_is_due_q  <= retries_q.fault_psn == oldest_q.message_psn;
+      fault_is_past_q <= seq_before(retries_q.fault_psn, oldest_q.message_psn);
+    end
+  end
+
   retry_policy u_policy (
-    .news_i        (news_q),
-    .fatal_status_i(fatal_status_q),
-    .progressed_i  (progressed_q),
-    .outstanding_i (sent.psn != oldest_q.psn),
-    .sent_epoch_i  (sent.rewind_epoch),
-    .limits_i      (settings.limits),
-    .retries_i     (retries_q),
-    .oldest_i      (oldest_q),
-    .retries_o     (concluded.retries),
-    .oldest_o      (concluded.oldest),
-    .pokes_o       (pokes),
-    .status_o      (status),
-    .sets_timer_o  (sets_timer),
-    .timer_o       (timer_kind),
-    .timed_out_o   (timed_out)
+    .news_i         (news_q),
+    .fatal_status_i (fatal_status_q),
+    .progressed_i   (progressed_q),
+    .outstanding_i  (sent.psn != oldest_q.psn),
+    .fault_is_due_i (fault_is_due_q),
+    .fault_is_past_i(fault_is_past_q),
+    .sent_epoch_i   (sent.rewind_epoch),
+    .limits_i       (settings.limits),
+    .retries_i      (retries_q),
+    .oldest_i       (oldest_q),
+    .retries_o      (concluded.retries),
+    .oldest_o       (concluded.oldest),
+    .pokes_o        (pokes),
+    .status_o       (status),
+    .sets_timer_o   (sets_timer),
+    .timer_o        (timer_kind),
+    .timed_out_o    (timed_out)
   );
 
   assign is_marker = event_q.cause == CauseReport && event_q.report.kind == ReportMarker;

@@ -53,6 +53,7 @@ module dispatch
 
   typedef struct packed {
     verdict_e  verdict;
+    logic      to_responder;
     syndrome_t syndrome;
     request_t  packet;
   } judged_t;
@@ -126,6 +127,7 @@ module dispatch
     .in_ready_o (judged_room),
     .in_i('{
         verdict: verdict,
+        to_responder: verdict == Request || (verdict != Response && packet.payload_length != '0),
         syndrome: packet.syndrome,
         packet: '{
             dropped: verdict != Request,
@@ -156,7 +158,7 @@ module dispatch
   );
 
   assign has_payload = judged.packet.holds_buffer;
-  assign to_responder = judged.verdict == Request || (judged.verdict != Response && has_payload);
+  assign to_responder = judged.to_responder;
   assign request_valid_o = judged_valid && order_room && to_responder;
   assign request_o = judged.packet;
   assign moves = judged_valid && order_room
@@ -165,8 +167,8 @@ module dispatch
   small_fifo #(.T(response_t), .Depth(16)) u_responses (
     .clk_i,
     .rst_ni,
-    .in_valid_i(judged_valid && order_room && judged.verdict == Response),
-    .in_ready_o(response_room),
+    .in_valid_i (judged_valid && order_room && judged.verdict == Response),
+    .in_ready_o (response_room),
     .in_i('{
         qp: judged.packet.qp,
         opcode: judged.packet.opcode,

@@ -89,8 +89,8 @@ module placer
     .clk_i,
     .rst_ni,
     .key_update_i,
-    .in_valid_i(piece_valid_i && !invalidating_q),
-    .in_ready_o(key_room),
+    .in_valid_i (piece_valid_i && !invalidating_q),
+    .in_ready_o (key_room),
     .access_i('{
         right: checked_length == '0 ? RightNone : located_i.placement.right,
         qp: located_i.placement.outcome.side.qp,
@@ -136,7 +136,7 @@ module placer
   // ---- Judge ----
 
   status_e checked_status, status, status_q;
-  logic is_sound, is_atomic, invalidates, is_done, was_edited_q, edit_failed_q;
+  logic is_sound, is_atomic, invalidates, is_done, is_resolved_q, edit_failed_q;
   logic atomic_done, atomic_found, atomic_failed, atomic_writes, is_settled;
   logic [63:0] atomic_value;
   scatter_t atomic_write;
@@ -148,7 +148,7 @@ module placer
   assign is_sound    = checked_status == StatusSuccess && health == Sound;
   assign is_atomic   = placement.deed inside {DeedCompareSwap, DeedFetchAdd, DeedReplay};
   assign invalidates = placement.deed == DeedCopyAndInvalidate && piece.last;
-  assign is_done     = !is_sound || (is_atomic ? atomic_done : !invalidates || was_edited_q);
+  assign is_done     = is_resolved_q || !(is_atomic || invalidates);
 
   always_comb begin
     if (status_q != StatusSuccess) checked_status = status_q;
@@ -176,7 +176,7 @@ module placer
     outcome.status = status;
   end
 
-  assign edit_valid_o = checked_valid && is_sound && invalidates && !was_edited_q;
+  assign edit_valid_o = checked_valid && is_sound && invalidates && !is_resolved_q;
   assign edit_o = '{
       kind: EditInvalidateForPeer,
       qp: outcome.side.qp,
@@ -187,8 +187,9 @@ module placer
   };
 
   always_ff @(posedge clk_i) begin
-    if (edit_done_i) {was_edited_q, edit_failed_q} <= {1'b1, !edit_ok_i};
-    if (!rst_ni || moves) {was_edited_q, edit_failed_q} <= '0;
+    if (edit_done_i || atomic_done || (checked_valid && !is_sound)) is_resolved_q <= 1'b1;
+    if (edit_done_i) edit_failed_q <= !edit_ok_i;
+    if (!rst_ni || moves) {is_resolved_q, edit_failed_q} <= '0;
   end
 
   atomic_unit #(.NumQps(NumQps)) u_atomics (

@@ -81,17 +81,17 @@ module receive_path
   qp_t flush_qp;
 
   dispatch #(.NumQps(NumQps)) u_dispatch (
-    .request_valid_o  (request_valid),
-    .request_ready_i  (request_ready),
-    .request_o        (request),
-    .response_valid_o (response_valid),
-    .response_ready_i (response_ready),
-    .response_o       (response),
-    .order_valid_o    (order_valid),
-    .order_ready_i    (order_ready),
-    .order_o          (order),
-    .counts_o         (dispatch_counts),
-    .busy_o           (busy[0]),
+    .request_valid_o (request_valid),
+    .request_ready_i (request_ready),
+    .request_o       (request),
+    .response_valid_o(response_valid),
+    .response_ready_i(response_ready),
+    .response_o      (response),
+    .order_valid_o   (order_valid),
+    .order_ready_i   (order_ready),
+    .order_o         (order),
+    .counts_o        (dispatch_counts),
+    .busy_o          (busy[0]),
     .*
   );
 
@@ -105,23 +105,23 @@ module receive_path
   );
 
   responder #(.NumQps(NumQps)) u_responder (
-    .posted_i         (posted),
-    .request_valid_i  (request_valid),
-    .request_ready_o  (request_ready),
-    .request_i        (request),
-    .flush_valid_i    (flush_valid),
-    .flush_ready_o    (flush_ready),
-    .flush_qp_i       (flush_qp),
-    .marker_i         (marker),
-    .read_valid_o     (read_valid_o[2]),
-    .read_ready_i     (read_ready_i[2]),
-    .read_o           (read_o[2]),
-    .line_valid_i     (line_valid_i[2]),
-    .job_valid_o      (made_valid[1]),
-    .job_ready_i      (made_ready[1]),
-    .job_o            (responder_job),
-    .counts_o         (responder_counts),
-    .busy_o           (busy[1]),
+    .posted_i       (posted),
+    .request_valid_i(request_valid),
+    .request_ready_o(request_ready),
+    .request_i      (request),
+    .flush_valid_i  (flush_valid),
+    .flush_ready_o  (flush_ready),
+    .flush_qp_i     (flush_qp),
+    .marker_i       (marker),
+    .read_valid_o   (read_valid_o[2]),
+    .read_ready_i   (read_ready_i[2]),
+    .read_o         (read_o[2]),
+    .line_valid_i   (line_valid_i[2]),
+    .job_valid_o    (made_valid[1]),
+    .job_ready_i    (made_ready[1]),
+    .job_o          (responder_job),
+    .counts_o       (responder_counts),
+    .busy_o         (busy[1]),
     .*
   );
 
@@ -246,20 +246,20 @@ module receive_path
   );
 
   list_fetch #(.NumQps(NumQps)) u_fetch (
-    .job_valid_i (job_valid),
-    .job_ready_o (job_ready),
-    .job_i       (job),
-    .read_valid_o(read_valid_o[1]),
-    .read_ready_i(read_ready_i[1]),
-    .read_o      (read_o[1]),
-    .freed_i     (freed),
-    .out_valid_o (walk_valid),
-    .out_ready_i (walk_ready),
-    .walk_o      (walk),
-    .located_o   (located),
+    .job_valid_i   (job_valid),
+    .job_ready_o   (job_ready),
+    .job_i         (job),
+    .read_valid_o  (read_valid_o[1]),
+    .read_ready_i  (read_ready_i[1]),
+    .read_o        (read_o[1]),
+    .freed_i       (freed),
+    .out_valid_o   (walk_valid),
+    .out_ready_i   (walk_ready),
+    .walk_o        (walk),
+    .located_o     (located),
     .atomic_ready_i(atomic_ready),
-    .atomic_o    (atomic),
-    .busy_o      (busy[6]),
+    .atomic_o      (atomic),
+    .busy_o        (busy[6]),
     .*
   );
 

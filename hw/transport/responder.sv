@@ -200,8 +200,8 @@ module responder
 
   context_ram #(.T(responder_context_t), .Depth(NumQps)) u_contexts (
     .clk_i,
-    .load_i      (loads),
-    .load_index_i(update_i.side.qp),
+    .load_i       (loads),
+    .load_index_i (update_i.side.qp),
     .load_data_i('{
         psn: settings_i.receive_psn,
         msn: settings_i.first_msn,

@@ -10,6 +10,8 @@ module retry_policy
   input  status_e       fatal_status_i,
   input  logic          progressed_i,  // The oldest unacknowledged PSN has moved.
   input  logic          outstanding_i,
+  input  logic          fault_is_due_i,  // It is the oldest message's.
+  input  logic          fault_is_past_i,
   input  logic          sent_epoch_i,
   input  retry_limits_t limits_i,
   input  retries_t      retries_i,
@@ -57,8 +59,8 @@ module retry_policy
     end
     if (news_i == NewsFatal) status_o = fatal_status_i;
 
-    if (has_fault && retries_i.fault_psn == oldest_i.message_psn) status_o = retries_i.fault;
-    else if (has_fault && seq_before(retries_i.fault_psn, oldest_i.message_psn)) begin
+    if (has_fault && fault_is_due_i) status_o = retries_i.fault;
+    else if (has_fault && fault_is_past_i) begin
       // Only a needless resend failed, but nothing has been sent since.
       retries_o.fault = StatusSuccess;
       goes_back       = 1'b1;
