@@ -1,0 +1,25 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//tools/lint:defs.bzl", "lint_package")
+
+cc_binary(
+    name = "libskerry_verbs.so",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    linkopts = [
+        "-Wl,--version-script=$(location :exports.lds)",
+        "-Wl,--no-undefined,--gc-sections,--as-needed",
+        # Loading the shared one first would keep a program from the libstdc++ that it came with.
+        "-l:libstdc++.a",
+    ],
+    linkshared = True,
+    visibility = ["//visibility:public"],
+    deps = [
+        ":exports.lds",
+        "//driver",
+        "@system//:ibverbs_headers",
+    ],
+)
+
+lint_package()

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include "driver/address_handle.h"
+#include "sw/verbs/pd.h"
+
+namespace skerry::verbs {
+
+// On RoCE, the `sl` of a datagram's completion tells which header the GRH area holds. UCX reads it.
+inline constexpr std::uint8_t kIpv6Header = 1;
+inline constexpr std::uint8_t kIpv4Header = 2;
+
+// Checks an address vector, and waits until the next hop's MAC address is known.
+Path ResolvePath(Device& device, const ibv_ah_attr& vector);
+
+class Ah : public Object, public ibv_ah {
+ public:
+  Ah(Context& owner, Pd& domain, const ibv_ah_attr& vector);
+
+  static Ah& Of(ibv_ah* ah) { return *static_cast<Ah*>(ah); }
+
+  const AddressHandle& address() const { return address_; }
+
+ private:
+  Use domain_;
+  AddressHandle address_;
+};
+
+}  // namespace skerry::verbs
