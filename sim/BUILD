@@ -123,9 +123,20 @@ cc_library(
 cc_test(
     name = "fabric_test",
     size = "small",
-    srcs = ["fabric_test.cc"],
+    srcs = [
+        "fabric_file_test.cc",
+        "fabric_test.cc",
+        "many_nics_test.cc",
+    ],
+    copts = ["-O0"],  # They run for less time than optimising them takes.
+    data = ["//sim/example:cluster.toml"],
     deps = [
+        ":fabric_file",
         ":fabric_without_engine",
+        "//sim/setup:defaults",
+        "//sim/testing:contents",
+        "//sim/testing:recording_memory",
+        "//sim/testing:specimen",
         "//sim/testing:specimen_engine",
         "//tests/support:main",
     ],

@@ -7,16 +7,24 @@
 
 #include <array>
 #include <atomic>
+#include <cmath>
 #include <filesystem>
-#include <fstream>
-#include <iterator>
 #include <stdexcept>
 #include <thread>
+
+#include "sim/testing/contents.h"
+#include "sim/testing/specimen.h"
 
 namespace skerry::sim {
 namespace {
 
 using namespace std::chrono_literals;
+using specimen::kCopy;
+using specimen::kInterrupt;
+using specimen::kScratch;
+using specimen::kTrip;
+using specimen::StartCopy;
+using specimen::StartRally;
 using testing::AllOf;
 using testing::ContainsRegex;
 using testing::Each;
@@ -26,36 +34,10 @@ using testing::Ge;
 using testing::HasSubstr;
 using testing::Le;
 
-constexpr std::uint32_t kScratch = 0x00;
-constexpr std::uint32_t kInterrupt = 0x04;
-constexpr std::uint32_t kSource = 0x08;
-constexpr std::uint32_t kTarget = 0x10;
-constexpr std::uint32_t kCopy = 0x18;
-constexpr std::uint32_t kAlarm = 0x1C;
-constexpr std::uint32_t kTrip = 0x20;
-
 struct alignas(64) Line : std::array<std::byte, 64> {};
 
 DeviceAddress Map(Bus& bus, const Line& line, DmaAccess access = DmaAccess::kReadWrite) {
   return bus.MapDma(line, access).value();
-}
-
-void StartCopy(Bus& bus, DeviceAddress source, DeviceAddress target) {
-  for (const auto& [offset, address] : {std::pair{kSource, source}, {kTarget, target}}) {
-    bus.WriteRegister(offset, static_cast<std::uint32_t>(address));
-    bus.WriteRegister(offset + 4, static_cast<std::uint32_t>(address >> 32));
-  }
-  bus.WriteRegister(kCopy, 0);
-}
-
-void StartRally(Bus& bus, std::uint32_t hops, Time after) {
-  bus.WriteRegister(kScratch, hops);
-  bus.WriteRegister(kAlarm, static_cast<std::uint32_t>(after.count()));
-}
-
-std::string Contents(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
 }
 
 std::string TempFile(const std::string& name) { return testing::TempDir() + name; }
@@ -94,6 +76,8 @@ TEST(FabricTest, NamesTheOptionOrFileThatIsWrong) {
   EXPECT_THAT(message({.nics = 65}), HasSubstr("nics"));
   EXPECT_THAT(message({.pcie = {.max_reads = 0}}), HasSubstr("max_reads"));
   EXPECT_THAT(message({.faults = {.loss = 1.5}}), HasSubstr("loss"));
+  EXPECT_THAT(message({.faults = {.delay = std::nan("")}}), HasSubstr("faults.delay"));
+  EXPECT_THAT(message({.setups = {{}, {.name = "skerry0"}}}), HasSubstr("setups[1].name repeats"));
   EXPECT_THAT(message({.pcap_path = TempFile("none/a")}), HasSubstr("none/a: No such file"));
   EXPECT_THAT(message({.wave = {.path = TempFile("none/b")}}), HasSubstr("none/b: No such file"));
 }

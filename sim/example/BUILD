@@ -18,4 +18,6 @@ cc_test(
     ],
 )
 
+exports_files(["cluster.toml"])
+
 lint_package()

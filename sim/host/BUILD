@@ -58,6 +58,7 @@ cc_test(
         ":iommu",
         "//sim/base:kernel",
         "//sim/nic:dma_initiator",
+        "//sim/testing:recording_memory",
         "//tests/support:main",
     ],
 )

@@ -4,10 +4,12 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <memory>
 #include <vector>
 
 #include "sim/base/kernel.h"
 #include "sim/nic/dma_initiator.h"
+#include "sim/testing/recording_memory.h"
 
 namespace skerry::sim {
 namespace {
@@ -129,6 +131,116 @@ TEST_F(HostTest, MemoryUnmappedWhileAWriteIsInFlightIsSpared) {
   EXPECT_TRUE(write.failed);
   EXPECT_EQ(memory_[0], std::byte{0});
   EXPECT_EQ(events_.at(0).outcome, DmaEvent::Outcome::kUnmapped);
+}
+
+// Bytes 100 to 3999 of a foreign page are mapped.
+class ForeignHostTest : public HostTest {
+ protected:
+  using Call = RecordingMemory::Call;
+
+  explicit ForeignHostTest(std::optional<std::uint64_t> hostile_seed = {})
+      : HostTest(hostile_seed) {}
+
+  // Sends the pieces of a burst. Beat `holed_beat` of a write has only its first two bytes.
+  std::vector<const Transfer*> Burst(bool write, std::size_t first_beat, std::size_t beats,
+                                     std::uint8_t id = 0, std::size_t holed_beat = 64) {
+    std::vector<const Transfer*> pieces;
+    for (std::size_t beat = 0; beat < beats; beat += 4) {
+      Transfer piece{.write = write,
+                     .opens_burst = beat == 0,
+                     .ends_burst = beat + 4 >= beats,
+                     .id = id,
+                     .address = page_ - base_ + 64 * (first_beat + beat),
+                     .beats = std::min<std::size_t>(4, beats - beat),
+                     .beats_left = beats - beat};
+      for (std::size_t i = 0; i < piece.beats; ++i) {
+        piece.strobes.at(i) = beat + i == holed_beat ? 0b11 : kAllLanes;
+      }
+      pieces.push_back(&Send(piece));
+    }
+    return pieces;
+  }
+
+  std::shared_ptr<RecordingMemory> foreign_ = std::make_shared<RecordingMemory>(4096);
+  DeviceAddress page_ = host_.iommu().Map(foreign_, 100, 3900, DmaAccess::kReadWrite).value() - 100;
+};
+
+TEST_F(ForeignHostTest, AReadBurstIsOneCallInsideTheBufferAndTakesTheUsualTime) {
+  foreign_->bytes[100] = std::byte{5};
+  foreign_->bytes[3999] = std::byte{6};
+  const auto pieces = Burst(/*write=*/false, 1, 62);
+  RunTo(2us);
+  EXPECT_THAT(foreign_->reads, testing::ElementsAre(Call{100, 3900}));
+  EXPECT_EQ(pieces.front()->data[35], Iommu::kFiller);
+  EXPECT_EQ(pieces.front()->data[36], std::byte{5});
+  EXPECT_EQ(pieces.back()->data[95], std::byte{6});
+  EXPECT_EQ(pieces.back()->data[96], Iommu::kFiller);
+  EXPECT_EQ(pieces.front()->answered_at, 500ns + OnLink(0) + OnLink(256));
+}
+
+TEST_F(ForeignHostTest, EachReadBurstSeesMemoryAfresh) {
+  Burst(/*write=*/false, 4, 8);
+  RunTo(1us);
+  foreign_->bytes[512] = std::byte{5};
+  const auto pieces = Burst(/*write=*/false, 4, 8);
+  RunTo(2us);
+  EXPECT_EQ(pieces.back()->data[0], std::byte{5});
+}
+
+TEST_F(ForeignHostTest, AWriteBurstIsOneCallForEachRunInsideTheBufferAndTakesTheUsualTime) {
+  const auto pieces = Burst(/*write=*/true, 0, 64);
+  Burst(/*write=*/true, 4, 12, 0, /*holed_beat=*/3);
+  RunTo(2us);
+  EXPECT_THAT(foreign_->writes,
+              testing::ElementsAre(Call{100, 3900}, Call{256, 194}, Call{512, 512}));
+  EXPECT_EQ(std::ranges::count(foreign_->bytes, std::byte{1}), 3900);
+  EXPECT_EQ(pieces.back()->answered_at, 250ns + 16 * OnLink(256));
+  EXPECT_EQ(events_.front().outcome, DmaEvent::Outcome::kOutsideBuffer);
+}
+
+TEST_F(ForeignHostTest, AWriteOvertakesNoneToThisProcessNorIsOvertaken) {
+  foreign_->before_write = [this] {
+    EXPECT_EQ(memory_[0], std::byte{1});
+    EXPECT_EQ(memory_[1], std::byte{0});
+  };
+  Send({.write = true, .opens_burst = true, .ends_burst = true, .beats = 1, .strobes = {1}});
+  Burst(/*write=*/true, 2, 1);
+  Send({.write = true, .opens_burst = true, .ends_burst = true, .beats = 1, .strobes = {2}});
+  RunTo(1us);
+  EXPECT_EQ(foreign_->writes.size(), 1U);
+}
+
+TEST_F(ForeignHostTest, AFailedCallFailsItsBurst) {
+  foreign_->works = false;
+  const auto reads = Burst(/*write=*/false, 4, 8);
+  const auto writes = Burst(/*write=*/true, 4, 8);
+  RunTo(1us);
+  EXPECT_TRUE(reads.front()->failed && reads.back()->failed && writes.back()->failed);
+  EXPECT_EQ(events_.back().outcome, DmaEvent::Outcome::kUnreachable);
+}
+
+TEST_F(ForeignHostTest, MemoryUnmappedInTheMiddleOfABurstGetsNoCall) {
+  const auto pieces = Burst(/*write=*/true, 4, 32);
+  RunTo(300ns);
+  ASSERT_TRUE(host_.iommu().Unmap(page_ + 100).ok());
+  RunTo(1us);
+  EXPECT_TRUE(!pieces.front()->failed && pieces.back()->failed);
+  EXPECT_THAT(foreign_->writes, testing::IsEmpty());
+}
+
+class HostileForeignHostTest : public ForeignHostTest {
+ protected:
+  HostileForeignHostTest() : ForeignHostTest(/*hostile_seed=*/1) {}
+};
+
+TEST_F(HostileForeignHostTest, BurstsOfDifferentIdsAreGatheredApart) {
+  for (int round = 0; round < 50; ++round) {
+    Burst(/*write=*/true, 2, 30, /*id=*/0);
+    Burst(/*write=*/true, 32, 30, /*id=*/1);
+  }
+  RunTo(100us);
+  EXPECT_EQ(std::ranges::count(foreign_->writes, Call{128, 1920}), 50);
+  EXPECT_EQ(std::ranges::count(foreign_->writes, Call{2048, 1920}), 50);
 }
 
 class HostileHostTest : public HostTest {

@@ -62,11 +62,13 @@ cc_test(
     srcs = [
         "capture_test.cc",
         "link_test.cc",
+        "switch_test.cc",
     ],
     deps = [
         ":capture",
         ":fate",
         ":link",
+        ":switch",
         "//sim/base:kernel",
         "//tests/support:main",
     ],

@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <cmath>
 #include <vector>
 
 #include "sim/base/kernel.h"
@@ -67,9 +66,9 @@ class LinkTest : public testing::Test {
   Kernel::Scope scope_{kernel_};
   Ends ends_{"ends"};
   std::vector<int> observed_;
-  Link link_{"link", 1, [this](const Frame& frame, const Fate& /*fate*/) {
-               observed_.push_back(static_cast<int>(frame.bytes[0]));
-             }};
+  Links link_{"link", {.cables = {{0, 1}}}, 1, [this](const Frame& frame, const Fate& /*fate*/) {
+                observed_.push_back(static_cast<int>(frame.bytes[0]));
+              }};
 };
 
 TEST_F(LinkTest, ALostFrameIsObservedAndTheRestTake10Ns) {
@@ -97,7 +96,7 @@ TEST_F(LinkTest, ADelayedFrameThatKeepsItsPlaceHoldsUpTheNext) {
 }
 
 TEST_F(LinkTest, InjectedFramesKeepToTheLineRateAndAreSparedFaults) {
-  link_.set_faults({.loss = 1});
+  link_.set_faults(0, {.loss = 1});
   link_.Inject(1, std::vector(1226, std::byte{1}), false);
   link_.Inject(1, std::vector(1226, std::byte{2}), false);
   link_.Inject(0, std::vector(60, std::byte{3}), false);
@@ -134,13 +133,6 @@ TEST(FateTest, TurningOneFaultOnDoesNotMoveAnother) {
     ASSERT_EQ(DrawFate({.loss = .2}, 60, plain).lost,
               DrawFate({.loss = .2, .corruption = .5, .delay = .5}, 60, mixed).lost);
   }
-}
-
-TEST(FateTest, AChanceMustBeANumberFromZeroToOne) {
-  EXPECT_TRUE(Validate({.loss = 1}).ok());
-  EXPECT_THAT(Validate({.delay = -.1}).error().message(), testing::HasSubstr("delay"));
-  EXPECT_THAT(Validate({.loss = std::nan("")}).error().message(), testing::HasSubstr("loss"));
-  EXPECT_THAT(Validate({.max_delay = 0ns}).error().message(), testing::HasSubstr("max_delay"));
 }
 
 }  // namespace

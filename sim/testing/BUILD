@@ -30,4 +30,27 @@ cc_library(
     alwayslink = True,
 )
 
+cc_library(
+    name = "specimen",
+    testonly = True,
+    hdrs = ["specimen.h"],
+    deps = [
+        "//driver:bus",
+        "//sim:options",
+    ],
+)
+
+cc_library(
+    name = "contents",
+    testonly = True,
+    hdrs = ["contents.h"],
+)
+
+cc_library(
+    name = "recording_memory",
+    testonly = True,
+    hdrs = ["recording_memory.h"],
+    deps = ["//sim:foreign_memory"],
+)
+
 lint_package()
