@@ -58,6 +58,8 @@ cc_library(
         "remote/*.h",
     ]),
     visibility = [
+        "//sw/cli/run:__pkg__",
+        "//sw/cli/serve:__pkg__",
         "//sw/daemon:__subpackages__",
         "//tests:__subpackages__",
     ],

@@ -1,0 +1,29 @@
+#include "driver/device.h"
+#include "driver/remote/connection.h"
+#include "driver/remote/remote_control_plane.h"
+#include "driver/remote/socket.h"
+
+namespace skerry {
+
+Result<Device> Device::Open(std::string_view name) {
+  constexpr std::size_t kMaxNameBytes = 255;
+  if (name.size() > kMaxNameBytes) {
+    return Error(ErrorCode::kNotFound, "no device has so long a name");
+  }
+  SKERRY_ASSIGN_OR_RETURN(
+      auto control, remote::RemoteControlPlane::Open(remote::SocketPath(), std::string(name)));
+  return Device(std::move(control));
+}
+
+Result<std::vector<DeviceListing>> Device::List() {
+  const auto connection = remote::Connection::Open(remote::SocketPath());
+  if (connection) {
+    return (*connection)->Ask(remote::call::kList);
+  }
+  if (connection.error().code() == ErrorCode::kNotFound) {
+    return std::vector<DeviceListing>();
+  }
+  return connection.error();
+}
+
+}  // namespace skerry

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "driver/internal/control_plane.h"
+#include "driver/remote/connection.h"
+#include "driver/remote/inheritance.h"
+#include "driver/remote/shared_doorbells.h"
+
+namespace skerry::remote {
+
+// Asks a daemon, which owns the device and shares the rings with this process.
+class RemoteControlPlane final : public internal::ControlPlane {
+ public:
+  static Result<std::shared_ptr<RemoteControlPlane>> Open(const std::string& socket_path,
+                                                          const std::string& device);
+
+  RemoteControlPlane(std::unique_ptr<Connection> connection, internal::DeviceInfo info,
+                     Descriptor tokens, UninheritedMemory life, UninheritedMemory doorbell_page);
+
+  const internal::DeviceInfo& info() const override { return info_; }
+  internal::Doorbells doorbells() const override { return internal::Doorbells(doorbells_); }
+
+  Result<std::uint32_t> CreateDomain() override;
+  void DestroyDomain(std::uint32_t domain) override;
+
+  Result<std::uint32_t> CreateKey(const internal::KeyRequest& request) override;
+  Result<void> ReplaceKey(std::uint32_t key, const internal::KeyRequest& request) override;
+  Result<void> DestroyKey(std::uint32_t key, internal::IfBound if_bound) override;
+
+  Result<std::uint32_t> CreateWindow(std::uint32_t domain, WindowType type) override;
+  Result<void> UnbindWindow(std::uint32_t key) override;
+  Result<void> DestroyWindow(std::uint32_t key) override;
+
+  Result<internal::CqGrant> CreateCq(const internal::CqRequest& request) override;
+  Result<internal::CqGrant> ResizeCq(std::uint32_t index, std::uint32_t entries_log2,
+                                     std::uint32_t consumed) override;
+  Result<void> DestroyCq(std::uint32_t index) override;
+
+  Result<internal::QpSlot> CreateSrq(const internal::SrqRequest& request) override;
+  Result<void> SetSrqLimit(std::uint32_t index, std::uint32_t limit) override;
+  Result<void> DestroySrq(std::uint32_t index) override;
+
+  Result<internal::QpSlot> ReserveQpSlot(const internal::QpShape& shape) override;
+  void FreeQpSlot(std::uint32_t index) override;
+
+  Result<QpNumber> CreateQp(std::uint32_t index, const internal::QpRequest& request) override;
+  Result<void> ModifyQp(std::uint32_t index, QpState state,
+                        const QueuePairAttributes& attributes) override;
+  Result<QpState> QueryQp(std::uint32_t index) override;
+  Result<void> DestroyQp(std::uint32_t index) override;
+
+  Psn NextPsn() override;
+
+  Result<MacAddress> Resolve(const IpAddress& peer, std::uint32_t local_address,
+                             std::chrono::nanoseconds timeout) override;
+  Result<void> AnswerNeighbours(std::chrono::nanoseconds duration) override;
+  Result<std::optional<Event>> WaitForEvent(std::chrono::nanoseconds timeout) override;
+  std::optional<int> event_fd() const override { return tokens_->get(); }
+  Result<std::uint64_t> ReadCounter(abi::Counter counter) override;
+  Result<std::chrono::nanoseconds> ReadClock() override;
+
+ private:
+  using Rings = std::vector<UninheritedMemory>;
+  using RingTable = std::map<std::uint32_t, Rings>;
+  using Lock = std::unique_lock<std::mutex>;
+  using DestroyCall = Call<void, std::uint32_t>;
+
+  // Fails, and does not wait, once the daemon is gone.
+  Result<Lock> TakeTurn();
+
+  template <typename Answer, typename... Arguments>
+  Result<Answer> Ask(Call<Answer, Arguments...> call,
+                     const std::type_identity_t<Arguments>&... arguments) {
+    SKERRY_ASSIGN_OR_RETURN(const Lock turn, TakeTurn());
+    return connection_->Ask(call, arguments...);
+  }
+
+  // Creates an object with `ring_count` rings and enters them in `table`, or leaves nothing.
+  template <typename Request>
+  Result<internal::QpSlot> CreateWithRings(Call<std::uint32_t, Request> create,
+                                           const Request& request, std::size_t ring_count,
+                                           RingTable& table, DestroyCall destroy);
+  Result<void> DestroyWithRings(DestroyCall destroy, std::uint32_t index, RingTable& table);
+  Result<Rings> MapGrantedRings(std::size_t count);
+
+  Result<std::optional<Event>> TakeEvent();
+
+  const std::unique_ptr<Connection> connection_;
+  const internal::DeviceInfo info_;
+  const UninheritedSocket tokens_;
+  mutable SharedDoorbells doorbells_;
+  std::atomic<std::uint32_t> next_psn_;
+  std::atomic<bool> told_of_failure_ = false;
+
+  std::mutex mutex_;  // Guards the connection and the tables.
+  RingTable cq_rings_;
+  RingTable qp_rings_;  // Shared receive queues have the indices of queue pairs.
+};
+
+}  // namespace skerry::remote
