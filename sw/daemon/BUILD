@@ -1,0 +1,51 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/lint:defs.bzl", "lint_package")
+
+package(default_visibility = [
+    "//sw/cli:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+# It knows nothing of the simulator.
+cc_library(
+    name = "server",
+    srcs = [
+        "client_memory.cc",
+        "client_memory.h",
+        "client_process.cc",
+        "doorbell_relay.cc",
+        "doorbell_relay.h",
+        "listener.cc",
+        "request.h",
+        "server.cc",
+        "session.cc",
+        "session.h",
+        "shared_memory.cc",
+        "tenancy.cc",
+        "tenancy.h",
+    ],
+    hdrs = [
+        "backend.h",
+        "client_process.h",
+        "listener.h",
+        "server.h",
+        "shared_memory.h",
+        "shared_nics.h",
+    ],
+    deps = [
+        "//driver:internal",
+        "//hw/abi",
+    ],
+)
+
+cc_library(
+    name = "simulated_backend",
+    srcs = ["simulated_backend.cc"],
+    hdrs = ["simulated_backend.h"],
+    deps = [
+        ":server",
+        "//sim:fabric",
+    ],
+)
+
+lint_package()

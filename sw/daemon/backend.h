@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "driver/bus.h"
+#include "driver/device.h"
+#include "driver/remote/protocol.h"
+#include "driver/result.h"
+#include "sw/daemon/client_process.h"
+
+namespace skerry::daemon {
+
+struct Progress {
+  // Nothing happens before `next_timer`, unless software acts.
+  bool idle = false;
+  BusTime next_timer = BusTime::max();
+};
+
+// The NICs that a server shares. Their buses have one clock.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  virtual int nics() const = 0;
+  virtual Bus& bus(int nic) = 0;
+  virtual DeviceOptions options(int nic) const = 0;
+
+  // Bus::MapDma for memory of a client. Bus::UnmapDma ends the mapping.
+  virtual Result<DeviceAddress> MapClientMemory(int nic, std::shared_ptr<ClientProcess> client,
+                                                std::uint64_t address, std::uint64_t size,
+                                                DmaAccess access) = 0;
+
+  // Lets NICs that need this thread work for at most `limit`. Zero only asks. An error is final.
+  virtual Result<Progress> Work(std::chrono::nanoseconds limit) = 0;
+  // The NICs have been idle for this long by the wall clock.
+  virtual void PassIdleTime(std::chrono::nanoseconds time) = 0;
+  virtual bool interrupted(int nic) const = 0;
+
+  virtual remote::Report Report() const = 0;
+
+  BusTime Now() { return bus(0).Now(); }
+};
+
+}  // namespace skerry::daemon

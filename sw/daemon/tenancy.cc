@@ -1,0 +1,132 @@
+#include "sw/daemon/tenancy.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "driver/internal/common.h"
+#include "driver/remote/socket.h"
+
+namespace skerry::daemon {
+namespace {
+
+namespace call = remote::call;
+using Plane = internal::LocalControlPlane;
+
+Result<int> FindNic(const SharedNics& nics, const std::string& name) {
+  constexpr std::size_t kMaxQuotedBytes = 255;
+  std::string names;
+  for (int nic = 0; nic < std::ssize(nics.devices); ++nic) {
+    if (nics.devices[nic]->info().name == name) {
+      return nic;
+    }
+    names += (nic == 0 ? "" : ", ") + nics.devices[nic]->info().name;
+  }
+  return Error(ErrorCode::kNotFound,
+               "the daemon has no device '" + name.substr(0, kMaxQuotedBytes) + "', only " + names);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Tenancy>> Tenancy::Open(SharedNics& nics, const std::string& name,
+                                               std::shared_ptr<ClientProcess> process,
+                                               std::vector<remote::Descriptor>& files) {
+  SKERRY_ASSIGN_OR_RETURN(const int nic, FindNic(nics, name));
+  SKERRY_ASSIGN_OR_RETURN(auto life, nics.sign_of_life->CopyFile());
+  SKERRY_ASSIGN_OR_RETURN(auto page,
+                          SharedMemory::Create("skerry-doorbells", sizeof(remote::DoorbellPage)));
+  SKERRY_ASSIGN_OR_RETURN(auto tokens, remote::SocketPair());
+
+  std::unique_ptr<Tenancy> tenancy(new Tenancy);
+  tenancy->device_ = nics.devices[nic];
+  tenancy->memory_ = std::make_shared<ClientMemory>(nics.backend, nic, std::move(process));
+  SKERRY_ASSIGN_OR_RETURN(tenancy->control_, tenancy->device_->AddOwner(tenancy->memory_));
+  files.push_back(std::move(life));
+  files.push_back(page.TakeFile());
+  files.push_back(std::move(tokens.second));
+  tenancy->tokens_ = std::move(tokens.first);
+  tenancy->doorbells_ = std::make_unique<DoorbellRelay>(std::move(page), nics.backend.bus(nic),
+                                                        tenancy->control_->doorbell_page());
+  return tenancy;
+}
+
+// The control plane checks every argument, so the handlers only pass them on.
+void Tenancy::Serve(Request& request) {
+  ServeMemory(request);
+  ServeQueues(request);
+  request.On(call::kReadCounter, [this](std::uint32_t counter) -> Result<std::uint64_t> {
+    SKERRY_RETURN_IF_ERROR(internal::CheckRange("counter", counter, 0, abi::kNumCounters - 1));
+    return control_->ReadCounter(static_cast<abi::Counter>(counter));
+  });
+  request.On(call::kReadClock, [this]() -> Result<std::int64_t> {
+    SKERRY_ASSIGN_OR_RETURN(const auto time, control_->ReadClock());
+    return time.count();
+  });
+  request.On(call::kLookup, std::bind_front(&internal::LocalDevice::Lookup, device_));
+  request.On(call::kTakeEvent, [this] {
+    announced_ = false;  // The client has discarded its token.
+    return control_->TakeEvent();
+  });
+  AnnounceEvents();
+}
+
+void Tenancy::ServeMemory(Request& request) {
+  request.On(call::kCreateDomain, std::bind_front(&Plane::CreateDomain, control_));
+  request.On(call::kDestroyDomain, [this](std::uint32_t domain) {
+    control_->DestroyDomain(domain);
+    return Result<void>();
+  });
+  request.On(call::kCreateKey, std::bind_front(&Plane::CreateKey, control_));
+  request.On(call::kReplaceKey, std::bind_front(&Plane::ReplaceKey, control_));
+  request.On(call::kDestroyKey, std::bind_front(&Plane::DestroyKey, control_));
+  request.On(call::kCreateWindow, std::bind_front(&Plane::CreateWindow, control_));
+  request.On(call::kUnbindWindow, std::bind_front(&Plane::UnbindWindow, control_));
+  request.On(call::kDestroyWindow, std::bind_front(&Plane::DestroyWindow, control_));
+}
+
+void Tenancy::ServeQueues(Request& request) {
+  const auto granting = [this, &request](auto create) {
+    return [this, &request, create](const auto&... arguments) {
+      return Share(request, std::invoke(create, *control_, arguments...));
+    };
+  };
+  request.On(call::kCreateCq, granting(&Plane::CreateCq));
+  request.On(call::kResizeCq, granting(&Plane::ResizeCq));
+  request.On(call::kDestroyCq, std::bind_front(&Plane::DestroyCq, control_));
+  request.On(call::kCreateSrq, granting(&Plane::CreateSrq));
+  request.On(call::kSetSrqLimit, std::bind_front(&Plane::SetSrqLimit, control_));
+  request.On(call::kDestroySrq, std::bind_front(&Plane::DestroySrq, control_));
+  request.On(call::kReserveQpSlot, granting(&Plane::ReserveQpSlot));
+  request.On(call::kFreeQpSlot, [this](std::uint32_t index) {
+    control_->FreeQpSlot(index);
+    return Result<void>();
+  });
+  request.On(call::kCreateQp, std::bind_front(&Plane::CreateQp, control_));
+  request.On(call::kModifyQp, std::bind_front(&Plane::ModifyQp, control_));
+  request.On(call::kQueryQp, std::bind_front(&Plane::QueryQp, control_));
+  request.On(call::kDestroyQp, std::bind_front(&Plane::DestroyQp, control_));
+}
+
+Result<std::uint32_t> Tenancy::Share(Request& request, const Result<internal::CqGrant>& grant) {
+  SKERRY_RETURN_IF_ERROR(grant);
+  request.files().push_back(memory_->TakeFile(grant->ring));
+  return grant->index;
+}
+
+Result<std::uint32_t> Tenancy::Share(Request& request, const Result<internal::QpSlot>& slot) {
+  SKERRY_RETURN_IF_ERROR(slot);
+  request.files().push_back(memory_->TakeFile(slot->send_ring));
+  if (!slot->receive_ring.empty()) {
+    request.files().push_back(memory_->TakeFile(slot->receive_ring));
+  }
+  return slot->index;
+}
+
+void Tenancy::AnnounceEvents() {
+  if (!announced_ && control_->HasEvent()) {
+    announced_ = true;
+    remote::SendToken(tokens_);
+  }
+}
+
+}  // namespace skerry::daemon

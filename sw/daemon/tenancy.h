@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "driver/internal/local_control_plane.h"
+#include "driver/remote/descriptor.h"
+#include "sw/daemon/client_memory.h"
+#include "sw/daemon/doorbell_relay.h"
+#include "sw/daemon/request.h"
+#include "sw/daemon/shared_nics.h"
+
+namespace skerry::daemon {
+
+// What one client holds of one NIC. Destruction destroys the objects that it left.
+class Tenancy {
+ public:
+  // Appends to `files` what call::kOpen gives the client.
+  static Result<std::unique_ptr<Tenancy>> Open(SharedNics& nics, const std::string& name,
+                                               std::shared_ptr<ClientProcess> process,
+                                               std::vector<remote::Descriptor>& files);
+
+  const internal::DeviceInfo& info() const { return device_->info(); }
+  DoorbellRelay& doorbells() { return *doorbells_; }
+  const remote::Descriptor& tokens() const { return tokens_; }
+
+  // Answers a call that needs an open device, and leaves any other.
+  void Serve(Request& request);
+
+  // Makes the client's event descriptor readable if an event waits.
+  void AnnounceEvents();
+
+ private:
+  Tenancy() = default;
+
+  void ServeMemory(Request& request);
+  void ServeQueues(Request& request);
+  Result<std::uint32_t> Share(Request& request, const Result<internal::CqGrant>& grant);
+  Result<std::uint32_t> Share(Request& request, const Result<internal::QpSlot>& slot);
+
+  std::shared_ptr<internal::LocalDevice> device_;
+  std::shared_ptr<ClientMemory> memory_;
+  std::shared_ptr<internal::LocalControlPlane> control_;
+  // These two go before `control_`, so the client hears of its end without waiting for the rest.
+  remote::Descriptor tokens_;
+  std::unique_ptr<DoorbellRelay> doorbells_;
+  bool announced_ = false;
+};
+
+}  // namespace skerry::daemon
