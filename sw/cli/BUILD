@@ -34,6 +34,8 @@ cc_library(
         "//sw/cli/bench",
         "//sw/cli/check",
         "//sw/cli/copy",
+        "//sw/cli/run",
+        "//sw/cli/serve",
         "@system//:cli11",
         "@system//:fmt",
     ],

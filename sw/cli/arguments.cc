@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <memory>
 #include <string_view>
+#include <type_traits>
 
 #include "sw/cli/base/errors.h"
 #include "sw/cli/base/flags.h"
@@ -16,6 +17,7 @@ namespace skerry::cli {
 namespace {
 
 constexpr std::string_view kVersion = "0.1.0";
+constexpr const char* kFabricGroup = "Fabric";
 
 template <typename Value>
 Parser OneOf(Value& target, std::vector<std::pair<std::string, Value>> choices) {
@@ -41,7 +43,7 @@ CLI::Option* Add(CLI::App& command, const OptionText& text, Parser parser) {
 
 void AddFabricFlags(CLI::App& command, const std::vector<Flag>& flags) {
   for (const Flag& flag : flags) {
-    Add(command, flag.text, flag.parser)->group("Fabric");
+    Add(command, flag.text, flag.parser)->group(kFabricGroup);
   }
 }
 
@@ -92,13 +94,64 @@ void Describe(CLI::App& command, BenchOptions& options) {
   command.footer("Suites and their figures:\n" + ListSuites());
 }
 
+void Describe(CLI::App& command, RunOptions& options) {
+  // Only for the help: the command's words never reach the parser.
+  command.add_option("COMMAND", "The program and its arguments, behind --")->type_name("...");
+  CLI::Option* attach = command.add_flag_callback(
+      "--attach", [&options] { options.attach = true; }, "Use a running 'skerry serve'");
+  Add(command, {"--socket", "PATH", "a file name", "Where that listens, if not at its default"},
+      OutputPath(options.socket))
+      ->needs(attach);
+  command.footer("The exit code is the command's, or 125 if skerry itself fails.");
+}
+
+void Describe(CLI::App& command, ServeOptions& options) {
+  Add(command,
+      {"--socket", "PATH", "a file name",
+       "Where to listen (default: $SKERRY_SOCKET, or a private path)"},
+      OutputPath(options.socket));
+  command.footer("It serves until SIGINT or SIGTERM. 'skerry run --attach' runs programs on it.");
+}
+
 template <typename Options>
 void AddCommand(CLI::App& app, Arguments& arguments, const char* name, const char* summary) {
   CLI::App& command = *app.add_subcommand(name, summary)->group("Commands")->footer("");
   const auto options = std::make_shared<Options>();
   Describe(command, *options);
+  if constexpr (std::is_same_v<Options, RunOptions> || std::is_same_v<Options, ServeOptions>) {
+    AddFabricFlags(command, NicFlags(arguments.fabric));
+  }
   AddFabricFlags(command, CommonFabricFlags(arguments.fabric));
   command.callback([&arguments, options] { arguments.command = *options; });
+}
+
+// Cuts from `words` the command that `run` is to run, whose options are not ours. It starts behind
+// "--", or else at the first word that is neither an option nor an option's value.
+std::vector<std::string> CutOffCommand(const CLI::App& run, std::vector<std::string>& words) {
+  auto word = words.begin() + 1;
+  while (word != words.end() && word->starts_with('-') && *word != "--") {
+    const CLI::Option* option = run.get_option_no_throw(*word++);
+    if (option != nullptr && option->get_expected_min() > 0 && word != words.end() &&
+        *word != "--") {
+      ++word;
+    }
+  }
+  std::vector command(word != words.end() && *word == "--" ? word + 1 : word, words.end());
+  words.erase(word, words.end());
+  return command;
+}
+
+void CheckRun(const CLI::App& run, const RunOptions& options) {
+  if (options.command.empty()) {
+    throw CLI::ValidationError("COMMAND is missing");
+  }
+  for (const CLI::Option* option : run.get_options()) {
+    if (options.attach && option->count() > 0 && option->get_group() == kFabricGroup &&
+        option->get_name() != "--stats") {
+      throw CLI::ValidationError(fmt::format(
+          "{} cannot be used with --attach: give it to 'skerry serve'", option->get_name()));
+    }
+  }
 }
 
 std::string CommandNames(const CLI::App& app) {
@@ -123,7 +176,7 @@ Error UsageError(const CLI::App& app, const std::vector<std::string>& words,
 
 }  // namespace
 
-Result<Arguments> ParseArguments(const std::vector<std::string>& words) {
+Result<Arguments> ParseArguments(std::vector<std::string> words) {
   Arguments arguments;
   CLI::App app("Skerry is an open RoCEv2 NIC. These commands run its RTL in a simulator.",
                "skerry");
@@ -139,12 +192,21 @@ Result<Arguments> ParseArguments(const std::vector<std::string>& words) {
                            "Give the receiver's verdict on each frame of a capture");
   AddCommand<BenchOptions>(app, arguments, "bench",
                            "Measure bandwidth, message rate, latency or the simulator");
+  AddCommand<RunOptions>(app, arguments, "run",
+                         "Run an unmodified verbs program on simulated NICs");
+  AddCommand<ServeOptions>(app, arguments, "serve", "Keep a fabric running for programs to join");
   app.footer(
       "'skerry COMMAND --help' lists a command's options.\n"
       "Exit codes: 0 success, 1 the work failed, 2 bad usage or input.");
 
+  const CLI::App& run = *app.get_subcommand("run");
+  const auto command = IsRun(words) ? CutOffCommand(run, words) : std::vector<std::string>();
   try {
     app.parse(std::vector(words.rbegin(), words.rend()));
+    if (auto* options = std::get_if<RunOptions>(&arguments.command)) {
+      options->command = command;
+      CheckRun(run, *options);
+    }
   } catch (const CLI::CallForHelp&) {
     arguments.command = Notice{CLI::detail::trim_copy(app.help())};
   } catch (const CLI::CallForVersion& version) {

@@ -9,6 +9,8 @@
 #include "sw/cli/bench/bench.h"
 #include "sw/cli/check/check.h"
 #include "sw/cli/copy/copy.h"
+#include "sw/cli/run/run.h"
+#include "sw/cli/serve/serve.h"
 
 namespace skerry::cli {
 
@@ -20,11 +22,17 @@ struct Notice {
 };
 
 struct Arguments {
-  std::variant<Notice, DemoOptions, CopyOptions, CheckOptions, BenchOptions> command;
+  std::variant<Notice, DemoOptions, CopyOptions, CheckOptions, BenchOptions, RunOptions,
+               ServeOptions>
+      command;
   FabricFlags fabric{};
 };
 
 // `words` lacks the program's name. An error names the argument at fault.
-Result<Arguments> ParseArguments(const std::vector<std::string>& words);
+Result<Arguments> ParseArguments(std::vector<std::string> words);
+
+inline bool IsRun(const std::vector<std::string>& words) {
+  return !words.empty() && words.front() == "run";
+}
 
 }  // namespace skerry::cli

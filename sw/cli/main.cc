@@ -34,16 +34,16 @@ class Dispatcher {
   }
 
   Result<int> operator()(const CopyOptions& options) const {
-    SKERRY_RETURN_IF_ERROR(
-        CheckFiles(fabric_, {{"SRC", options.source == "-" ? "/dev/stdin" : options.source},
-                    {"DST", options.destination == "-" ? "/dev/stdout" : options.destination}}));
+    SKERRY_RETURN_IF_ERROR(CheckFiles(
+        fabric_, {{"SRC", options.source == "-" ? "/dev/stdin" : options.source},
+                  {"DST", options.destination == "-" ? "/dev/stdout" : options.destination}}));
     SKERRY_RETURN_IF_ERROR(Copy(options, fabric_));
     return EXIT_SUCCESS;
   }
 
   Result<int> operator()(const CheckOptions& options) const {
-    SKERRY_RETURN_IF_ERROR(
-        CheckFiles(fabric_, {{"CAPTURE", options.capture == "-" ? "/dev/stdin" : options.capture}}));
+    SKERRY_RETURN_IF_ERROR(CheckFiles(
+        fabric_, {{"CAPTURE", options.capture == "-" ? "/dev/stdin" : options.capture}}));
     SKERRY_ASSIGN_OR_RETURN(const bool intact, Check(options, fabric_));
     return intact ? EXIT_SUCCESS : kExitFailed;
   }
@@ -51,6 +51,13 @@ class Dispatcher {
   Result<int> operator()(const BenchOptions& options) const {
     SKERRY_RETURN_IF_ERROR(CheckFiles(fabric_));
     SKERRY_RETURN_IF_ERROR(Bench(options, fabric_));
+    return EXIT_SUCCESS;
+  }
+
+  Result<int> operator()(const RunOptions& options) const { return RunCommand(options, fabric_); }
+
+  Result<int> operator()(const ServeOptions& options) const {
+    SKERRY_RETURN_IF_ERROR(Serve(options, fabric_));
     return EXIT_SUCCESS;
   }
 
@@ -73,7 +80,10 @@ Result<int> Run(const std::vector<std::string>& words) {
 }
 
 int Main(const std::vector<std::string>& words) {
-  CatchStopSignals();
+  // The command that `run` runs must inherit the signals as the user left them.
+  if (!IsRun(words)) {
+    CatchStopSignals();
+  }
   const Result<int> code = Run(words);
   (void)std::fflush(stdout);
   if (code) {
@@ -81,6 +91,9 @@ int Main(const std::vector<std::string>& words) {
   }
   DieIfStopped();
   PrintLine(stderr, "skerry: {}", code.error().message());
+  if (IsRun(words)) {
+    return kExitRunFailed;
+  }
   if (std::ranges::find(words, "--json") != words.end()) {
     PrintJson({{"error", code.error().message()}});
   }

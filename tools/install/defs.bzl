@@ -83,6 +83,7 @@ installed_library = rule(
 
 def _installer_impl(ctx):
     files = {"bin/" + program.basename: program for program in ctx.files.programs}
+    files |= {"lib/" + library.basename: library for library in ctx.files.shared_libraries}
     for library in ctx.attr.libraries:
         files |= library[_TreeInfo].files
     command = [ctx.file._python, "-B", ctx.file._script]
@@ -96,6 +97,7 @@ installer = rule(
     attrs = {
         "libraries": attr.label_list(providers = [_TreeInfo]),
         "programs": attr.label_list(),
+        "shared_libraries": attr.label_list(),
         "_python": attr.label(default = "@toolchain//:python3", allow_single_file = True),
         "_script": attr.label(default = "//tools/install:install.py", allow_single_file = True),
     },

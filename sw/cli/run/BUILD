@@ -1,0 +1,46 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/lint:defs.bzl", "lint_package")
+
+package(default_visibility = ["//sw/cli:__subpackages__"])
+
+cc_library(
+    name = "job",
+    srcs = [
+        "job.cc",
+        "keeper.cc",
+        "keeper.h",
+        "orphans.cc",
+        "orphans.h",
+    ],
+    hdrs = ["job.h"],
+    deps = [
+        "//driver:internal",
+        "//sw/cli/base:errors",
+        "//sw/cli/serve:signal_file",
+    ],
+)
+
+cc_library(
+    name = "run",
+    srcs = [
+        "attach.cc",
+        "attach.h",
+        "preload.cc",
+        "preload.h",
+        "run.cc",
+    ],
+    hdrs = ["run.h"],
+    deps = [
+        ":job",
+        "//driver:internal",
+        "//sw/cli/base:errors",
+        "//sw/cli/base:fabric_flags",
+        "//sw/cli/base:fabric_run",
+        "//sw/cli/base:output",
+        "//sw/cli/base:stats",
+        "//sw/cli/serve:served_fabric",
+        "@system//:fmt",
+    ],
+)
+
+lint_package()

@@ -1,0 +1,85 @@
+#include "sw/cli/run/run.h"
+
+#include <sys/prctl.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <random>
+
+#include "driver/remote/socket.h"
+#include "sw/cli/base/errors.h"
+#include "sw/cli/base/fabric_run.h"
+#include "sw/cli/base/output.h"
+#include "sw/cli/run/attach.h"
+#include "sw/cli/run/job.h"
+#include "sw/cli/run/preload.h"
+#include "sw/cli/serve/served_fabric.h"
+
+namespace skerry::cli {
+namespace {
+
+std::string ChooseSocket(const RunOptions& options) {
+  if (!options.attach) {
+    // An abstract socket has no file to leave behind, however this process ends.
+    std::random_device random;
+    return fmt::format("@skerry-{}-{:08x}{:08x}", getpid(), random(), random());
+  }
+  const std::string path = options.socket.empty() ? remote::SocketPath() : options.socket;
+  std::error_code ignored;
+  // The command may change its directory.
+  return remote::IsAbstract(path) ? path : std::filesystem::absolute(path, ignored).string();
+}
+
+Result<remote::Report> RunOnOwnFabric(Job& job, const FabricPlan& plan) {
+  SKERRY_ASSIGN_OR_RETURN(const remote::Descriptor listener, remote::Listen(remote::SocketPath()));
+  return ServeFabric(plan, listener, [&job](daemon::Server& server) -> Result<void> {
+    SKERRY_RETURN_IF_ERROR(job.Start());
+    for (bool ended = false; !ended;) {
+      SKERRY_RETURN_IF_ERROR(server.ServeUntilReadable(job.descriptors()));
+      SKERRY_ASSIGN_OR_RETURN(ended, job.Attend());
+    }
+    return {};
+  });
+}
+
+// A shell stops its script only if the interrupted program dies of the signal.
+void DieOf(int number) {
+  prctl(PR_SET_DUMPABLE, 0);  // The core that matters is the command's.
+  (void)std::signal(number, SIG_DFL);
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, number);
+  sigprocmask(SIG_UNBLOCK, &set, nullptr);
+  (void)std::raise(number);
+}
+
+}  // namespace
+
+Result<int> RunCommand(const RunOptions& options, const FabricPlan& plan) {
+  const auto start = std::chrono::steady_clock::now();
+  SKERRY_RETURN_IF_ERROR(CheckFiles(plan));
+  SKERRY_ASSIGN_OR_RETURN(const remote::Descriptor library, PreloadVerbsLibrary());
+  setenv(remote::kSocketVariable, ChooseSocket(options).c_str(), 1);
+  SKERRY_ASSIGN_OR_RETURN(auto job, Job::Prepare(options.command));
+  SKERRY_ASSIGN_OR_RETURN(const remote::Report report, options.attach
+                                                           ? RunAttached(*job, plan.stats_path)
+                                                           : RunOnOwnFabric(*job, plan));
+
+  if (job->start_errno() != 0) {
+    PrintLine(stderr, "skerry: {}", Cannot("run", options.command.front(), job->start_errno()));
+  } else if (report.ports.empty()) {
+    PrintLine(stderr, "skerry: the daemon ended before the command did");
+  } else {
+    PrintSummary(report, std::chrono::steady_clock::now() - start);
+  }
+  const int code = job->exit_code();
+  if (const std::optional<int> number = job->shared_signal()) {
+    job.reset();
+    DieOf(*number);
+  }
+  return code;
+}
+
+}  // namespace skerry::cli

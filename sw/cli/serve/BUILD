@@ -1,0 +1,43 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/lint:defs.bzl", "lint_package")
+
+package(default_visibility = ["//sw/cli:__subpackages__"])
+
+cc_library(
+    name = "serve",
+    srcs = ["serve.cc"],
+    hdrs = ["serve.h"],
+    deps = [
+        ":served_fabric",
+        ":signal_file",
+        "//driver:internal",
+        "//sw/cli/base:errors",
+        "//sw/cli/base:fabric_flags",
+        "//sw/cli/base:fabric_run",
+        "//sw/cli/base:output",
+        "//sw/cli/base:signals",
+        "//sw/daemon:server",
+    ],
+)
+
+cc_library(
+    name = "served_fabric",
+    srcs = ["served_fabric.cc"],
+    hdrs = ["served_fabric.h"],
+    deps = [
+        "//driver:internal",
+        "//sw/cli/base:fabric_flags",
+        "//sw/cli/base:fabric_run",
+        "//sw/cli/base:output",
+        "//sw/daemon:server",
+        "//sw/daemon:simulated_backend",
+    ],
+)
+
+cc_library(
+    name = "signal_file",
+    hdrs = ["signal_file.h"],
+    deps = ["//driver:internal"],
+)
+
+lint_package()

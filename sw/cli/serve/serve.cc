@@ -1,0 +1,61 @@
+#include "sw/cli/serve/serve.h"
+
+#include <array>
+#include <chrono>
+#include <vector>
+
+#include "driver/remote/socket.h"
+#include "sw/cli/base/errors.h"
+#include "sw/cli/base/fabric_run.h"
+#include "sw/cli/base/output.h"
+#include "sw/cli/base/signals.h"
+#include "sw/cli/serve/served_fabric.h"
+#include "sw/cli/serve/signal_file.h"
+#include "sw/daemon/listener.h"
+
+namespace skerry::cli {
+namespace {
+
+Result<remote::Descriptor> DivertStopSignals() {
+  std::vector<int> numbers{SIGINT, SIGTERM};
+  struct sigaction hangup {};
+  if (sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN) {  // Under nohup.
+    numbers.push_back(SIGHUP);
+  }
+  (void)std::signal(SIGPIPE, SIG_IGN);  // Whoever read the ready line may have left.
+  return DivertSignals(numbers);
+}
+
+void SayReady(const daemon::Server& server, int nics, const std::string& socket) {
+  for (int nic = 0; nic < nics; ++nic) {
+    const Device& device = server.device(nic);
+    PrintLine(stdout, "{}  {}  {}", device.name(), device.mac().ToString(), device.ip().ToString());
+  }
+  PrintLine(stdout, "ready at {}", socket);
+  (void)std::fflush(stdout);
+  std::clearerr(stdout);  // The work is to serve, whether or not anybody reads this.
+}
+
+}  // namespace
+
+Result<void> Serve(const ServeOptions& options, const FabricPlan& plan) {
+  const auto start = std::chrono::steady_clock::now();
+  const std::string socket = options.socket.empty() ? remote::SocketPath() : options.socket;
+  SKERRY_RETURN_IF_ERROR(CheckFiles(plan, {{"--socket", socket}}));
+  // The socket comes first: a second daemon must not overwrite the first one's recordings.
+  const auto listener = daemon::Listener::Open(socket);
+  if (!listener) {
+    return BadInput(listener.error().message());
+  }
+  const auto serve = [&](daemon::Server& server) -> Result<void> {
+    SKERRY_ASSIGN_OR_RETURN(const remote::Descriptor signals, DivertStopSignals());
+    SKERRY_RETURN_IF_ERROR(CheckNotStopped());
+    SayReady(server, plan.nics, socket);
+    return server.ServeUntilReadable(std::array{signals.get()});
+  };
+  SKERRY_ASSIGN_OR_RETURN(const auto report, ServeFabric(plan, (*listener)->socket(), serve));
+  PrintSummary(report, std::chrono::steady_clock::now() - start);
+  return {};
+}
+
+}  // namespace skerry::cli

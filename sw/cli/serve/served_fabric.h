@@ -1,0 +1,22 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+
+#include "driver/remote/descriptor.h"
+#include "driver/remote/protocol.h"
+#include "driver/result.h"
+#include "sw/cli/base/fabric_flags.h"
+#include "sw/daemon/server.h"
+
+namespace skerry::cli {
+
+// Starts a fabric and its server, and gives that to `work`. Whatever the outcome, it then completes
+// the recordings and the statistics. Returns what the NICs did.
+Result<remote::Report> ServeFabric(const FabricPlan& plan, const remote::Descriptor& listener,
+                                   const std::function<Result<void>(daemon::Server&)>& work);
+
+// On standard error.
+void PrintSummary(const remote::Report& report, std::chrono::nanoseconds wall_time);
+
+}  // namespace skerry::cli
