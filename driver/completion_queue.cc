@@ -55,10 +55,14 @@ std::optional<Completion> CompletionQueue::Wait(std::chrono::nanoseconds timeout
   return Wait({&completion, 1}, timeout) == 1 ? std::optional(completion) : std::nullopt;
 }
 
-void CompletionQueue::Arm() {
+void CompletionQueue::Arm(ArmFor what) {
   if (ring_) {
-    ring_->Arm();
+    ring_->Arm(what);
   }
+}
+
+Result<void> CompletionQueue::Resize(std::uint32_t depth) {
+  return ring_ ? ring_->Resize(depth) : internal::Gone("completion queue");
 }
 
 }  // namespace skerry

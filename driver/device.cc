@@ -6,12 +6,14 @@
 
 #include "driver/internal/common.h"
 #include "driver/internal/local_control_plane.h"
+#include "driver/internal/paths.h"
 #include "hw/abi/abi.h"
 
 namespace skerry {
 
 Result<Device> Device::Open(Bus& bus, const DeviceOptions& options) {
-  SKERRY_ASSIGN_OR_RETURN(auto control, internal::LocalControlPlane::Open(bus, options));
+  SKERRY_ASSIGN_OR_RETURN(const auto device, internal::LocalDevice::Open(bus, options));
+  SKERRY_ASSIGN_OR_RETURN(auto control, device->AddOwner());
   return Device(std::move(control));
 }
 
@@ -19,11 +21,36 @@ Device::Device(std::shared_ptr<internal::ControlPlane> control)
     : control_(std::move(control)),
       mac_(control_->info().mac),
       ip_(control_->info().ip),
+      addresses_(control_->info().addresses),
+      name_(control_->info().name),
+      mtu_(control_->info().mtu),
+      link_gbps_(control_->info().link_gbps),
       limits_(control_->info().limits) {}
 
 Device::Device(Device&&) noexcept = default;
 Device& Device::operator=(Device&&) noexcept = default;
 Device::~Device() = default;
+
+bool Device::failed() const { return !control_ || control_->doorbells().failed(); }
+
+Result<std::uint32_t> Device::LocalAddressFor(const IpAddress& peer) const {
+  return internal::ChooseLocalAddress(addresses_, peer, std::nullopt);
+}
+
+Result<MacAddress> Device::Resolve(const IpAddress& peer,
+                                   std::optional<std::uint32_t> local_address,
+                                   std::chrono::nanoseconds timeout) {
+  if (!control_) {
+    return internal::Gone("device");
+  }
+  SKERRY_ASSIGN_OR_RETURN(const std::uint32_t index,
+                          internal::ChooseLocalAddress(addresses_, peer, local_address));
+  return control_->Resolve(peer, index, timeout);
+}
+
+Result<void> Device::AnswerNeighbours(std::chrono::nanoseconds duration) {
+  return control_ ? control_->AnswerNeighbours(duration) : internal::Gone("device");
+}
 
 Result<std::chrono::nanoseconds> Device::ReadClock() const {
   return control_ ? control_->ReadClock() : internal::Gone("device");
@@ -54,6 +81,10 @@ Result<std::optional<Event>> Device::WaitForEvent(std::chrono::nanoseconds timeo
   return control_ ? control_->WaitForEvent(timeout) : internal::Gone("device");
 }
 
+std::optional<int> Device::event_fd() const {
+  return control_ ? control_->event_fd() : std::nullopt;
+}
+
 const char* ToString(EventKind kind) {
   switch (kind) {
     case EventKind::kCompletion:
@@ -66,6 +97,16 @@ const char* ToString(EventKind kind) {
       return "invalid request";
     case EventKind::kQpAccessError:
       return "access error";
+    case EventKind::kQpEstablished:
+      return "connection established";
+    case EventKind::kQpDrained:
+      return "send queue drained";
+    case EventKind::kQpLastReceive:
+      return "last shared receive";
+    case EventKind::kSrqLimit:
+      return "shared receive queue at its limit";
+    case EventKind::kDeviceFatal:
+      return "device failure";
   }
   return "unknown event";
 }
@@ -73,7 +114,8 @@ const char* ToString(EventKind kind) {
 std::ostream& operator<<(std::ostream& out, EventKind kind) { return out << ToString(kind); }
 
 std::ostream& operator<<(std::ostream& out, const Event& event) {
-  return out << event.kind << " on " << event.source;
+  return event.source == ObjectId{} ? out << event.kind
+                                    : out << event.kind << " on " << event.source;
 }
 
 }  // namespace skerry

@@ -9,48 +9,74 @@
 namespace skerry {
 namespace internal {
 
+namespace {
+
+Result<KeyRequest> RequestFor(const std::shared_ptr<Domain>& domain,
+                              std::span<const std::byte> memory, const MemoryOptions& options) {
+  if (!domain) {
+    return Gone("protection domain");
+  }
+  const auto pointer = reinterpret_cast<std::uintptr_t>(memory.data());
+  return KeyRequest{.domain = domain->number(),
+                    .pointer = pointer,
+                    .length = memory.size(),
+                    .virtual_address = options.virtual_address.value_or(pointer),
+                    .local_write = options.local_write,
+                    .remote_write = options.remote_write,
+                    .remote_read = options.remote_read,
+                    .remote_atomic = options.remote_atomic,
+                    .bindable = options.bindable};
+}
+
+}  // namespace
+
 // A key in the device, and perhaps the memory behind it.
 class Region {
  public:
   static Result<std::unique_ptr<Region>> Register(const std::shared_ptr<Domain>& domain,
                                                   std::span<const std::byte> memory,
                                                   const MemoryOptions& options) {
-    if (!domain) {
-      return Gone("protection domain");
-    }
-    if (options.remote_write && !options.local_write) {
-      return Error(ErrorCode::kInvalidArgument, "remote_write needs a region with local_write");
-    }
-    const std::uint64_t start =
-        options.virtual_address.value_or(reinterpret_cast<std::uintptr_t>(memory.data()));
-    SKERRY_RETURN_IF_ERROR(CheckRange("virtual_address", start, 0, UINT64_MAX - memory.size()));
-    const KeyRequest request{.domain = domain->number(),
-                             .memory = memory,
-                             .virtual_address = start,
-                             .local_write = options.local_write,
-                             .remote_write = options.remote_write,
-                             .remote_read = options.remote_read};
+    SKERRY_ASSIGN_OR_RETURN(const KeyRequest request, RequestFor(domain, memory, options));
     SKERRY_ASSIGN_OR_RETURN(const std::uint32_t key, domain->control().CreateKey(request));
-    return std::make_unique<Region>(domain, key, start, memory.size());
+    return std::make_unique<Region>(domain, key, request);
   }
 
-  Region(std::shared_ptr<Domain> domain, std::uint32_t key, std::uint64_t address, std::size_t size)
-      : domain_(std::move(domain)), key_(key), address_(address), size_(size) {}
+  Region(std::shared_ptr<Domain> domain, std::uint32_t key, const KeyRequest& request)
+      : domain_(std::move(domain)), key_(key), request_(request) {}
   ~Region() {
-    if (domain_) {
-      (void)Close();
+    if (domain_ && FailedWith(Close(IfBound::kRefuse), ErrorCode::kBusy)) {
+      for (const std::uint32_t window : domain_->windows().WindowsOf(key_)) {
+        (void)domain_->control().UnbindWindow(window);
+      }
+      (void)Close(IfBound::kUnbindAll);
     }
   }
 
   std::uint32_t key() const { return key_; }
-  std::uint64_t address() const { return address_; }
-  std::size_t size() const { return size_; }
+  std::uint64_t address() const { return request_.virtual_address; }
+  std::size_t size() const { return request_.length; }
 
   void Own(Pages pages) { pages_ = std::move(pages); }
 
-  // The last call before destruction.
-  Result<void> Close() {
-    Result<void> destroyed = std::exchange(domain_, nullptr)->control().DestroyKey(key_);
+  Result<void> Reregister(const std::shared_ptr<Domain>& domain, std::span<const std::byte> memory,
+                          const MemoryOptions& options) {
+    SKERRY_ASSIGN_OR_RETURN(const KeyRequest request, RequestFor(domain, memory, options));
+    if (&domain->control() != &domain_->control()) {
+      return Error(ErrorCode::kInvalidArgument, "the protection domain is of another device");
+    }
+    SKERRY_RETURN_IF_ERROR(domain->control().ReplaceKey(key_, request));
+    domain_ = domain;
+    request_ = request;
+    return {};
+  }
+
+  // The last call before destruction, unless it fails with kBusy.
+  Result<void> Close(IfBound if_bound) {
+    Result<void> destroyed = domain_->control().DestroyKey(key_, if_bound);
+    if (if_bound == IfBound::kRefuse && FailedWith(destroyed, ErrorCode::kBusy)) {
+      return destroyed;
+    }
+    domain_ = nullptr;
     if (!destroyed.ok()) {
       pages_.Abandon();
     }
@@ -60,8 +86,7 @@ class Region {
  private:
   std::shared_ptr<Domain> domain_;  // Null once closed.
   std::uint32_t key_;
-  std::uint64_t address_;
-  std::size_t size_;
+  KeyRequest request_;
   Pages pages_;
 };
 
@@ -80,6 +105,17 @@ ProtectionDomain::ProtectionDomain(std::shared_ptr<internal::Domain> domain)
 ProtectionDomain::ProtectionDomain(ProtectionDomain&&) noexcept = default;
 ProtectionDomain& ProtectionDomain::operator=(ProtectionDomain&&) noexcept = default;
 ProtectionDomain::~ProtectionDomain() = default;
+
+Result<void> ProtectionDomain::Close() {
+  if (!domain_) {
+    return internal::Gone("protection domain");
+  }
+  if (domain_.use_count() > 1) {
+    return Error(ErrorCode::kBusy, "a region, window or queue still uses the protection domain");
+  }
+  domain_ = nullptr;
+  return {};
+}
 
 Result<MemoryRegion> MemoryRegion::Register(ProtectionDomain& domain, std::span<std::byte> buffer,
                                             const MemoryOptions& options) {
@@ -121,9 +157,25 @@ MemoryRegion& MemoryRegion::operator=(MemoryRegion&& other) noexcept {
 MemoryRegion::~MemoryRegion() = default;
 
 Result<void> MemoryRegion::Close() {
-  view_ = {};
-  const std::unique_ptr<internal::Region> region = std::move(region_);
-  return region ? region->Close() : internal::Gone("memory region");
+  if (!region_) {
+    return internal::Gone("memory region");
+  }
+  Result<void> closed = region_->Close(internal::IfBound::kRefuse);
+  if (!internal::FailedWith(closed, ErrorCode::kBusy)) {
+    region_ = nullptr;
+    view_ = {};
+  }
+  return closed;
+}
+
+Result<void> MemoryRegion::Reregister(ProtectionDomain& domain, std::span<std::byte> buffer,
+                                      const MemoryOptions& options) {
+  if (!region_) {
+    return internal::Gone("memory region");
+  }
+  SKERRY_RETURN_IF_ERROR(region_->Reregister(domain.domain_, buffer, options));
+  view_ = {buffer, region_->size(), region_->address(), region_->key()};
+  return {};
 }
 
 }  // namespace skerry

@@ -1,8 +1,13 @@
 #include "driver/queue_pair.h"
 
+#include <algorithm>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "driver/internal/common.h"
+#include "driver/internal/paths.h"
+#include "driver/internal/posting.h"
 #include "driver/internal/queue_pair_core.h"
 #include "driver/internal/slot_pool.h"
 
@@ -10,6 +15,42 @@ namespace skerry {
 namespace {
 
 Error Closed() { return internal::Gone("queue pair"); }
+
+// For a datagram queue pair, Activate is what Connect is for the others.
+Result<void> CheckService(const internal::QueuePairCore& core, bool connecting) {
+  const Service service = core.slots().options().service;
+  if (internal::IsConnection(service) == connecting) {
+    return {};
+  }
+  return Error(
+      ErrorCode::kInvalidArgument,
+      std::string("the queue pair's service is ") + ToString(service) +
+          (connecting ? ", which has no peer: use Activate" : ", which needs a peer: use Connect"));
+}
+
+// What connects the queue pair as `local`, if that is one of its endpoints.
+Result<QueuePairAttributes> AttributesFor(const internal::QueuePairCore& core,
+                                          const Endpoint& local, const Endpoint& remote,
+                                          const ConnectionOptions& options) {
+  SKERRY_RETURN_IF_ERROR(CheckService(core, /*connecting=*/true));
+  const std::vector<LocalAddress>& addresses = core.device().addresses;
+  SKERRY_ASSIGN_OR_RETURN(std::uint32_t index, internal::ChooseLocalAddress(addresses, remote.ip,
+                                                                            options.local_address));
+  QueuePairAttributes attributes{.peer = remote, .send_psn = local.psn, .connection = options};
+  const auto named = std::ranges::find(addresses, local.ip, &LocalAddress::ip);
+  if (!options.local_address && addresses[index].ip != local.ip && named != addresses.end()) {
+    index = static_cast<std::uint32_t>(named - addresses.begin());
+    attributes.connection.local_address = index;
+  }
+  Endpoint own = core.endpoint();
+  own.ip = addresses[index].ip;
+  if (local.mac != own.mac || local.ip != own.ip || local.qpn != own.qpn) {
+    return Error(ErrorCode::kInvalidArgument, "the local endpoint (" + local.ToString() +
+                                                  ") is not this queue pair's (" + own.ToString() +
+                                                  ")");
+  }
+  return attributes;
+}
 
 }  // namespace
 
@@ -66,8 +107,23 @@ Endpoint QueuePair::endpoint(const MemoryRegion& offered) const {
   return local;
 }
 
+Result<Endpoint> QueuePair::EndpointAt(std::uint32_t local_address) const {
+  if (!core_) {
+    return Closed();
+  }
+  const std::vector<LocalAddress>& addresses = core_->device().addresses;
+  SKERRY_RETURN_IF_ERROR(internal::CheckLocalAddress(addresses, local_address));
+  Endpoint local = endpoint();
+  local.ip = addresses[local_address].ip;
+  return local;
+}
+
 Result<void> QueuePair::Connect(const Endpoint& remote, const ConnectionOptions& options) {
-  return Connect(endpoint(), remote, options);
+  if (!core_) {
+    return Closed();
+  }
+  SKERRY_RETURN_IF_ERROR(CheckService(*core_, /*connecting=*/true));
+  return core_->Connect({.peer = remote, .send_psn = attributes().send_psn, .connection = options});
 }
 
 Result<void> QueuePair::Connect(const Endpoint& local, const Endpoint& remote,
@@ -75,13 +131,17 @@ Result<void> QueuePair::Connect(const Endpoint& local, const Endpoint& remote,
   if (!core_) {
     return Closed();
   }
-  const Endpoint own = endpoint();
-  if (local.mac != own.mac || local.ip != own.ip || local.qpn != own.qpn) {
-    return Error(ErrorCode::kInvalidArgument, "the local endpoint (" + local.ToString() +
-                                                  ") is not this queue pair's (" + own.ToString() +
-                                                  ")");
+  SKERRY_ASSIGN_OR_RETURN(const QueuePairAttributes attributes,
+                          AttributesFor(*core_, local, remote, options));
+  return core_->Connect(attributes);
+}
+
+Result<void> QueuePair::Activate(const ConnectionOptions& options) {
+  if (!core_) {
+    return Closed();
   }
-  return core_->Connect({.peer = remote, .send_psn = local.psn, .connection = options});
+  SKERRY_RETURN_IF_ERROR(CheckService(*core_, /*connecting=*/false));
+  return core_->Connect({.send_psn = attributes().send_psn, .connection = options});
 }
 
 Result<void> QueuePair::Modify(QpState state, const QueuePairAttributes& attributes) {
@@ -91,11 +151,11 @@ Result<void> QueuePair::Modify(QpState state, const QueuePairAttributes& attribu
 Result<QpState> QueuePair::QueryState() const { return core_ ? core_->QueryState() : Closed(); }
 
 PostResult QueuePair::PostSend(std::span<const SendRequest> chain) {
-  return core_ ? core_->PostSend(chain) : internal::RefuseForState(chain);
+  return core_ ? core_->PostSend(chain) : internal::RefuseChain(chain);
 }
 
 PostResult QueuePair::PostReceive(std::span<const ReceiveRequest> chain) {
-  return core_ ? core_->PostReceive(chain) : internal::RefuseForState(chain);
+  return core_ ? core_->PostReceive(chain) : internal::RefuseChain(chain);
 }
 
 std::uint32_t QueuePair::send_room() const { return core_ ? core_->send_room() : 0; }
@@ -106,10 +166,19 @@ Result<void> Connect(QueuePair& one, QueuePair& other, const ConnectionOptions& 
   if (!one.core_ || !other.core_) {
     return Closed();
   }
-  SKERRY_RETURN_IF_ERROR(other.core_->CheckConnect(
-      {.peer = one.endpoint(), .send_psn = other.endpoint().psn, .connection = options}));
-  SKERRY_RETURN_IF_ERROR(one.Connect(other.endpoint(), options));
-  return other.Connect(one.endpoint(), options);
+  if (one.options().service != other.options().service) {
+    return Error(ErrorCode::kInvalidArgument, "the two queue pairs differ in their service");
+  }
+  const auto endpoint_of = [&options](const QueuePair& qp) -> Result<Endpoint> {
+    return options.local_address ? qp.EndpointAt(*options.local_address) : qp.endpoint();
+  };
+  SKERRY_ASSIGN_OR_RETURN(const Endpoint one_end, endpoint_of(one));
+  SKERRY_ASSIGN_OR_RETURN(const Endpoint other_end, endpoint_of(other));
+  SKERRY_ASSIGN_OR_RETURN(const QueuePairAttributes attributes,
+                          AttributesFor(*other.core_, other_end, one_end, options));
+  SKERRY_RETURN_IF_ERROR(other.core_->CheckConnect(attributes));
+  SKERRY_RETURN_IF_ERROR(one.Connect(one_end, other_end, options));
+  return &one == &other ? Result<void>() : other.core_->Connect(attributes);
 }
 
 }  // namespace skerry

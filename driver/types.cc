@@ -20,8 +20,24 @@ const char* ToString(QpState state) {
       return "ready to send";
     case QpState::kError:
       return "error";
+    case QpState::kDraining:
+      return "draining";
   }
   return "an unknown state";
+}
+
+const char* ToString(Service service) {
+  switch (service) {
+    case Service::kReliable:
+      return "reliable";
+    case Service::kUnreliable:
+      return "unreliable";
+    case Service::kDatagram:
+      return "datagram";
+    case Service::kRaw:
+      return "raw";
+  }
+  return "an unknown service";
 }
 
 std::ostream& operator<<(std::ostream& out, QpNumber number) { return out << Hex(Raw(number), 6); }
@@ -31,5 +47,6 @@ std::ostream& operator<<(std::ostream& out, RemoteKey key) { return out << Hex(R
 std::ostream& operator<<(std::ostream& out, ObjectId id) { return out << '#' << Raw(id); }
 std::ostream& operator<<(std::ostream& out, Mtu mtu) { return out << Raw(mtu); }
 std::ostream& operator<<(std::ostream& out, QpState state) { return out << ToString(state); }
+std::ostream& operator<<(std::ostream& out, Service service) { return out << ToString(service); }
 
 }  // namespace skerry

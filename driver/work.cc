@@ -15,6 +15,8 @@ ErrorCode CodeOf(PostStatus status) {
       return ErrorCode::kTableFull;
     case PostStatus::kWrongState:
       return ErrorCode::kWrongState;
+    case PostStatus::kDeviceFailure:
+      return ErrorCode::kDeviceFailure;
     default:
       return ErrorCode::kInvalidArgument;
   }
@@ -71,6 +73,16 @@ const char* ToString(Opcode opcode) {
       return "WRITE with immediate";
     case Opcode::kRead:
       return "READ";
+    case Opcode::kCompareSwap:
+      return "compare-swap";
+    case Opcode::kFetchAdd:
+      return "fetch-add";
+    case Opcode::kSendWithInvalidate:
+      return "SEND with invalidate";
+    case Opcode::kBind:
+      return "bind";
+    case Opcode::kInvalidate:
+      return "invalidate";
     case Opcode::kReceive:
       return "receive";
     case Opcode::kReceiveWriteWithImmediate:
@@ -92,11 +104,19 @@ const char* ToString(PostStatus status) {
     case PostStatus::kInlineTooLong:
       return "it has more inline data than the queue pair was created for";
     case PostStatus::kBadInline:
-      return "inline data goes neither in a READ nor together with SGEs";
+      return "inline data goes only in a SEND or WRITE, and not together with SGEs";
     case PostStatus::kMessageTooLong:
-      return "the message is longer than 2 GiB";
+      return "the message is longer than 2 GiB, or the datagram longer than the MTU";
     case PostStatus::kBadOpcode:
-      return "its opcode is not one of a send queue";
+      return "its opcode is not one that this queue pair's service sends";
+    case PostStatus::kMessageTooShort:
+      return "an atomic needs an SGE of 8 bytes, and a frame its header";
+    case PostStatus::kBadDestination:
+      return "a datagram needs an address handle and a QP number of 24 bits";
+    case PostStatus::kSharedReceives:
+      return "the queue pair takes its receives from a shared receive queue";
+    case PostStatus::kDeviceFailure:
+      return "the device has failed";
   }
   return "unknown status";
 }
@@ -113,6 +133,8 @@ const char* ToString(CompletionStatus status) {
       return "local protection error";
     case CompletionStatus::kFlushed:
       return "flushed";
+    case CompletionStatus::kBindError:
+      return "bind error";
     case CompletionStatus::kBadResponse:
       return "bad response";
     case CompletionStatus::kLocalAccessError:
@@ -151,6 +173,12 @@ std::ostream& operator<<(std::ostream& out, const Completion& completion) {
   }
   if (completion.immediate) {
     out << ", immediate " << internal::Hex(*completion.immediate, 8);
+  }
+  if (completion.invalidated) {
+    out << ", invalidated " << *completion.invalidated;
+  }
+  if (completion.source) {
+    out << ", from QP " << completion.source->qpn;
   }
   return out;
 }

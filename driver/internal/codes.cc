@@ -7,12 +7,13 @@
 namespace skerry::internal {
 namespace {
 
-constexpr std::array<std::pair<QpState, abi::QpState>, 5> kStates{{
+constexpr std::array<std::pair<QpState, abi::QpState>, 6> kStates{{
     {QpState::kReset, abi::QpState::kReset},
     {QpState::kInit, abi::QpState::kInit},
     {QpState::kReadyToReceive, abi::QpState::kReadyToReceive},
     {QpState::kReadyToSend, abi::QpState::kReadyToSend},
     {QpState::kError, abi::QpState::kError},
+    {QpState::kDraining, abi::QpState::kDraining},
 }};
 
 abi::QpState ToCode(QpState state) {
@@ -28,6 +29,12 @@ abi::QpState ToCode(QpState state) {
 abi::Mtu ToCode(Mtu mtu) {
   return static_cast<abi::Mtu>(static_cast<int>(abi::Mtu::k256) +
                                std::countr_zero(Raw(mtu) / Raw(Mtu::k256)));
+}
+
+template <typename Layout>
+Layout WithIp(Layout layout, const IpAddress& ip) {
+  const std::span<const std::uint8_t> bytes = ip.gid();
+  return layout.set_ip_high(AsNumber(bytes.first(8))).set_ip_low(AsNumber(bytes.last(8)));
 }
 
 }  // namespace
@@ -49,7 +56,7 @@ std::optional<QpState> FromCode(abi::QpState state) {
   return std::nullopt;
 }
 
-std::optional<EventKind> FromCode(abi::EventKind kind) {
+std::optional<EventKind> FromCode(abi::EventKind kind, bool of_srq) {
   switch (kind) {
     case abi::EventKind::kCompletion:
       return EventKind::kCompletion;
@@ -61,18 +68,50 @@ std::optional<EventKind> FromCode(abi::EventKind kind) {
       return EventKind::kQpInvalidRequest;
     case abi::EventKind::kQpAccessError:
       return EventKind::kQpAccessError;
+    case abi::EventKind::kQpEstablished:
+      return EventKind::kQpEstablished;
+    case abi::EventKind::kQpDrained:
+      return EventKind::kQpDrained;
+    case abi::EventKind::kReceivesEnd:
+      return of_srq ? EventKind::kSrqLimit : EventKind::kQpLastReceive;
   }
   return std::nullopt;
+}
+
+abi::Service ToCode(Service service) {
+  switch (service) {
+    case Service::kUnreliable:
+      return abi::Service::kUnreliable;
+    case Service::kDatagram:
+      return abi::Service::kDatagram;
+    case Service::kRaw:
+      return abi::Service::kRaw;
+    default:
+      return abi::Service::kReliable;
+  }
+}
+
+abi::AddressConfig ToCode(const LocalAddress& address) {
+  return WithIp(abi::AddressConfig(), address.ip).set_valid(true).set_vlan(address.vlan);
+}
+
+abi::Path ToCode(const Path& path) {
+  return WithIp(abi::Path(), path.ip)
+      .set_mac(AsNumber(path.mac.bytes()))
+      .set_local_address(path.local_address.value_or(0))
+      .set_traffic_class(path.traffic_class)
+      .set_hop_limit(path.hop_limit)
+      .set_flow_label(path.flow_label)
+      .set_vlan_priority(path.vlan_priority);
 }
 
 abi::QpConfig WithAttributes(abi::QpConfig config, QpState state,
                              const QueuePairAttributes& attributes) {
   const Endpoint& peer = attributes.peer;
   const ConnectionOptions& connection = attributes.connection;
+  const bool has_reads = config.service() == abi::Service::kReliable;
   return config.set_state(ToCode(state))
       .set_peer_qpn(Raw(peer.qpn))
-      .set_peer_mac(AsNumber(peer.mac.bytes()))
-      .set_peer_ipv4(static_cast<std::uint32_t>(AsNumber(peer.ip.ipv4())))
       .set_receive_psn(Raw(peer.psn))
       .set_send_psn(Raw(attributes.send_psn))
       .set_mtu(ToCode(connection.mtu))
@@ -80,12 +119,12 @@ abi::QpConfig WithAttributes(abi::QpConfig config, QpState state,
       .set_retry_count(connection.retry_count)
       .set_rnr_retry(connection.rnr_retry)
       .set_min_rnr_timer(connection.min_rnr_timer)
-      .set_max_reads_out(connection.max_reads_out)
-      .set_max_reads_in(connection.max_reads_in)
+      .set_max_reads_out(has_reads ? connection.max_reads_out : 0)
+      .set_max_reads_in(has_reads ? connection.max_reads_in : 0)
       .set_remote_write(connection.remote_write)
       .set_remote_read(connection.remote_read)
-      .set_traffic_class(connection.traffic_class)
-      .set_hop_limit(connection.hop_limit)
+      .set_remote_atomic(connection.remote_atomic)
+      .set_qkey(connection.qkey)
       .set_pkey(connection.pkey)
       .set_first_msn(connection.first_msn);
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "driver/address_handle.h"
 #include "driver/device.h"
 #include "driver/queue_pair.h"
 #include "hw/abi/abi.h"
@@ -15,9 +16,15 @@ namespace skerry::internal {
 std::uint64_t AsNumber(std::span<const std::uint8_t> bytes);
 
 std::optional<QpState> FromCode(abi::QpState state);
-std::optional<EventKind> FromCode(abi::EventKind kind);
+std::optional<EventKind> FromCode(abi::EventKind kind, bool of_srq);
 
-// `config` with all that Modify sets.
+abi::Service ToCode(Service service);
+// Without its index.
+abi::AddressConfig ToCode(const LocalAddress& address);
+// For a path that is complete, but without a source port.
+abi::Path ToCode(const Path& path);
+
+// `config` with all that Modify sets, but for the path.
 abi::QpConfig WithAttributes(abi::QpConfig config, QpState state,
                              const QueuePairAttributes& attributes);
 

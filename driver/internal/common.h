@@ -8,10 +8,19 @@
 #include "driver/bus.h"
 #include "driver/result.h"
 #include "driver/types.h"
+#include "hw/abi/abi.h"
 
 namespace skerry::internal {
 
 inline constexpr std::uint32_t kMax24Bits = 0xFF'FFFF;
+
+constexpr std::uint32_t KeyIndex(std::uint32_t key) { return key >> abi::kKeyTagBits; }
+
+// The same index with the next tag. Tag 0 is left out, which keeps key 0 from ever being given.
+constexpr std::uint32_t NextKey(std::uint32_t key) {
+  constexpr std::uint32_t kTags = (1U << abi::kKeyTagBits) - 1;
+  return (key & ~kTags) | ((key & kTags) % kTags + 1);
+}
 
 ObjectId NewObjectId();
 
@@ -21,6 +30,15 @@ std::string Hex(std::uint64_t value, int digits);
 // Fails with kInvalidArgument, and names the argument.
 Result<void> CheckRange(std::string_view name, std::uint64_t value, std::uint64_t least,
                         std::uint64_t most);
+
+inline Result<void> CheckBits(std::string_view name, std::uint64_t value, unsigned bits) {
+  return CheckRange(name, value, 0, (std::uint64_t{1} << bits) - 1);
+}
+
+template <typename T>
+bool FailedWith(const Result<T>& outcome, ErrorCode code) {
+  return !outcome.ok() && outcome.error().code() == code;
+}
 
 // The error of a call on a handle that holds nothing any more.
 Error Gone(std::string_view what);

@@ -1,6 +1,7 @@
 #include "driver/internal/completion_ring.h"
 
-#include <iterator>
+#include <optional>
+#include <string>
 #include <thread>
 #include <utility>
 
@@ -9,8 +10,9 @@
 namespace skerry::internal {
 namespace {
 
-constexpr std::size_t kPhaseWord = abi::Completion::kPhaseOffset / 64;
 constexpr std::uint32_t kQpIndexMask = (1U << abi::kQpIndexBits) - 1;
+
+static_assert(kGrhBytes == abi::kGrhBytes);
 
 constexpr bool SameNumber(CompletionStatus status, abi::Status code) {
   return static_cast<int>(status) == static_cast<int>(code);
@@ -21,6 +23,7 @@ static_assert(
     SameNumber(CompletionStatus::kLocalOperationError, abi::Status::kLocalOperationError) &&
     SameNumber(CompletionStatus::kLocalProtectionError, abi::Status::kLocalProtectionError) &&
     SameNumber(CompletionStatus::kFlushed, abi::Status::kFlushed) &&
+    SameNumber(CompletionStatus::kBindError, abi::Status::kBindError) &&
     SameNumber(CompletionStatus::kBadResponse, abi::Status::kBadResponse) &&
     SameNumber(CompletionStatus::kLocalAccessError, abi::Status::kLocalAccessError) &&
     SameNumber(CompletionStatus::kRemoteInvalidRequest, abi::Status::kRemoteInvalidRequest) &&
@@ -29,26 +32,39 @@ static_assert(
     SameNumber(CompletionStatus::kRetryExceeded, abi::Status::kRetryExceeded) &&
     SameNumber(CompletionStatus::kRnrRetryExceeded, abi::Status::kRnrRetryExceeded));
 
-Completion Describe(const abi::Completion& entry, const Ledger::Entry& request, ObjectId source) {
-  Completion completion{.id = request.id,
-                        .status = static_cast<CompletionStatus>(entry.status()),
-                        .opcode = request.opcode,
-                        .qpn = QpNumber{entry.qpn()},
-                        .queue_pair = source,
-                        .timestamp = std::chrono::nanoseconds(entry.timestamp())};
-  if (!completion.ok()) {
-    return completion;
+// What a visit has retired. It becomes room only after the visit's doorbell: a post's doorbell
+// could otherwise overtake that one, and overrun a queue that is just deep enough.
+class Retired {
+ public:
+  // Nothing if the subscriber has no such request.
+  std::optional<Ledger::Entry> Add(Subscriber& subscriber, std::uint32_t index) {
+    if (subscriber.shared != nullptr) {
+      SharedLedger::Slot* slot = subscriber.shared->Retire(index);
+      if (slot == nullptr) {
+        return std::nullopt;
+      }
+      slot->next = std::exchange(slots_, slot);
+      return Ledger::Entry{slot->id, Opcode::kReceive, 0};
+    }
+    const bool listed = subscriber.ledger->holds_retired();
+    const std::optional<Ledger::Entry> request = subscriber.ledger->Retire(index);
+    if (request && !listed) {
+      subscriber.next_to_free = std::exchange(subscribers_, &subscriber);
+    }
+    return request;
   }
-  completion.length = entry.length();
-  completion.solicited = entry.solicited();
-  if (entry.kind() == abi::CompletionKind::kWriteWithImmediate) {
-    completion.opcode = Opcode::kReceiveWriteWithImmediate;
-    completion.immediate = entry.immediate();
-  } else if (entry.kind() == abi::CompletionKind::kReceiveWithImmediate) {
-    completion.immediate = entry.immediate();
+
+  void Free() {
+    for (; subscribers_ != nullptr; subscribers_ = subscribers_->next_to_free) {
+      subscribers_->ledger->FreeRetired();
+    }
+    SharedLedger::Free(std::exchange(slots_, nullptr));
   }
-  return completion;
-}
+
+ private:
+  Subscriber* subscribers_ = nullptr;
+  SharedLedger::Slot* slots_ = nullptr;
+};
 
 }  // namespace
 
@@ -59,7 +75,7 @@ Result<std::shared_ptr<CompletionRing>> CompletionRing::Create(
   SKERRY_RETURN_IF_ERROR(
       CheckRange("first_index", options.first_index, 0, (1U << abi::kCqIndexBits) - 1));
   SKERRY_ASSIGN_OR_RETURN(Pages subscribers,
-                          Pages::Allocate(sizeof(Subscriber*) * 2 * limits.queue_pairs));
+                          Pages::Allocate(sizeof(Subscriber*) * 2 * control->info().qp_indices));
   const CqRequest request{NewObjectId(), CeilLog2(options.depth), options.first_index};
   SKERRY_ASSIGN_OR_RETURN(const CqGrant grant, control->CreateCq(request));
   return std::make_shared<CompletionRing>(std::move(control), request, grant,
@@ -72,30 +88,15 @@ CompletionRing::CompletionRing(std::shared_ptr<ControlPlane> control, const CqRe
       doorbells_(control_->doorbells()),
       id_(request.id),
       index_(grant.index),
-      qp_count_(control_->info().limits.queue_pairs),
-      entries_(reinterpret_cast<abi::Completion*>(grant.ring.data()),
-               std::size_t{1} << request.entries_log2),
+      qp_count_(control_->info().qp_indices),
+      addresses_(control_->info().addresses),
+      entries_(grant.ring),
       subscribers_(std::move(subscribers)),
-      consumed_(request.first_index) {
-  // Where the first lap's phase is 0, a zeroed entry would pass for a completion.
-  for (std::uint64_t offset = 0; offset < entries_.size(); ++offset) {
-    if (const std::uint64_t position = request.first_index + offset; !PhaseAt(position)) {
-      EntryAt(position).set_phase(true);
-    }
-  }
-}
+      consumed_(request.first_index) {}
 
 Result<void> CompletionRing::Close() {
   const std::shared_ptr<ControlPlane> control = std::exchange(control_, nullptr);
   return control ? control->DestroyCq(index_) : Gone("completion queue");
-}
-
-bool CompletionRing::Landed(std::uint64_t position) const {
-  // The phase lands last, and the rest of the entry is read only after it.
-  abi::Completion probe;
-  probe.words[kPhaseWord] =
-      std::atomic_ref(EntryAt(position).words[kPhaseWord]).load(std::memory_order_acquire);
-  return probe.phase() == PhaseAt(position);
 }
 
 std::atomic_ref<Subscriber*> CompletionRing::SubscriberAt(QpNumber qpn, QueueSide side) const {
@@ -114,12 +115,35 @@ Subscriber* CompletionRing::SubscriberOf(const abi::Completion& entry) const {
   return subscriber != nullptr && subscriber->qpn == qpn ? subscriber : nullptr;
 }
 
-void CompletionRing::Store(std::uint64_t position, abi::Completion entry) {
-  entry.set_phase(PhaseAt(position));
-  for (std::size_t word = 0; word < std::size(entry.words); ++word) {
-    // A poll may be looking at the phase.
-    std::atomic_ref(EntryAt(position).words[word]).store(entry.words[word]);
+Completion CompletionRing::Describe(const abi::Completion& entry, const Ledger::Entry& request,
+                                    const Subscriber& subscriber) const {
+  Completion completion{.id = request.id,
+                        .status = static_cast<CompletionStatus>(entry.status()),
+                        .opcode = request.opcode,
+                        .qpn = QpNumber{entry.qpn()},
+                        .queue_pair = subscriber.id,
+                        .timestamp = std::chrono::nanoseconds(entry.timestamp())};
+  if (!completion.ok()) {
+    return completion;
   }
+  completion.length = entry.length();
+  completion.solicited = entry.solicited();
+  if (entry.kind() == abi::CompletionKind::kWriteWithImmediate) {
+    completion.opcode = Opcode::kReceiveWriteWithImmediate;
+    completion.immediate = entry.immediate();
+  } else if (entry.kind() == abi::CompletionKind::kReceiveWithImmediate) {
+    completion.immediate = entry.immediate();
+  } else if (entry.kind() == abi::CompletionKind::kReceiveWithInvalidate) {
+    completion.invalidated = RemoteKey{entry.immediate()};
+  }
+  if (subscriber.datagrams && entry.local_address() < addresses_.size()) {
+    const LocalAddress& address = addresses_[entry.local_address()];
+    completion.source = DatagramSource{.qpn = QpNumber{entry.source_qpn()},
+                                       .local_address = entry.local_address(),
+                                       .vlan = address.vlan,
+                                       .ipv4 = address.ip.is_ipv4()};
+  }
+  return completion;
 }
 
 void CompletionRing::ConsumeUpTo(std::uint64_t position) {
@@ -135,35 +159,26 @@ void CompletionRing::BeginVisit() {
 }
 
 std::size_t CompletionRing::Poll(std::span<Completion> completions) {
-  if (completions.empty() || !Landed(consumed_.load(std::memory_order_acquire))) {
+  if (completions.empty() || !entries_.Landed(consumed_.load(std::memory_order_acquire))) {
     return 0;
   }
   BeginVisit();
   std::uint64_t position = consumed_.load(std::memory_order_relaxed);
   std::size_t count = 0;
-  Subscriber* to_free = nullptr;
+  Retired retired;
   const std::uint64_t lap_end = position + entries_.size();
-  for (; count < completions.size() && position < lap_end && Landed(position); ++position) {
-    const abi::Completion entry = EntryAt(position);
-    Subscriber* subscriber = SubscriberOf(entry);
-    if (subscriber == nullptr) {
-      continue;
-    }
-    const bool listed = subscriber->ledger->holds_retired();
-    if (const std::optional<Ledger::Entry> request = subscriber->ledger->Retire(entry.index())) {
-      completions[count++] = Describe(entry, *request, subscriber->id);
-      if (!listed) {
-        subscriber->next_to_free = std::exchange(to_free, subscriber);
+  for (; count < completions.size() && position < lap_end && entries_.Landed(position);
+       ++position) {
+    const abi::Completion entry = entries_.Load(position);
+    if (Subscriber* subscriber = SubscriberOf(entry)) {
+      const std::optional<Ledger::Entry> request = retired.Add(*subscriber, entry.index());
+      if (request && !subscriber->leaving) {
+        completions[count++] = Describe(entry, *request, *subscriber);
       }
     }
   }
   ConsumeUpTo(position);
-
-  // Only now may another thread post into the freed room. Its doorbell could otherwise overtake the
-  // one above, and overrun a queue that is just deep enough.
-  for (; to_free != nullptr; to_free = to_free->next_to_free) {
-    to_free->ledger->FreeRetired();
-  }
+  retired.Free();
   EndVisit();
   return count;
 }
@@ -175,38 +190,62 @@ std::size_t CompletionRing::Wait(std::span<Completion> completions,
     return count;
   }
   const BusTime deadline = DeadlineAfter(doorbells_.Now(), timeout);
-  for (bool late = false; count == 0 && !late;) {
+  for (bool late = false; count == 0 && !late && !doorbells_.failed();) {
     late = !doorbells_.Pause(deadline) || doorbells_.Now() >= deadline;
     count = Poll(completions);
   }
   return count;
 }
 
-void CompletionRing::Arm() {
+void CompletionRing::Arm(ArmFor what) {
   // A sweep's doorbell must not overtake this one, or the device would drop it as going back.
   BeginVisit();
-  doorbells_.Ring(abi::Doorbell::kCqArm, index_,
-                  static_cast<std::uint32_t>(consumed_.load(std::memory_order_relaxed)));
+  doorbells_.Ring(
+      what == ArmFor::kSolicited ? abi::Doorbell::kCqArmSolicited : abi::Doorbell::kCqArm, index_,
+      static_cast<std::uint32_t>(consumed_.load(std::memory_order_relaxed)));
   EndVisit();
+}
+
+Result<void> CompletionRing::Resize(std::uint32_t depth) {
+  SKERRY_RETURN_IF_ERROR(
+      CheckRange("depth", depth, 1, control_->info().limits.completion_queue_depth));
+  BeginVisit();
+  const std::uint64_t start = consumed_.load(std::memory_order_relaxed);
+  const std::uint64_t waiting = entries_.EndOfLanded(start) - start;
+  const Result<CqGrant> grant =
+      waiting <= depth
+          ? control_->ResizeCq(index_, CeilLog2(depth), static_cast<std::uint32_t>(start))
+          : Error(ErrorCode::kInvalidArgument, "depth is " + std::to_string(depth) + ", and " +
+                                                   std::to_string(waiting) +
+                                                   " completions are waiting");
+  if (grant.ok()) {
+    entries_ = CqEntries(grant->ring);
+  }
+  EndVisit();
+  SKERRY_RETURN_IF_ERROR(grant);
+  return {};
 }
 
 void CompletionRing::Sweep() {
   BeginVisit();
   const std::uint64_t start = consumed_.load(std::memory_order_relaxed);
-  std::uint64_t end = start;
-  while (end < start + entries_.size() && Landed(end)) {
-    ++end;
-  }
+  const std::uint64_t end = entries_.EndOfLanded(start);
   // The device appends meanwhile, so what stays moves towards the end.
   std::uint64_t first_kept = end;
+  Retired retired;
   for (std::uint64_t position = end; position > start; --position) {
-    if (const abi::Completion entry = EntryAt(position - 1); SubscriberOf(entry) != nullptr) {
-      Store(--first_kept, entry);
+    const abi::Completion entry = entries_.Load(position - 1);
+    Subscriber* subscriber = SubscriberOf(entry);
+    if (subscriber != nullptr && !subscriber->leaving) {
+      entries_.Store(--first_kept, entry);
+    } else if (subscriber != nullptr && subscriber->shared != nullptr) {
+      retired.Add(*subscriber, entry.index());
     }
   }
   if (first_kept != start) {
     ConsumeUpTo(first_kept);
   }
+  retired.Free();
   EndVisit();
 }
 

@@ -2,14 +2,33 @@
 
 #include <utility>
 
+#include "driver/internal/pages.h"
+
 namespace skerry::internal {
 
-Result<DmaMapping> DmaMapping::Map(Bus& bus, std::span<const std::byte> memory, DmaAccess access) {
+Result<std::span<std::byte>> ProcessMemory::AllocateRing(std::size_t size) {
+  SKERRY_ASSIGN_OR_RETURN(Pages pages, Pages::Allocate(size));
+  return pages.Abandon();
+}
+
+void ProcessMemory::FreeRing(std::span<std::byte> ring) { const Pages freed(ring); }
+
+Result<DeviceAddress> ProcessMemory::MapRegion(std::uint64_t pointer, std::uint64_t length,
+                                               DmaAccess access) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return bus_.MapDma({reinterpret_cast<const std::byte*>(pointer), length}, access);
+}
+
+Result<void> ProcessMemory::UnmapRegion(DeviceAddress address) {
+  return bus_lifetime_.expired() ? Result<void>() : bus_.UnmapDma(address);
+}
+
+Result<DmaMapping> DmaMapping::Map(OwnerMemory& memory, std::uint64_t pointer, std::uint64_t length,
+                                   DmaAccess access) {
   DmaMapping mapping;
-  if (!memory.empty()) {
-    SKERRY_ASSIGN_OR_RETURN(mapping.address_, bus.MapDma(memory, access));
-    mapping.bus_ = &bus;
-    mapping.bus_lifetime_ = bus.lifetime();
+  if (length != 0) {
+    SKERRY_ASSIGN_OR_RETURN(mapping.address_, memory.MapRegion(pointer, length, access));
+    mapping.memory_ = &memory;
   }
   return mapping;
 }
@@ -21,32 +40,31 @@ DmaMapping& DmaMapping::operator=(DmaMapping&& other) noexcept {
 }
 
 void DmaMapping::Swap(DmaMapping& other) noexcept {
-  std::swap(bus_, other.bus_);
-  std::swap(bus_lifetime_, other.bus_lifetime_);
+  std::swap(memory_, other.memory_);
   std::swap(address_, other.address_);
 }
 
 Result<void> DmaMapping::Unmap() {
-  Bus* bus = std::exchange(bus_, nullptr);
-  if (bus == nullptr || bus_lifetime_.expired()) {
-    return {};
+  OwnerMemory* memory = std::exchange(memory_, nullptr);
+  return memory != nullptr ? memory->UnmapRegion(address_) : Result<void>();
+}
+
+Result<std::unique_ptr<DmaBuffer>> DmaBuffer::Allocate(ProcessMemory& process, OwnerMemory& source,
+                                                       std::size_t size, DmaAccess access) {
+  std::span<std::byte> bytes;
+  if (size != 0) {
+    SKERRY_ASSIGN_OR_RETURN(bytes, source.AllocateRing(size));
   }
-  return bus->UnmapDma(address_);
+  auto buffer = std::make_unique<DmaBuffer>(source, bytes);
+  SKERRY_ASSIGN_OR_RETURN(
+      buffer->mapping_,
+      DmaMapping::Map(process, reinterpret_cast<std::uintptr_t>(bytes.data()), size, access));
+  return buffer;
 }
-
-Result<std::unique_ptr<DmaBuffer>> DmaBuffer::Allocate(Bus& bus, std::size_t size,
-                                                       DmaAccess access) {
-  SKERRY_ASSIGN_OR_RETURN(Pages pages, Pages::Allocate(size));
-  SKERRY_ASSIGN_OR_RETURN(DmaMapping mapping, DmaMapping::Map(bus, pages.bytes(), access));
-  return std::make_unique<DmaBuffer>(std::move(pages), std::move(mapping));
-}
-
-DmaBuffer::DmaBuffer(Pages pages, DmaMapping mapping)
-    : pages_(std::move(pages)), mapping_(std::move(mapping)) {}
 
 DmaBuffer::~DmaBuffer() {
-  if (!mapping_.Unmap().ok()) {
-    pages_.Abandon();
+  if (mapping_.Unmap().ok() && !bytes_.empty()) {
+    source_.FreeRing(bytes_);
   }
 }
 

@@ -1,20 +1,38 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 
 #include "driver/bus.h"
-#include "driver/internal/pages.h"
+#include "driver/internal/owner_memory.h"
 #include "driver/result.h"
 
 namespace skerry::internal {
 
-// Lets the device reach some memory, until it is destroyed.
+// The memory of this process.
+class ProcessMemory final : public OwnerMemory {
+ public:
+  explicit ProcessMemory(Bus& bus) : bus_(bus), bus_lifetime_(bus.lifetime()) {}
+
+  Result<std::span<std::byte>> AllocateRing(std::size_t size) override;
+  void FreeRing(std::span<std::byte> ring) override;
+  Result<DeviceAddress> MapRegion(std::uint64_t pointer, std::uint64_t length,
+                                  DmaAccess access) override;
+  Result<void> UnmapRegion(DeviceAddress address) override;
+
+ private:
+  Bus& bus_;
+  std::weak_ptr<const void> bus_lifetime_;
+};
+
+// Lets the device reach some of an owner's memory, until it is destroyed.
 class DmaMapping {
  public:
   // Empty memory needs no mapping, and gets address 0.
-  static Result<DmaMapping> Map(Bus& bus, std::span<const std::byte> memory, DmaAccess access);
+  static Result<DmaMapping> Map(OwnerMemory& memory, std::uint64_t pointer, std::uint64_t length,
+                                DmaAccess access);
 
   DmaMapping() = default;
   DmaMapping(DmaMapping&& other) noexcept { Swap(other); }
@@ -29,24 +47,28 @@ class DmaMapping {
  private:
   void Swap(DmaMapping& other) noexcept;
 
-  Bus* bus_ = nullptr;  // Null when nothing is mapped.
-  std::weak_ptr<const void> bus_lifetime_;
+  OwnerMemory* memory_ = nullptr;  // Null when nothing is mapped.
   DeviceAddress address_ = 0;
 };
 
 // Zeroed memory for a ring, which is freed only once the device cannot reach it.
 class DmaBuffer {
  public:
-  static Result<std::unique_ptr<DmaBuffer>> Allocate(Bus& bus, std::size_t size, DmaAccess access);
+  // A ring of no bytes has address 0.
+  static Result<std::unique_ptr<DmaBuffer>> Allocate(ProcessMemory& process, OwnerMemory& source,
+                                                     std::size_t size, DmaAccess access);
 
-  DmaBuffer(Pages pages, DmaMapping mapping);
+  DmaBuffer(OwnerMemory& source, std::span<std::byte> bytes) : source_(source), bytes_(bytes) {}
+  DmaBuffer(const DmaBuffer&) = delete;
+  DmaBuffer& operator=(const DmaBuffer&) = delete;
   ~DmaBuffer();
 
-  std::span<std::byte> bytes() const { return pages_.bytes(); }
+  std::span<std::byte> bytes() const { return bytes_; }
   DeviceAddress address() const { return mapping_.address(); }
 
  private:
-  Pages pages_;
+  OwnerMemory& source_;
+  std::span<std::byte> bytes_;
   DmaMapping mapping_;
 };
 

@@ -11,30 +11,48 @@
 
 namespace skerry::internal {
 
-// The device names an event's source by its index, and indices are reused. This turns them into
-// ids, and sees to it that no event outlives its source. Not thread-safe.
+// One owner's events. It holds each at most once, so it is as bounded as the owner's objects.
 class EventQueue {
  public:
-  EventQueue(Registers& registers, const DeviceLimits& limits)
-      : registers_(registers), qps_(limits.queue_pairs), cqs_(limits.completion_queues) {}
+  bool empty() const { return waiting_.empty(); }
 
-  // Id 0 is nobody.
-  void SetQp(std::uint32_t index, ObjectId id) { qps_[index] = id; }
-  void SetCq(std::uint32_t index, ObjectId id) { cqs_[index] = id; }
-
-  // Drops the events that an object has raised so far, and keeps those of others.
+  void Push(const Event& event);
+  std::optional<Event> Take();
   void Forget(ObjectId source);
 
-  Result<std::optional<Event>> Take();
+ private:
+  std::deque<Event> waiting_;
+};
+
+struct EventSource {
+  EventQueue* queue = nullptr;  // Null is nobody.
+  ObjectId id{};
+  bool is_srq = false;
+};
+
+// The device names an event's source by its index, and indices are reused. This turns them into
+// ids, hands them to their owners, and sees to it that no event outlives its source. Not
+// thread-safe.
+class EventRouter {
+ public:
+  EventRouter(Registers& registers, std::uint32_t qps, std::uint32_t cqs)
+      : registers_(registers), qps_(qps), cqs_(cqs) {}
+
+  EventSource& qp(std::uint32_t index) { return qps_[index]; }
+  EventSource& cq(std::uint32_t index) { return cqs_[index]; }
+
+  // Moves every event from the device to its owner.
+  Result<void> Fetch();
+
+  // Drops the events that an object has raised so far, and keeps those of others.
+  void Forget(const EventSource& source);
+  // The same for one that has been destroyed.
+  void Remove(EventSource& source);
 
  private:
-  // Moves events from the device to `waiting_`: all of them, or until one is waiting.
-  Result<void> Fetch(bool all);
-
   Registers& registers_;
-  std::vector<ObjectId> qps_;
-  std::vector<ObjectId> cqs_;
-  std::deque<Event> waiting_;
+  std::vector<EventSource> qps_;
+  std::vector<EventSource> cqs_;
 };
 
 }  // namespace skerry::internal

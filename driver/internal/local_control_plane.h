@@ -10,6 +10,8 @@
 
 namespace skerry::internal {
 
+struct OwnerRecord;
+
 // One owner of a LocalDevice: a doorbell page, the objects that obey it, and their events. It
 // trusts no argument: an object that is not this owner's is kNotFound, and one that another object
 // needs is kBusy. Destruction destroys whatever is left, and drains its DMA.
@@ -76,6 +78,9 @@ class LocalControlPlane final : public ControlPlane {
   Result<std::chrono::nanoseconds> ReadClock() override;
 
  private:
+  OwnerRecord& owner();  // Needs the core's lock.
+  std::uint32_t KeyAt(std::uint32_t index);
+
   // Services the device until `done` says so or `timeout` has passed.
   template <typename Done>
   Result<void> ServeUntil(std::chrono::nanoseconds timeout, Done done);

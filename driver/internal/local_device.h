@@ -11,7 +11,7 @@
 
 namespace skerry::internal {
 
-class DeviceCore;
+struct DeviceCore;
 class LocalControlPlane;
 class Network;
 
@@ -21,7 +21,7 @@ class LocalDevice : public std::enable_shared_from_this<LocalDevice> {
  public:
   static Result<std::shared_ptr<LocalDevice>> Open(Bus& bus, const DeviceOptions& options);
 
-  LocalDevice(std::shared_ptr<DeviceCore> core, std::unique_ptr<Network> network);
+  explicit LocalDevice(std::shared_ptr<DeviceCore> core);
   ~LocalDevice();
 
   const DeviceInfo& info() const;
@@ -43,8 +43,10 @@ class LocalDevice : public std::enable_shared_from_this<LocalDevice> {
  private:
   const std::shared_ptr<DeviceCore> core_;
 
-  std::mutex network_mutex_;          // Taken before the core's.
-  std::unique_ptr<Network> network_;  // Null without address resolution.
+  std::mutex network_mutex_;  // Taken before the core's.
+  // Both are null without address resolution.
+  std::shared_ptr<LocalControlPlane> network_owner_;
+  std::unique_ptr<Network> network_;
 };
 
 }  // namespace skerry::internal

@@ -15,6 +15,8 @@ class Pages {
   static Result<Pages> Allocate(std::size_t size);
 
   Pages() = default;
+  // Takes back what was abandoned.
+  explicit Pages(std::span<std::byte> bytes) : bytes_(bytes) {}
   Pages(Pages&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
   Pages& operator=(Pages&& other) noexcept;
   ~Pages();
@@ -22,7 +24,7 @@ class Pages {
   std::span<std::byte> bytes() const { return bytes_; }
 
   // Leaks memory that a device may still write, so that it is never used for something else.
-  void Abandon() { bytes_ = {}; }
+  std::span<std::byte> Abandon() { return std::exchange(bytes_, {}); }
 
  private:
   std::span<std::byte> bytes_;

@@ -5,6 +5,8 @@
 #include <string>
 
 #include "driver/internal/common.h"
+#include "driver/internal/control_plane.h"
+#include "driver/internal/paths.h"
 
 namespace skerry::internal {
 namespace {
@@ -20,28 +22,20 @@ std::uint32_t SendUnitsNeeded(std::uint32_t depth, std::uint32_t units) {
   return (depth * abi::kBlockUnits + per_block - 1) / per_block + units - 1;
 }
 
-Result<void> CheckPeer(const Endpoint& peer) {
-  if (!peer.ip.is_ipv4()) {
-    return Error(ErrorCode::kUnsupported,
-                 "the peer's ip is " + peer.ip.ToString() + ", and the NIC sends only IPv4");
-  }
-  if (peer.ip == IpAddress()) {
-    return Error(ErrorCode::kInvalidArgument, "the peer's ip is not set");
-  }
-  if (peer.mac == MacAddress()) {
-    return Error(ErrorCode::kInvalidArgument, "the peer's mac is not set");
-  }
-  SKERRY_RETURN_IF_ERROR(CheckRange("the peer's qpn", Raw(peer.qpn), 0, kMax24Bits));
-  return CheckRange("the peer's psn", Raw(peer.psn), 0, kMax24Bits);
+std::uint32_t ReceiveStrideLog2(std::uint32_t sges) {
+  return CeilLog2(UnitsFor(sges * sizeof(abi::Sge)));
+}
+
+Result<void> CheckPeer(const DeviceInfo& device, const QueuePairAttributes& attributes) {
+  SKERRY_RETURN_IF_ERROR(CompletePath(device.addresses, PathOf(attributes)));
+  SKERRY_RETURN_IF_ERROR(CheckRange("the peer's qpn", Raw(attributes.peer.qpn), 0, kMax24Bits));
+  SKERRY_RETURN_IF_ERROR(CheckRange("the peer's psn", Raw(attributes.peer.psn), 0, kMax24Bits));
+  return CheckRange("mtu", Raw(attributes.connection.mtu), Raw(Mtu::k256), Raw(device.mtu));
 }
 
 Result<void> CheckConnection(const ConnectionOptions& connection, std::uint32_t max_reads_in) {
   using Config = abi::QpConfig;
-  const std::uint32_t mtu = Raw(connection.mtu);
-  if (!std::has_single_bit(mtu) || mtu < Raw(Mtu::k256) || mtu > Raw(Mtu::k4096)) {
-    return Error(ErrorCode::kInvalidArgument,
-                 "mtu is " + std::to_string(mtu) + ", and must be 256, 512, 1024, 2048 or 4096");
-  }
+  SKERRY_RETURN_IF_ERROR(CheckMtu(connection.mtu));
   struct Field {
     const char* name;
     std::uint32_t value;
@@ -54,8 +48,6 @@ Result<void> CheckConnection(const ConnectionOptions& connection, std::uint32_t 
            Field{"min_rnr_timer", connection.min_rnr_timer, MaxOf(Config::kMinRnrTimerBits)},
            Field{"max_reads_out", connection.max_reads_out, abi::kMaxReads},
            Field{"max_reads_in", connection.max_reads_in, max_reads_in},
-           Field{"traffic_class", connection.traffic_class, MaxOf(Config::kTrafficClassBits)},
-           Field{"hop_limit", connection.hop_limit, MaxOf(Config::kHopLimitBits)},
            Field{"pkey", connection.pkey, MaxOf(Config::kPkeyBits)},
            Field{"first_msn", connection.first_msn, kMax24Bits},
        }) {
@@ -67,13 +59,16 @@ Result<void> CheckConnection(const ConnectionOptions& connection, std::uint32_t 
 // The name of an attribute that is fixed in `state` and yet differs, or null.
 const char* ChangedFixedAttribute(QpState state, const QueuePairAttributes& from,
                                   const QueuePairAttributes& to) {
-  if (state != QpState::kReadyToReceive && state != QpState::kReadyToSend) {
+  if (!Receives(state)) {
     return nullptr;
   }
   Endpoint peer = to.peer;
   peer.buffer = from.peer.buffer;  // The device never sees it.
   if (peer != from.peer) {
     return "peer";
+  }
+  if (to.connection.local_address != from.connection.local_address) {
+    return "local_address";
   }
   if (to.connection.mtu != from.connection.mtu) {
     return "mtu";
@@ -84,7 +79,7 @@ const char* ChangedFixedAttribute(QpState state, const QueuePairAttributes& from
   if (to.connection.first_msn != from.connection.first_msn) {
     return "first_msn";
   }
-  return state == QpState::kReadyToSend && to.send_psn != from.send_psn ? "send_psn" : nullptr;
+  return Sends(state) && to.send_psn != from.send_psn ? "send_psn" : nullptr;
 }
 
 bool MayGo(QpState from, QpState to) {
@@ -96,7 +91,9 @@ bool MayGo(QpState from, QpState to) {
     case QpState::kReadyToReceive:
       return from == QpState::kInit;
     case QpState::kReadyToSend:
-      return from == QpState::kReadyToReceive || from == QpState::kReadyToSend;
+      return Receives(from);
+    case QpState::kDraining:
+      return Sends(from);
     case QpState::kError:
       return from != QpState::kReset;
   }
@@ -114,32 +111,83 @@ std::uint32_t MaxSendDepth(std::uint32_t units) {
 }
 
 Result<QpShape> ShapeFor(const QueuePairOptions& options) {
-  SKERRY_RETURN_IF_ERROR(CheckRange("max_send_sges", options.max_send_sges, 0, abi::kMaxSendSges));
+  const bool datagram = options.service == Service::kDatagram;
+  SKERRY_RETURN_IF_ERROR(CheckRange("max_send_sges", options.max_send_sges, 0,
+                                    datagram ? abi::kMaxDatagramSges : abi::kMaxSendSges));
   SKERRY_RETURN_IF_ERROR(
-      CheckRange("max_inline_bytes", options.max_inline_bytes, 0, abi::kMaxInlineBytes));
-  SKERRY_RETURN_IF_ERROR(
-      CheckRange("max_receive_sges", options.max_receive_sges, 0, abi::kMaxReceiveSges));
+      CheckRange("max_inline_bytes", options.max_inline_bytes, 0,
+                 datagram ? abi::kMaxDatagramInlineBytes : abi::kMaxInlineBytes));
+  const bool shared = options.shared_receives != nullptr;
+  const std::uint32_t receive_depth = shared ? 0 : options.receive_depth;
+  const std::uint32_t receive_sges = std::max(shared ? 0 : options.max_receive_sges, 1U);
+  SKERRY_RETURN_IF_ERROR(CheckRange("max_receive_sges", receive_sges, 0, abi::kMaxReceiveSges));
   const std::uint32_t send_units = UnitsFor(
-      sizeof(abi::SendHeader) +
+      sizeof(abi::SendHeader) + (datagram ? sizeof(abi::Path) : 0) +
       std::max<std::size_t>(options.max_send_sges * sizeof(abi::Sge), options.max_inline_bytes));
   SKERRY_RETURN_IF_ERROR(CheckRange("send_depth", options.send_depth, 0, MaxSendDepth(send_units)));
-  SKERRY_RETURN_IF_ERROR(CheckRange("receive_depth", options.receive_depth, 0, kMaxRing));
+  SKERRY_RETURN_IF_ERROR(CheckRange("receive_depth", receive_depth, 0, kMaxRing));
   SKERRY_RETURN_IF_ERROR(CheckRange("max_reads_in", options.max_reads_in, 0, abi::kMaxReads));
   SKERRY_RETURN_IF_ERROR(
       CheckRange("first_psn", Raw(options.first_psn.value_or(Psn{})), 0, kMax24Bits));
   SKERRY_RETURN_IF_ERROR(
       CheckRange("first_index", options.first_index, 0, MaxOf(abi::kRingIndexBits)));
 
-  const std::uint32_t receive_sges = std::max(options.max_receive_sges, 1U);
   return QpShape{
+      .service = options.service,
+      .shared_receives = shared,
       .send_ring_log2 =
           CeilLog2(std::max(SendUnitsNeeded(options.send_depth, send_units), abi::kBlockUnits)),
-      .receive_ring_log2 = CeilLog2(options.receive_depth),
+      .receive_ring_log2 = CeilLog2(receive_depth),
       .response_ring_log2 = CeilLog2(std::max(2 * options.max_reads_in, abi::kBlockUnits)),
-      .receive_stride_log2 = CeilLog2(UnitsFor(receive_sges * sizeof(abi::Sge))),
+      .receive_stride_log2 = ReceiveStrideLog2(receive_sges),
       .receive_sges = receive_sges,
       .first_index = options.first_index,
   };
+}
+
+Result<QpShape> SrqShapeFor(std::uint32_t slots_log2, std::uint32_t sges,
+                            std::uint32_t first_index) {
+  SKERRY_RETURN_IF_ERROR(CheckRange("max_sges", sges, 1, abi::kMaxReceiveSges));
+  const QpShape shape{.service = Service::kUnreliable,  // Which has no response ring.
+                      .send_ring_log2 = CeilLog2(abi::kBlockUnits),
+                      .receive_ring_log2 = slots_log2,
+                      .response_ring_log2 = CeilLog2(abi::kBlockUnits),
+                      .receive_stride_log2 = ReceiveStrideLog2(sges),
+                      .receive_sges = sges,
+                      .first_index = first_index};
+  SKERRY_RETURN_IF_ERROR(CheckShape(shape));
+  return shape;
+}
+
+Result<void> CheckShape(const QpShape& shape) {
+  if (!IsConnection(shape.service) && shape.service != Service::kDatagram &&
+      shape.service != Service::kRaw) {
+    return Error(ErrorCode::kInvalidArgument, "service is not a Service");
+  }
+  const std::uint32_t block_log2 = CeilLog2(abi::kBlockUnits);
+  SKERRY_RETURN_IF_ERROR(
+      CheckRange("send_ring_log2", shape.send_ring_log2, block_log2, abi::kMaxRingLog2));
+  SKERRY_RETURN_IF_ERROR(
+      CheckRange("receive_ring_log2", shape.receive_ring_log2, 0, abi::kMaxRingLog2));
+  SKERRY_RETURN_IF_ERROR(CheckRange("response_ring_log2", shape.response_ring_log2, block_log2,
+                                    CeilLog2(2 * abi::kMaxReads)));
+  SKERRY_RETURN_IF_ERROR(CheckRange("receive_sges", shape.receive_sges, 1, abi::kMaxReceiveSges));
+  SKERRY_RETURN_IF_ERROR(CheckRange("receive_stride_log2", shape.receive_stride_log2,
+                                    ReceiveStrideLog2(shape.receive_sges),
+                                    CeilLog2(abi::kMaxDescriptorUnits)));
+  return CheckBits("first_index", shape.first_index, abi::kRingIndexBits);
+}
+
+Result<void> CheckMtu(Mtu mtu) {
+  if (!std::has_single_bit(Raw(mtu)) || mtu < Mtu::k256 || mtu > Mtu::k4096) {
+    return Error(ErrorCode::kInvalidArgument, "mtu is " + std::to_string(Raw(mtu)) +
+                                                  ", and must be 256, 512, 1024, 2048 or 4096");
+  }
+  return {};
+}
+
+Mtu MtuInEffect(const DeviceInfo& device, Service service, Mtu wanted) {
+  return service == Service::kRaw ? wanted : std::min(wanted, device.mtu);
 }
 
 Result<void> CheckTransition(QpState from, QpState to) {
@@ -150,14 +198,13 @@ Result<void> CheckTransition(QpState from, QpState to) {
                                            ToString(from) + " to " + ToString(to));
 }
 
-Result<void> CheckAttributes(const QueuePairOptions& options, QpState state,
-                             const QueuePairAttributes& attributes) {
-  SKERRY_RETURN_IF_ERROR(CheckConnection(attributes.connection, options.max_reads_in));
+Result<void> CheckAttributes(const DeviceInfo& device, Service service, std::uint32_t max_reads_in,
+                             QpState state, const QueuePairAttributes& attributes) {
+  SKERRY_RETURN_IF_ERROR(CheckConnection(
+      attributes.connection, service == Service::kReliable ? max_reads_in : abi::kMaxReads));
+  SKERRY_RETURN_IF_ERROR(CheckPathFields(device.addresses, PathOf(attributes)));
   SKERRY_RETURN_IF_ERROR(CheckRange("send_psn", Raw(attributes.send_psn), 0, kMax24Bits));
-  if (state == QpState::kReadyToReceive || state == QpState::kReadyToSend) {
-    return CheckPeer(attributes.peer);
-  }
-  return {};
+  return IsConnection(service) && Receives(state) ? CheckPeer(device, attributes) : Result<void>();
 }
 
 Result<void> CheckChange(QpState state, const QueuePairAttributes& from,

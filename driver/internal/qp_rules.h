@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -8,6 +9,8 @@
 #include "hw/abi/abi.h"
 
 namespace skerry::internal {
+
+struct DeviceInfo;
 
 // The geometry of a queue pair's rings.
 struct QpShape {
@@ -22,12 +25,27 @@ struct QpShape {
 
   std::size_t send_ring_bytes() const { return std::size_t{abi::kUnitBytes} << send_ring_log2; }
   std::size_t receive_ring_bytes() const {
-    return std::size_t{abi::kUnitBytes} << (receive_stride_log2 + receive_ring_log2);
+    return shared_receives
+               ? 0
+               : std::size_t{abi::kUnitBytes} << (receive_stride_log2 + receive_ring_log2);
   }
   std::size_t response_ring_bytes() const {
-    return std::size_t{abi::kUnitBytes} << response_ring_log2;
+    return service == Service::kReliable ? std::size_t{abi::kUnitBytes} << response_ring_log2 : 0;
+  }
+  std::uint32_t max_reads_in() const {
+    return std::min((1U << response_ring_log2) / 2, abi::kMaxReads);
   }
 };
+
+constexpr bool IsConnection(Service service) {
+  return service == Service::kReliable || service == Service::kUnreliable;
+}
+
+constexpr bool Sends(QpState state) {
+  return state == QpState::kReadyToSend || state == QpState::kDraining;
+}
+constexpr bool Receives(QpState state) { return state == QpState::kReadyToReceive || Sends(state); }
+constexpr bool TakesAttributes(QpState state) { return state == QpState::kInit || Receives(state); }
 
 constexpr std::uint32_t UnitsFor(std::size_t bytes) {
   return static_cast<std::uint32_t>((bytes + abi::kUnitBytes - 1) / abi::kUnitBytes);
@@ -42,11 +60,22 @@ std::uint32_t MaxSendDepth(std::uint32_t units);
 // Checks the options, and sizes rings in which that many requests of any mix of sizes fit.
 Result<QpShape> ShapeFor(const QueuePairOptions& options);
 
+// Of a shared receive queue, which has only the receive ring.
+Result<QpShape> SrqShapeFor(std::uint32_t slots_log2, std::uint32_t sges,
+                            std::uint32_t first_index);
+// For a shape that another process claims to have made.
+Result<void> CheckShape(const QpShape& shape);
+
+Result<void> CheckMtu(Mtu mtu);
+// No datagram is larger than the port's MTU, and no frame is limited by it.
+Mtu MtuInEffect(const DeviceInfo& device, Service service, Mtu wanted);
+
 Result<void> CheckTransition(QpState from, QpState to);
 
-// Whether a queue pair that was created with `options` may have `attributes` in `state`.
-Result<void> CheckAttributes(const QueuePairOptions& options, QpState state,
-                             const QueuePairAttributes& attributes);
+// Whether a queue pair that was created with this service and `max_reads_in` may have `attributes`
+// in `state`.
+Result<void> CheckAttributes(const DeviceInfo& device, Service service, std::uint32_t max_reads_in,
+                             QpState state, const QueuePairAttributes& attributes);
 
 // Whether a queue pair in `state` may change from the one to the other.
 Result<void> CheckChange(QpState state, const QueuePairAttributes& from,

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "driver/internal/common.h"
+#include "driver/internal/paths.h"
+#include "driver/internal/posting.h"
 
 namespace skerry::internal {
 
@@ -17,8 +19,9 @@ Result<std::unique_ptr<QueuePairCore>> QueuePairCore::Create(
                  "the completion queue and the protection domain are of different devices");
   }
   SKERRY_ASSIGN_OR_RETURN(const QpSlot slot, slots->Take());
+  const SharedReceives* shared = slots->shared_receives();
   const QpRequest request{NewObjectId(), slots->domain().number(), send_cq->index(),
-                          receive_cq->index()};
+                          receive_cq->index(), shared != nullptr ? shared->index() : 0};
   const Result<QpNumber> number = control.CreateQp(slot.index, request);
   if (!number.ok()) {
     slots->Give(slot);
@@ -37,10 +40,15 @@ QueuePairCore::QueuePairCore(std::shared_ptr<SlotPool> slots, const QpSlot& slot
       number_(number),
       send_cq_(std::move(send_cq)),
       receive_cq_(std::move(receive_cq)),
-      sends_(control().doorbells(), slot, slots_->options(), slots_->shape()),
+      sends_(control().doorbells(), slot, slots_->options(), slots_->shape(), number,
+             slots_->domain().windows()),
       receives_(control().doorbells(), slot, slots_->options(), slots_->shape()),
       send_subscriber_{&sends_.ledger(), QueueSide::kSend, number, id},
       receive_subscriber_{&receives_.ledger(), QueueSide::kReceive, number, id} {
+  if (SharedReceives* shared = slots_->shared_receives()) {
+    receive_subscriber_.shared = &shared->ledger();
+  }
+  receive_subscriber_.datagrams = slots_->shape().service == Service::kDatagram;
   BeginLife();
 }
 
@@ -52,11 +60,9 @@ QueuePairCore::~QueuePairCore() {
 
 Result<void> QueuePairCore::Close() {
   closed_ = true;
-  EndLife();
+  SetLeaving(true);
   Result<void> destroyed = control().DestroyQp(slot_.index);
-  if (destroyed.ok()) {
-    DropCompletions();
-  }
+  EndLife(destroyed.ok());
   slots_->Give(slot_);
   return destroyed;
 }
@@ -68,27 +74,36 @@ void QueuePairCore::BeginLife() {
       std::min(attributes_.connection.max_reads_in, options.max_reads_in);
   sends_.Restart();
   receives_.Restart();
+  SetLeaving(false);
   send_cq_->Subscribe(send_subscriber_);
   receive_cq_->Subscribe(receive_subscriber_);
 }
 
-void QueuePairCore::EndLife() {
+void QueuePairCore::SetLeaving(bool leaving) {
+  send_subscriber_.leaving = leaving;
+  receive_subscriber_.leaving = leaving;
+}
+
+void QueuePairCore::EndLife(bool device_answers) {
+  if (device_answers && !sends_.ledger().empty()) {
+    send_cq_->Sweep();
+  }
+  if (device_answers && (receive_subscriber_.shared != nullptr || !receives_.ledger().empty())) {
+    receive_cq_->Sweep();
+  }
   send_cq_->Unsubscribe(send_subscriber_);
   receive_cq_->Unsubscribe(receive_subscriber_);
 }
 
-void QueuePairCore::DropCompletions() {
-  if (!sends_.ledger().empty()) {
-    send_cq_->Sweep();
-  }
-  if (!receives_.ledger().empty()) {
-    receive_cq_->Sweep();
-  }
-}
-
 Endpoint QueuePairCore::endpoint() const {
-  const DeviceInfo& device = control().info();
-  return {.mac = device.mac, .ip = device.ip, .qpn = number_, .psn = attributes_.send_psn};
+  Endpoint own{.mac = device().mac, .ip = device().ip, .qpn = number_, .psn = attributes_.send_psn};
+  if (const std::optional<std::uint32_t> index = attributes_.connection.local_address) {
+    own.ip = device().addresses[*index].ip;
+  } else if (const auto fitting = ChooseLocalAddress(device().addresses, attributes_.peer.ip, {});
+             fitting.ok()) {
+    own.ip = device().addresses[*fitting].ip;
+  }
+  return own;
 }
 
 Result<void> QueuePairCore::CheckConnect(const QueuePairAttributes& attributes) const {
@@ -101,11 +116,8 @@ Result<void> QueuePairCore::CheckConnect(const QueuePairAttributes& attributes) 
 }
 
 Result<void> QueuePairCore::CheckFor(QpState state, const QueuePairAttributes& attributes) const {
-  SKERRY_RETURN_IF_ERROR(CheckAttributes(slots_->options(), state, attributes));
-  if (state != QpState::kInit && attributes.peer.ip == control().info().ip) {
-    return Error(ErrorCode::kUnsupported, "the peer is on this NIC, which has no loopback");
-  }
-  return {};
+  const QueuePairOptions& options = slots_->options();
+  return CheckAttributes(device(), options.service, options.max_reads_in, state, attributes);
 }
 
 Result<void> QueuePairCore::Connect(const QueuePairAttributes& attributes) {
@@ -120,14 +132,15 @@ Result<void> QueuePairCore::Connect(const QueuePairAttributes& attributes) {
 Result<void> QueuePairCore::Modify(QpState state, const QueuePairAttributes& attributes) {
   const QpState from = last_known_state_;
   SKERRY_RETURN_IF_ERROR(CheckTransition(from, state));
-  const bool takes_attributes = state != QpState::kReset && state != QpState::kError;
-  if (takes_attributes) {
+  if (TakesAttributes(state)) {
     SKERRY_RETURN_IF_ERROR(CheckFor(state, attributes));
     SKERRY_RETURN_IF_ERROR(CheckChange(from, attributes_, attributes));
   }
-  const QueuePairAttributes next = takes_attributes ? attributes : attributes_;
+  const QueuePairAttributes next = TakesAttributes(state) ? attributes : attributes_;
+  SetLeaving(state == QpState::kReset);
   if (Result<void> modified = control().ModifyQp(slot_.index, state, next); !modified.ok()) {
-    if (modified.error().code() == ErrorCode::kWrongState) {
+    SetLeaving(false);
+    if (FailedWith(modified, ErrorCode::kWrongState)) {
       // The device has moved on by itself: say where to.
       SKERRY_ASSIGN_OR_RETURN(const QpState actual, QueryState());
       SKERRY_RETURN_IF_ERROR(CheckTransition(actual, state));
@@ -135,10 +148,10 @@ Result<void> QueuePairCore::Modify(QpState state, const QueuePairAttributes& att
     return modified;
   }
   attributes_ = next;
+  sends_.SetMtu(MtuInEffect(device(), slots_->shape().service, next.connection.mtu));
   last_known_state_ = state;
   if (state == QpState::kReset) {
-    EndLife();
-    DropCompletions();
+    EndLife(/*device_answers=*/true);
     BeginLife();
   }
   return {};
@@ -152,15 +165,18 @@ Result<QpState> QueuePairCore::QueryState() {
 
 PostResult QueuePairCore::PostSend(std::span<const SendRequest> chain) {
   const QpState state = last_known_state_.load(std::memory_order_acquire);
-  if (state != QpState::kReadyToSend && state != QpState::kError) {
-    return RefuseForState(chain);
+  if (!Sends(state) && state != QpState::kError) {
+    return RefuseChain(chain);
   }
   return sends_.Post(chain);
 }
 
 PostResult QueuePairCore::PostReceive(std::span<const ReceiveRequest> chain) {
+  if (receive_subscriber_.shared != nullptr) {
+    return RefuseChain(chain, PostStatus::kSharedReceives);
+  }
   if (last_known_state_.load(std::memory_order_acquire) == QpState::kReset) {
-    return RefuseForState(chain);
+    return RefuseChain(chain);
   }
   return receives_.Post(chain);
 }

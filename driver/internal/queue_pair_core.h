@@ -30,6 +30,7 @@ class QueuePairCore {
   ObjectId id() const { return id_; }
   QpNumber number() const { return number_; }
   const QueuePairAttributes& attributes() const { return attributes_; }
+  const DeviceInfo& device() const { return control().info(); }
   Endpoint endpoint() const;
 
   // Whether Connect would take these.
@@ -47,10 +48,10 @@ class QueuePairCore {
   ControlPlane& control() const { return slots_->domain().control(); }
   // A life lasts from creation or a reset to the next reset or destruction.
   void BeginLife();
-  void EndLife();
+  // Comes before the command that ends it, and EndLife after.
+  void SetLeaving(bool leaving);
+  void EndLife(bool device_answers);
   Result<void> CheckFor(QpState state, const QueuePairAttributes& attributes) const;
-  // Of the life that has ended, once the device has written its last one.
-  void DropCompletions();
 
   const std::shared_ptr<SlotPool> slots_;
   const QpSlot slot_;
@@ -69,11 +70,5 @@ class QueuePairCore {
   QueuePairAttributes attributes_;
   bool closed_ = false;
 };
-
-// The result of a post to a queue that takes none.
-template <typename Request>
-PostResult RefuseForState(std::span<const Request> chain) {
-  return {.status = PostStatus::kWrongState, .failed_id = chain.empty() ? 0 : chain.front().id};
-}
 
 }  // namespace skerry::internal

@@ -12,6 +12,7 @@ static_assert(std::endian::native == std::endian::little,
 Error Registers::Fail(const std::string& why) {
   if (!failure_) {
     failure_.emplace(ErrorCode::kDeviceFailure, why);
+    failed_ = true;
   }
   return *failure_;
 }

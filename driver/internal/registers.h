@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <cstring>
@@ -24,6 +25,8 @@ class Registers {
       : bus_(bus), bus_lifetime_(bus.lifetime()), command_timeout_(command_timeout) {}
 
   bool bus_gone() const { return bus_lifetime_.expired(); }
+  // The only call that any thread may make at any time.
+  bool failed() const { return failed_.load(std::memory_order_relaxed); }
   Result<void> CheckAlive();
 
   // For registers that never hold Bus::kNoAnswer.
@@ -53,6 +56,7 @@ class Registers {
   std::weak_ptr<const void> bus_lifetime_;
   std::chrono::nanoseconds command_timeout_;
   std::optional<Error> failure_;
+  std::atomic<bool> failed_{false};
 };
 
 }  // namespace skerry::internal

@@ -8,6 +8,7 @@
 #include "driver/internal/control_plane.h"
 #include "driver/internal/domain.h"
 #include "driver/internal/qp_rules.h"
+#include "driver/internal/shared_receives.h"
 
 namespace skerry::internal {
 
@@ -22,7 +23,8 @@ class SlotPool {
            const QpShape& shape);
   ~SlotPool() { Dissolve(); }
 
-  const Domain& domain() const { return *domain_; }
+  Domain& domain() const { return *domain_; }
+  SharedReceives* shared_receives() const { return shared_receives_.get(); }
   const QueuePairOptions& options() const { return options_; }
   const QpShape& shape() const { return shape_; }
   std::size_t size() const { return size_; }
@@ -36,6 +38,7 @@ class SlotPool {
 
  private:
   const std::shared_ptr<Domain> domain_;
+  const std::shared_ptr<SharedReceives> shared_receives_;  // May be null.
   const std::size_t size_;
   const QueuePairOptions options_;
   const QpShape shape_;

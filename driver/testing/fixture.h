@@ -11,7 +11,9 @@
 
 namespace skerry {
 
-inline constexpr DeviceOptions kNic{.mac{{0x02, 0x53, 0x4B, 0, 0, 1}}, .ip{{127, 77, 0, 1}}};
+// Without address resolution, so that every index and command is the test's own.
+inline const DeviceOptions kNic{
+    .mac{{0x02, 0x53, 0x4B, 0, 0, 1}}, .ip{{127, 77, 0, 1}}, .address_resolution = false};
 inline constexpr Endpoint kPeer{.mac{{0x02, 0x53, 0x4B, 0, 0, 2}},
                                 .ip{{127, 77, 0, 2}},
                                 .qpn = QpNumber{0xABCDEF},

@@ -55,10 +55,21 @@ void MockBus::WriteRegister(std::uint32_t offset, std::uint32_t value) {
 }
 
 template <typename Layout>
-Layout MockBus::Arguments() const {
+Layout MockBus::Arguments(std::size_t offset) const {
   Layout layout;
-  std::memcpy(layout.words, arguments_.data(), sizeof(layout));
+  std::memcpy(layout.words, &arguments_.at(offset / 4), sizeof(layout));
   return layout;
+}
+
+void MockBus::DestroyKey(std::uint32_t key) {
+  if (std::ranges::any_of(bindings, [key](const auto& binding) { return binding.second == key; })) {
+    status_.set_result(abi::CommandResult::kBusy);
+    return;
+  }
+  const std::uint32_t index = key >> abi::kKeyTagBits;
+  bindings.erase(index);
+  std::erase_if(keys,
+                [index](const auto& entry) { return entry.first >> abi::kKeyTagBits == index; });
 }
 
 void MockBus::Run(abi::Command command) {
@@ -69,6 +80,7 @@ void MockBus::Run(abi::Command command) {
   }
   const auto key = Arguments<abi::KeyConfig>();
   const auto cq = Arguments<abi::CqConfig>();
+  const auto address = Arguments<abi::AddressConfig>();
   const auto qp = Arguments<abi::QpConfig>();
   const std::uint32_t qp_index = qp.qpn() % (1U << abi::kQpIndexBits);
   switch (command) {
@@ -76,7 +88,7 @@ void MockBus::Run(abi::Command command) {
       keys[key.key()] = key;
       break;
     case abi::Command::kDestroyKey:
-      keys.erase(key.key());
+      DestroyKey(key.key());
       break;
     case abi::Command::kCreateCq:
       cqs[cq.cq()] = cq;
@@ -90,12 +102,22 @@ void MockBus::Run(abi::Command command) {
       break;
     case abi::Command::kModifyQp:
       qps.at(qp_index) = qp;
+      paths[qp_index] = Arguments<abi::Path>(sizeof(qp));
       break;
     case abi::Command::kQueryQp:
       status_.set_qp_state(qps.at(qp_index).state());
       break;
     case abi::Command::kDestroyQp:
       qps.erase(qp_index);
+      break;
+    case abi::Command::kMoveCq:
+      cqs.at(cq.cq()).set_entries_log2(cq.entries_log2()).set_ring(cq.ring());
+      break;
+    case abi::Command::kSetAddress:
+      addresses.erase(address.index());
+      if (address.valid()) {
+        addresses[address.index()] = address;
+      }
       break;
   }
 }
@@ -158,6 +180,15 @@ std::span<const std::byte> MockBus::ReceiveDescriptor(std::uint32_t qp, std::uin
   const std::size_t stride = std::size_t{abi::kUnitBytes} << config.receive_stride_log2();
   return mappings.at(config.receive_ring())
       .memory.subspan(index % (1U << config.receive_ring_log2()) * stride, stride);
+}
+
+std::uint16_t MockBus::PostedSlot(std::uint32_t srq, std::uint32_t index) const {
+  const std::lock_guard lock(mutex_);
+  const abi::QpConfig& config = qps.at(srq);
+  std::uint16_t slot = 0;
+  const std::size_t place = index % (1U << config.receive_ring_log2());
+  std::memcpy(&slot, &mappings.at(config.send_ring()).memory[place * sizeof(slot)], sizeof(slot));
+  return slot;
 }
 
 void MockBus::Complete(std::uint32_t cq, abi::Completion entry) {

@@ -45,13 +45,19 @@ class MockBus : public Bus {
   // What is at a send ring's unit, or in a receive ring's descriptor, with that running index.
   std::span<const std::byte> SendUnits(std::uint32_t qp, std::uint32_t index) const;
   std::span<const std::byte> ReceiveDescriptor(std::uint32_t qp, std::uint32_t index) const;
+  // The number at that running index of a shared receive queue's slot ring.
+  std::uint16_t PostedSlot(std::uint32_t srq, std::uint32_t index) const;
   // Writes the next entry of a completion queue, with its phase.
   void Complete(std::uint32_t cq, abi::Completion entry);
 
   std::map<std::uint32_t, std::uint32_t> registers;
-  std::map<std::uint32_t, abi::KeyConfig> keys;  // By key.
-  std::map<std::uint32_t, abi::CqConfig> cqs;    // By index.
-  std::map<std::uint32_t, abi::QpConfig> qps;    // By index, as last modified.
+  std::map<std::uint32_t, abi::KeyConfig> keys;           // By key.
+  std::map<std::uint32_t, abi::CqConfig> cqs;             // By index.
+  std::map<std::uint32_t, abi::QpConfig> qps;             // By index, as last modified.
+  std::map<std::uint32_t, abi::Path> paths;               // The same.
+  std::map<std::uint32_t, abi::AddressConfig> addresses;  // By index: the valid ones.
+  // A test's own entries: the key of the region that a window, by its index, is bound to.
+  std::map<std::uint32_t, std::uint32_t> bindings;
   std::map<DeviceAddress, Mapping> mappings;
   std::vector<abi::Command> commands;
   std::vector<Doorbell> doorbells;
@@ -71,7 +77,8 @@ class MockBus : public Bus {
  private:
   void Run(abi::Command command);
   template <typename Layout>
-  Layout Arguments() const;
+  Layout Arguments(std::size_t offset = 0) const;
+  void DestroyKey(std::uint32_t key);
 
   mutable std::mutex mutex_;
   std::array<std::uint32_t, abi::kRegCommandArgumentsWords> arguments_{};

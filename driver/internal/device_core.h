@@ -1,0 +1,107 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "driver/bus.h"
+#include "driver/internal/bring_up.h"
+#include "driver/internal/control_plane.h"
+#include "driver/internal/dma.h"
+#include "driver/internal/event_queue.h"
+#include "driver/internal/index_table.h"
+#include "driver/internal/registers.h"
+
+namespace skerry::internal {
+
+// An `owner` is a doorbell page, and 0 in a record that is free. `users` counts the objects that
+// need this one.
+struct OwnerRecord {
+  std::uint32_t owner = 0;
+  EventQueue events{};
+  bool told_of_failure = false;
+};
+
+struct DomainRecord {
+  std::uint32_t owner = 0;
+  std::uint32_t users = 0;
+};
+
+struct KeyRecord {
+  std::uint32_t owner = 0;
+  abi::KeyConfig config{};  // Its key outlasts the record's user, to count tags.
+  DmaMapping mapping{};
+
+  bool is_window() const { return config.kind() != abi::KeyKind::kRegion; }
+};
+
+struct CqRecord {
+  std::uint32_t owner = 0;
+  std::uint32_t users = 0;
+  std::unique_ptr<DmaBuffer> ring{};
+};
+
+// A slot, a slot with a queue pair in it, or a shared receive queue.
+struct QpRecord {
+  std::uint32_t owner = 0;
+  std::uint32_t generation = 0;
+  std::uint32_t users = 0;
+  bool created = false;
+  QpShape shape{};
+  abi::QpConfig config{};           // Without the attributes.
+  QpState state = QpState::kReset;  // As last set.
+  QueuePairAttributes attributes{};
+  std::unique_ptr<DmaBuffer> send_ring{};
+  std::unique_ptr<DmaBuffer> receive_ring{};
+  std::unique_ptr<DmaBuffer> response_ring{};
+
+  bool is_srq() const { return config.service() == abi::Service::kSharedReceive; }
+};
+
+// What all the owners of one device share: its registers and its tables.
+struct DeviceCore {
+  DeviceCore(Bus& device_bus, const DeviceOptions& options, DeviceInfo device_info,
+             const TableSizes& sizes);
+
+  // Runs a command on an object, called `what` in errors, and fails if the device refuses it.
+  template <typename Layout>
+  Result<abi::CommandStatus> Run(abi::Command command, const Layout& arguments,
+                                 std::string_view what) {
+    return Judge(registers.Run(command, arguments), what);
+  }
+
+  // Fails with kBusy if the object lives on and all is well. After any other failure it is gone, or
+  // the device has failed.
+  template <typename Layout>
+  Result<void> Destroy(abi::Command command, const Layout& arguments, std::string_view what) {
+    return registers.bus_gone() ? Result<void>()
+                                : JudgeDestroy(registers.Run(command, arguments), what);
+  }
+
+  Psn NextPsn();
+
+  Bus& bus;
+  const DeviceInfo info;
+
+  std::mutex mutex;  // Guards everything below, and Run and Destroy.
+  ProcessMemory process;
+  Registers registers;
+  EventRouter events;
+  IndexTable<OwnerRecord> owners;  // By doorbell page, less one.
+  IndexTable<DomainRecord> domains;
+  IndexTable<KeyRecord> keys;
+  IndexTable<CqRecord> cqs;
+  IndexTable<QpRecord> qps;
+
+ private:
+  static Result<abi::CommandStatus> Judge(Result<abi::CommandStatus> status, std::string_view what);
+  Result<void> JudgeDestroy(const Result<abi::CommandStatus>& status, std::string_view what);
+
+  std::atomic<std::uint32_t> next_psn_;
+};
+
+}  // namespace skerry::internal
