@@ -142,6 +142,7 @@ package net_pkg;
     logic           is_raw;
     encapsulation_t encapsulation;
     logic [6:0]     payload_beats;
+    logic [6:0]     last_beat;
     header_offset_t payload_start;
     logic [12:0]    payload_end;
     logic [12:0]    size;  // With the pad and the ICRC.

@@ -37,9 +37,7 @@ module tx_framer
 
   assign only_header   = index_q == '0 && layout_i.payload_start[6];
   assign wants_payload = taken_q != layout_i.payload_beats;
-  // The size of RoCEv2 is never a multiple of 64.
-  assign last          = layout_i.is_raw ? index_q + 1'b1 == layout_i.payload_beats
-                                         : index_q == layout_i.size[12:6];
+  assign last          = index_q == layout_i.last_beat;
   assign straddles     = layout_i.size[5:2] == '0;
 
   // Even a beat of headers waits for the payload, since a frame must have no gap.
@@ -83,7 +81,7 @@ module tx_framer
           encapsulation: layout_i.encapsulation,
           first: index_q == '0,
           second: index_q == 7'd1,
-          starts_icrc: straddles ? index_q + 1'b1 == layout_i.size[12:6] : last,
+          starts_icrc: straddles ? index_q + 1'b1 == layout_i.last_beat : last,
           last: last,
           size: layout_i.size
       };

@@ -121,7 +121,7 @@ module tx_header_builder
       /* verilator lint_on UNUSEDSIGNAL */
       encapsulation_t encapsulation;
       header_offset_t extension_length, bth_end;
-      logic [12:0] padded_length;
+      logic [12:0] padded_length, size;
       network_t behind_tag;
       logic [1023:0] headers;
 
@@ -133,6 +133,7 @@ module tx_header_builder
       extension_length = extension_bytes(packet_i.service, packet_i.opcode);
       bth_end = udp_offset(encapsulation) + 7'(UdpBytes + BthBytes);
       padded_length = (packet_i.payload_length + 13'd3) & ~13'd3;
+      size = padded_length + 13'(extension_length) + 13'(bth_end) + 13'(IcrcBytes);
 
       behind_tag = network(source.is_ipv6, source.ip, padded_length + 13'(extension_length));
       headers[1023-:96] = {packet_i.path.mac, port_address_i.mac};
@@ -151,11 +152,12 @@ module tx_header_builder
           is_raw: is_raw,
           encapsulation: encapsulation,
           payload_beats: 7'((packet_i.payload_length + 13'd63) >> 6),
+          // The size of RoCEv2 is never a multiple of 64.
+          last_beat: is_raw ? 7'((packet_i.payload_length - 13'd1) >> 6) : size[12:6],
           payload_start: is_raw ? '0 : bth_end + extension_length,
           payload_end: is_raw ? packet_i.payload_length :
               packet_i.payload_length + 13'(extension_length) + 13'(bth_end),
-          size: is_raw ? packet_i.payload_length :
-              padded_length + 13'(extension_length) + 13'(bth_end) + 13'(IcrcBytes)
+          size: is_raw ? packet_i.payload_length : size
       };
     end
   end
