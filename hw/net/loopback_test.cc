@@ -111,6 +111,15 @@ TEST_F(LoopbackTest, LosesNothingOfAWireThatFillsEveryCycle) {
   ExpectAll();
 }
 
+TEST_F(LoopbackTest, MakesALoneFrameFromTheWireWaitForOnlyOneLoopedFrame) {
+  for (int i = 0; i < 10; ++i) Transmit(Looped(roce_pkg::OpSendOnly, 4096));
+  Tick(30);
+  Arrive(Incoming(roce_pkg::OpAcknowledge, 0));
+  RunUntil([&] { return host_.deliveries().size() >= 2; });
+  EXPECT_TRUE(Matches(host_.deliveries()[1], owed_from_wire_.front()));
+  ExpectAll();
+}
+
 TEST_F(LoopbackTest, HoldsFramesBackUntilThereIsRoomAndLeavesRoomForTheWire) {
   host_.set_paused(true);
   for (int i = 0; i < 40; ++i) Transmit(Looped(roce_pkg::OpSendOnly, 4096));
