@@ -163,9 +163,14 @@ package net_pkg;
     return header_offset_t'(has_vlan ? EthernetBytes + VlanBytes : EthernetBytes);
   endfunction
 
-  function automatic header_offset_t udp_offset(encapsulation_t encapsulation);
-    return ip_offset(encapsulation.has_vlan) +
-        header_offset_t'(encapsulation.is_ipv6 ? Ipv6Bytes : Ipv4Bytes);
+  // So many bytes from the start of the UDP header. A choice among constants needs no adder.
+  function automatic header_offset_t udp_offset(encapsulation_t encapsulation, int bytes);
+    unique case (encapsulation)
+      2'b00: return header_offset_t'(EthernetBytes + Ipv4Bytes + bytes);
+      2'b01: return header_offset_t'(EthernetBytes + Ipv6Bytes + bytes);
+      2'b10: return header_offset_t'(EthernetBytes + VlanBytes + Ipv4Bytes + bytes);
+      2'b11: return header_offset_t'(EthernetBytes + VlanBytes + Ipv6Bytes + bytes);
+    endcase
   endfunction
 
   function automatic header_offset_t extension_bytes(service_e service, opcode_e opcode);

@@ -79,16 +79,17 @@ module rx_parser
       first_q <= first;
       encapsulation_o <= found;
       last_byte_o <= 17'(found.is_ipv6 ? ipv6.payload_length : ipv4.total_length) +
-          17'(7'((found.is_ipv6 ? udp_offset(found) : ip_offset(found.has_vlan)) - 1'b1));
+          17'(found.is_ipv6 ? udp_offset(found, -1) : udp_offset(found, -1 - Ipv4Bytes));
       // What a shorter frame seems to hold is noise.
-      reaches_port_q <= keep_i[6'(udp_offset(found)+7'd3)];
+      reaches_port_q <= keep_i[6'(udp_offset(found, 3))];
     end
   end
 
   // ---- Read up to the UDP header, which always ends in the first beat but for its checksum ----
 
   logic is_rocev2_q, lengths_agree_q, to_port_q, to_group_q, is_ipv6_q;
-  logic [LocalAddresses-1:0] matches_q;
+  // For each local address: its kind and each word of it. The next stage puts them together.
+  logic [LocalAddresses-1:0][4:0] matches_q;
   ipv4_sum_t sum_q;
   ip_t source_q;
   header_offset_t ip_start_q;
@@ -98,6 +99,10 @@ module rx_parser
     if (ethertype == EthertypeIpv6) return ipv6.version == 4'd6 && ipv6.next_header == ProtocolUdp;
     return ethertype == EthertypeIpv4 && ipv4.version == 4'd4 && ipv4.header_words == 4'd5 &&
         !ipv4.more_fragments && ipv4.fragment_offset == '0 && ipv4.protocol == ProtocolUdp;
+  endfunction
+
+  function automatic ip_t mapped(logic [31:0] ipv4);
+    return {80'b0, 16'hFFFF, ipv4};
   endfunction
 
   function automatic udp_t udp_of(beat_t first, encapsulation_t encapsulation);
@@ -117,6 +122,7 @@ module rx_parser
       ipv6_t ipv6;
       ipv4_t ipv4;
       udp_t udp;
+      ip_t destination;
       logic has_vlan, is_ipv6;
 
       {has_vlan, is_ipv6} = encapsulation_o;
@@ -125,24 +131,26 @@ module rx_parser
       ipv6 = ip_of(first_q, has_vlan);
       ipv4 = ipv6[319-:$bits(ipv4_t)];
       udp = udp_of(first_q, encapsulation_o);
+      destination = is_ipv6 ? ipv6.destination : mapped(ipv4.destination);
 
       is_rocev2_q <= reaches_port_q && udp.destination_port == PortRocev2 &&
           carries_udp(has_vlan ? vlan.ethertype : ethernet.ethertype, ipv4, ipv6);
       lengths_agree_q <= udp.length >= 16'(LeastUdpBytes) &&
-          last_byte_o == 17'(udp.length) + 17'(7'(udp_offset(encapsulation_o) - 1'b1));
+          last_byte_o == 17'(udp.length) + 17'(udp_offset(encapsulation_o, -1));
       to_port_q <= ethernet.destination == port_address_i.mac;
       to_group_q <= ethernet.destination[40];
       is_ipv6_q <= is_ipv6;
       ip_start_q <= ip_offset(has_vlan);
       sum_q <= ipv4_sum(ipv4);
-      source_q <= is_ipv6 ? ipv6.source : {80'b0, 16'hFFFF, ipv4.source};
+      source_q <= is_ipv6 ? ipv6.source : mapped(ipv4.source);
       // A tag with id 0 gives only a priority.
       for (int i = 0; i < LocalAddresses; i++) begin
-        matches_q[i] <= port_address_i.locals[i].valid &&
+        matches_q[i][4] <= port_address_i.locals[i].valid &&
             port_address_i.locals[i].is_ipv6 == is_ipv6 &&
-            port_address_i.locals[i].vlan == (has_vlan ? vlan.id : '0) &&
-            (is_ipv6 ? port_address_i.locals[i].ip == ipv6.destination
-                     : port_address_i.locals[i].ip[31:0] == ipv4.destination);
+            port_address_i.locals[i].vlan == (has_vlan ? vlan.id : '0);
+        for (int j = 0; j < 4; j++) begin
+          matches_q[i][j] <= port_address_i.locals[i].ip[32*j+:32] == destination[32*j+:32];
+        end
       end
     end
   end
@@ -178,7 +186,7 @@ module rx_parser
       service = service_of(transport.bth.service_code);
       foreign = is_foreign(transport.bth.service_code, opcode);
       is_datagram = service == ServiceDatagram && !foreign;
-      start = udp_offset(encapsulation_o) + 7'(UdpBytes + BthBytes) +
+      start = udp_offset(encapsulation_o, UdpBytes + BthBytes) +
           (foreign ? '0 : extension_bytes(service, opcode));
 
       transport_q <= transport;
@@ -237,17 +245,19 @@ module rx_parser
       logic [17:0] length;  // Of the message. Huge if the frame is too short for its opcode.
       logic [16:0] frame_last_byte;
       logic checksum_ok;
+      logic [LocalAddresses-1:0] matched;
       rx_packet_t packet;
 
       length = 18'(message_end_q) - 18'(message_start_q);
       frame_last_byte = {index_i, last_lane_i};
+      for (int i = 0; i < LocalAddresses; i++) matched[i] = &matches_q[i];
       // Adding the carries to the rest gives all ones.
       checksum_ok = is_ipv6_q || sum_q[15:0] == ~16'(sum_q[19:16]);
       checks_o <= '{
           is_rocev2: is_rocev2_q,
           lengths_agree: lengths_agree_q,
           header_ok: transport_q.bth.version == '0 && checksum_ok && length <= 18'(MaxPayloadBytes),
-          for_this_port: to_port_q && matches_q != '0,
+          for_this_port: to_port_q && matched != '0,
           for_raw_qp: port_address_i.raw.enabled && (to_port_q || to_group_q) &&
               frame_last_byte >= 17'(EthernetBytes - 1) && frame_last_byte < 17'(MaxFrameBytes)
       };
@@ -257,7 +267,7 @@ module rx_parser
       packet.source_ip = source_q;
       packet.is_ipv6 = is_ipv6_q;
       for (int i = LocalAddresses - 1; i >= 0; i--) begin
-        if (matches_q[i]) packet.local_address = local_index_t'(i);
+        if (matched[i]) packet.local_address = local_index_t'(i);
       end
       if (!is_rocev2_q) begin
         packet.service = ServiceRaw;

@@ -25,6 +25,18 @@ module tx_header_builder
   typedef logic [16+8*Ipv6Bytes+DatagramBits-1:0] network_t;
   localparam int unsigned UnusedBits = 1024 - 2 * 48 - 8 * VlanBytes - $bits(network_t);
 
+  // The length of all headers, by the encapsulation and the words behind the BTH. With this table,
+  // each length of a frame takes only one adder.
+  function automatic logic [31:0][7:0] make_header_lengths();
+    logic [31:0][7:0] lengths;
+    for (int i = 0; i < 32; i++) begin
+      lengths[i] = 8'(udp_offset(encapsulation_t'(i / 8), UdpBytes + BthBytes + 4 * (i % 8)));
+    end
+    return lengths;
+  endfunction
+
+  localparam logic [31:0][7:0] HeaderLengths = make_header_lengths();
+
   logic [15:0] ip_id_q;
   logic is_raw;
 
@@ -48,12 +60,16 @@ module tx_header_builder
     return headers;
   endfunction
 
-  // behind_bth counts the bytes up to the ICRC.
-  function automatic network_t network(logic is_ipv6, ip_t source, logic [12:0] behind_bth);
+  // The payload with its pad, plus two multiples of four.
+  function automatic logic [12:0] padded_plus(header_offset_t varying, int unsigned fixed);
+    return (packet_i.payload_length + 13'(varying) + 13'(fixed + 3)) & ~13'd3;
+  endfunction
+
+  function automatic network_t network(logic is_ipv6, ip_t source, header_offset_t behind_bth);
     udp_t udp = '{
         source_port: packet_i.path.udp_source_port,
         destination_port: PortRocev2,
-        length: {3'b0, behind_bth + 13'(UdpBytes + BthBytes + IcrcBytes)},
+        length: 16'(padded_plus(behind_bth, UdpBytes + BthBytes + IcrcBytes)),
         checksum: '0
     };
     bth_t bth = '{
@@ -87,7 +103,7 @@ module tx_header_builder
           version: 4'd4,
           header_words: 4'd5,
           traffic_class: packet_i.path.traffic_class,
-          total_length: {3'b0, behind_bth + 13'(Ipv4Bytes + UdpBytes + BthBytes + IcrcBytes)},
+          total_length: 16'(padded_plus(behind_bth, Ipv4Bytes + UdpBytes + BthBytes + IcrcBytes)),
           id: ip_id_q,
           dont_fragment: 1'b1,
           hop_limit: packet_i.path.hop_limit,
@@ -120,22 +136,26 @@ module tx_header_builder
       local_address_t source;
       /* verilator lint_on UNUSEDSIGNAL */
       encapsulation_t encapsulation;
-      header_offset_t extension_length, bth_end;
-      logic [12:0] padded_length, size;
+      header_offset_t extension_length, header_length;
+      logic [12:0] size;
       network_t behind_tag;
       logic [1023:0] headers;
 
       source = port_address_i.locals[0];
+      encapsulation.has_vlan = source.vlan != '0;
       for (int i = 1; i < LocalAddresses; i++) begin
-        if (packet_i.path.local_address == local_index_t'(i)) source = port_address_i.locals[i];
+        if (packet_i.path.local_address == local_index_t'(i)) begin
+          source = port_address_i.locals[i];
+          encapsulation.has_vlan = port_address_i.locals[i].vlan != '0;
+        end
       end
-      encapsulation = '{has_vlan: source.vlan != '0, is_ipv6: source.is_ipv6};
+      encapsulation.is_ipv6 = source.is_ipv6;
       extension_length = extension_bytes(packet_i.service, packet_i.opcode);
-      bth_end = udp_offset(encapsulation) + 7'(UdpBytes + BthBytes);
-      padded_length = (packet_i.payload_length + 13'd3) & ~13'd3;
-      size = padded_length + 13'(extension_length) + 13'(bth_end) + 13'(IcrcBytes);
+      header_length = 7'(HeaderLengths[{encapsulation, extension_length[4:2]}]);
+      // The headers end two bytes into a word.
+      size = padded_plus(header_length & ~7'd3, IcrcBytes) | 13'd2;
 
-      behind_tag = network(source.is_ipv6, source.ip, padded_length + 13'(extension_length));
+      behind_tag = network(source.is_ipv6, source.ip, extension_length);
       headers[1023-:96] = {packet_i.path.mac, port_address_i.mac};
       if (encapsulation.has_vlan) begin
         headers[1023-96:0] = {
@@ -154,9 +174,8 @@ module tx_header_builder
           payload_beats: 7'((packet_i.payload_length + 13'd63) >> 6),
           // The size of RoCEv2 is never a multiple of 64.
           last_beat: is_raw ? 7'((packet_i.payload_length - 13'd1) >> 6) : size[12:6],
-          payload_start: is_raw ? '0 : bth_end + extension_length,
-          payload_end: is_raw ? packet_i.payload_length :
-              packet_i.payload_length + 13'(extension_length) + 13'(bth_end),
+          payload_start: is_raw ? '0 : header_length,
+          payload_end: packet_i.payload_length + (is_raw ? '0 : 13'(header_length)),
           size: is_raw ? packet_i.payload_length : size
       };
     end
