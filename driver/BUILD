@@ -43,6 +43,7 @@ cc_library(
     srcs = glob(
         [
             "*.cc",
+            "cm/*.cc",
             "internal/*.cc",
             "network/*.cc",
             "remote/*.cc",
@@ -53,6 +54,7 @@ cc_library(
         ],
     ),
     hdrs = PUBLIC_HEADERS + glob([
+        "cm/*.h",
         "internal/*.h",
         "network/*.h",
         "remote/*.h",
@@ -75,6 +77,14 @@ cc_library(
 cc_library(
     name = "driver",
     hdrs = PUBLIC_HEADERS,
+    deps = [":internal"],
+)
+
+# The connection manager's interface, which is not installed.
+cc_library(
+    name = "connections",
+    hdrs = ["cm/connections.h"],
+    visibility = ["//sw/verbs:__subpackages__"],
     deps = [":internal"],
 )
 
