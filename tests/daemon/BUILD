@@ -1,0 +1,55 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_test")
+load("@rules_python//python:defs.bzl", "py_library", "py_test")
+load("//tools/lint:defs.bzl", "lint_package")
+
+cc_test(
+    name = "daemon_test",
+    size = "medium",
+    srcs = [
+        "clients.cc",
+        "clients.h",
+        "death_test.cc",
+        "nonsense_test.cc",
+        "processes.cc",
+        "processes.h",
+        "service_test.cc",
+    ],
+    copts = ["-O0"],
+    data = ["//sw/cli:skerry"],
+    deps = [
+        "//driver:internal",
+        "//tests/support:main",
+        "//tests/support:must",
+        "@system//:gtest",
+    ],
+)
+
+cc_binary(
+    name = "ring_of_writes",
+    testonly = True,
+    srcs = ["ring_of_writes.cc"],
+    copts = ["-O0"],
+    deps = ["//driver"],
+)
+
+py_library(
+    name = "jobs",
+    testonly = True,
+    srcs = ["jobs.py"],
+    data = [":ring_of_writes"],
+    deps = ["//sw/cli/testing:command"],
+)
+
+[py_test(
+    name = name,
+    srcs = [name + ".py"],
+    deps = [
+        ":jobs",
+        "//sw/cli/testing:command",
+    ],
+) for name in [
+    "run_test",
+    "serve_test",
+]]
+
+lint_package()
