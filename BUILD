@@ -51,6 +51,7 @@ installer(
         ":libskerry_sim",
     ],
     programs = [":skerry"],
+    shared_libraries = ["//sw/verbs:libskerry_verbs.so"],
     visibility = ["//tests/install:__pkg__"],
 )
 

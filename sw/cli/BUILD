@@ -7,6 +7,7 @@ package(default_visibility = ["//sw/cli:__subpackages__"])
 cc_binary(
     name = "skerry",
     srcs = ["main.cc"],
+    data = ["//sw/verbs:libskerry_verbs.so"],
     visibility = ["//visibility:public"],
     deps = [
         ":arguments",

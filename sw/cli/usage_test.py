@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sw.cli.testing.command import CommandTest
 
-COMMANDS = ["demo", "copy", "check", "bench"]
+COMMANDS = ["demo", "copy", "check", "bench", "run", "serve"]
 
 
 class UsageTest(CommandTest):

@@ -63,6 +63,11 @@ class InstallTest(unittest.TestCase):
         version = self.output_of(run(self.prefix / "bin/skerry", "--version"))
         self.assertEqual(version.split(), ["skerry", *self.pkg_config("--modversion", "skerry")])
 
+    def test_run_finds_the_verbs_library_after_the_tree_has_moved(self):
+        moved = self.prefix.rename(self.folder / "moved")
+        maps = self.output_of(run(moved / "bin/skerry", "run", "--", "cat", "/proc/self/maps"))
+        self.assertIn(str(moved.resolve() / "lib/libskerry_verbs.so"), maps)
+
     def test_installing_again_replaces_the_files(self):
         header = self.prefix / "include/skerry/driver/skerry.h"
         header.write_text("old")
