@@ -94,9 +94,12 @@ cc_library(
 cc_test(
     name = "driver_test",
     size = "small",
-    srcs = glob(["*_test.cc"]),
+    srcs = glob([
+        "*_test.cc",
+        "internal/*_test.cc",
+    ]),
     deps = [
-        ":driver",
+        ":internal",
         ":testing",
         "//tests/support:main",
     ],

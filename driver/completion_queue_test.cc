@@ -43,6 +43,62 @@ TEST_F(CompletionQueueTest, DescribesEachKindOfCompletion) {
   EXPECT_EQ(done[4].length, 0U);
 }
 
+TEST_F(CompletionQueueTest, NamesTheKeyThatASendInvalidated) {
+  QueuePair qp = ConnectedQp();
+  qp.PostReceive({.id = 1}).value();
+  bus_.Complete(
+      0,
+      SendDone(qp, 0).set_kind(abi::CompletionKind::kReceiveWithInvalidate).set_immediate(0x207));
+  const Completion done = cq_.Poll().value_or(Completion{});
+  EXPECT_EQ(done.invalidated, RemoteKey{0x207});
+  EXPECT_FALSE(done.immediate || done.source);
+}
+
+TEST_F(CompletionQueueTest, ArmsForSolicitedCompletionsOnly) {
+  cq_.Arm(ArmFor::kSolicited);
+  EXPECT_EQ(bus_.doorbells, (Doorbells{{abi::Doorbell::kCqArmSolicited, 0, 0}}));
+}
+
+TEST_F(CompletionQueueTest, ResizingKeepsEveryCompletionInOrderWhereverItsIndexIs) {
+  for (const std::uint32_t first_index : {0, 5, 14, 30, (1 << 18) - 3}) {
+    for (const std::uint32_t depth : {4, 16, 65536}) {
+      CompletionQueue cq = CompletionQueue::Create(device_, {8, first_index}).value();
+      QueuePair qp = QueuePair::Create(domain_, cq).value();
+      qp.Connect(kPeer).value();
+      const auto complete = [&](std::uint32_t id) {
+        qp.PostReceive({.id = id}).value();
+        bus_.Complete(bus_.qps.at(IndexOf(qp)).receive_cq(), ReceiveDone(qp, id));
+      };
+      for (const int id : {0, 1, 2, 3}) {
+        complete(id);
+      }
+      ASSERT_TRUE(cq.Poll());
+      const std::size_t mappings = bus_.mappings.size();
+      cq.Resize(depth).value();
+      EXPECT_EQ(cq.depth(), depth);
+      EXPECT_EQ(bus_.mappings.size(), mappings);
+      for (std::uint32_t id = 1; id < 40; ++id) {
+        ASSERT_EQ(cq.Poll().value_or(Completion{}).id, id) << first_index << ", " << depth;
+        complete(id + 3);
+      }
+    }
+  }
+}
+
+TEST_F(CompletionQueueTest, DoesNotShrinkBelowWhatItHolds) {
+  QueuePair qp = ConnectedQp();
+  for (std::uint32_t id = 0; id < 7; ++id) {
+    qp.PostReceive({.id = id}).value();
+    bus_.Complete(0, ReceiveDone(qp, id));
+  }
+  EXPECT_TRUE(FailsWith(cq_.Resize(6), ErrorCode::kInvalidArgument, "7 completions"));
+  bus_.refuse_next = abi::CommandResult::kBusy;  // More have come meanwhile.
+  EXPECT_TRUE(FailsWith(cq_.Resize(7), ErrorCode::kInvalidArgument, "depth"));
+  EXPECT_EQ(cq_.depth(), 1024U);
+  std::array<Completion, 8> done;
+  EXPECT_EQ(cq_.Poll(done), 7U);
+}
+
 TEST_F(CompletionQueueTest, RingsOnceForAPollThatTookSomething) {
   QueuePair qp = ConnectedQp();
   qp.PostSend(std::vector<SendRequest>(3)).value();

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <memory>
-#include <set>
 
 #include "driver/testing/fixture.h"
 
@@ -19,7 +18,7 @@ TEST(OpenTest, ProgramsTheAddressesAndReadsTheLimits) {
   const Device device = Device::Open(bus, kNic).value();
   EXPECT_EQ(bus.registers[abi::kRegMac], 0x4B00'0001U);
   EXPECT_EQ(bus.registers[abi::kRegMac + 4], 0x0253U);
-  EXPECT_EQ(bus.registers[abi::kRegIpv4], 0x7F4D'0001U);
+  EXPECT_EQ(bus.addresses.at(1).ip_low(), 0xFFFF'7F4D'0001U);
   EXPECT_EQ(bus.registers[abi::kRegInterruptEnable], 1U);
   EXPECT_EQ(device.limits().queue_pairs, 8U);
   EXPECT_EQ(device.limits().memory_regions, 4U);
@@ -50,8 +49,8 @@ TEST(OpenTest, NamesABadOption) {
   MockBus bus;
   EXPECT_TRUE(FailsWith(Device::Open(bus, {.ip = kNic.ip}), ErrorCode::kInvalidArgument, "mac"));
   EXPECT_TRUE(FailsWith(Device::Open(bus, {.mac = kNic.mac}), ErrorCode::kInvalidArgument, "ip"));
-  EXPECT_TRUE(FailsWith(Device::Open(bus, {.mac = kNic.mac, .ip = *IpAddress::Parse("fe80::1")}),
-                        ErrorCode::kUnsupported, "fe80::1"));
+  EXPECT_TRUE(FailsWith(Device::Open(bus, {.mac = kNic.mac, .ip = kNic.ip, .mtu = Mtu{1500}}),
+                        ErrorCode::kInvalidArgument, "mtu"));
 }
 
 TEST(OpenTest, WaitsForTheTablesToClearButNotForEver) {
@@ -83,10 +82,6 @@ TEST_F(DeviceTest, ReadsWideRegistersWhoseLowWordIsAllOnes) {
   EXPECT_TRUE(FailsWith(device_.ReadCounter("nonsense"), ErrorCode::kNotFound, "nonsense"));
 }
 
-abi::EventWord EventOf(abi::EventKind kind, std::uint32_t index) {
-  return abi::EventWord().set_kind(kind).set_index(index);
-}
-
 TEST_F(DeviceTest, EventsNameTheirSourceAndSkipUnknownOnes) {
   const QueuePair qp = NewQp();
   bus_.events = {EventOf(abi::EventKind::kQpFatal, 5), EventOf(abi::EventKind::kQpFatal, 9999),
@@ -95,6 +90,19 @@ TEST_F(DeviceTest, EventsNameTheirSourceAndSkipUnknownOnes) {
   EXPECT_EQ(device_.PollEvent().value(), (Event{EventKind::kQpAccessError, qp.id()}));
   EXPECT_EQ(device_.PollEvent().value(), (Event{EventKind::kCqOverrun, cq_.id()}));
   EXPECT_EQ(device_.PollEvent().value(), std::nullopt);
+}
+
+TEST_F(DeviceTest, TheEndOfReceivesMeansOneThingForASharedQueueAndAnotherForItsUser) {
+  SharedReceiveQueue srq = SharedReceiveQueue::Create(domain_).value();
+  const QueuePair qp = NewQp({.shared_receives = &srq});
+  bus_.events = {EventOf(abi::EventKind::kReceivesEnd, 0), EventOf(abi::EventKind::kReceivesEnd, 1),
+                 EventOf(abi::EventKind::kQpDrained, 1),
+                 EventOf(abi::EventKind::kQpEstablished, 1)};
+  EXPECT_EQ(device_.PollEvent().value(), (Event{EventKind::kSrqLimit, srq.id()}));
+  for (const EventKind kind :
+       {EventKind::kQpLastReceive, EventKind::kQpDrained, EventKind::kQpEstablished}) {
+    EXPECT_EQ(device_.PollEvent().value(), (Event{kind, qp.id()}));
+  }
 }
 
 TEST_F(DeviceTest, WaitsForAnEventUntilTheDeadline) {
@@ -120,75 +128,6 @@ TEST_F(DeviceTest, AnEventDoesNotOutliveItsSource) {
   bus_.events = {EventOf(abi::EventKind::kQpFatal, 0)};
   qp.Modify(QpState::kReset).value();
   EXPECT_EQ(device_.PollEvent().value(), std::nullopt);
-}
-
-using MemoryTest = DriverTest;
-
-TEST_F(MemoryTest, RegistersAnUnalignedBufferWithItsRights) {
-  std::vector<std::byte> buffer(10'000);
-  const std::span<std::byte> part = std::span(buffer).subspan(3);
-  ProtectionDomain second = ProtectionDomain::Create(device_).value();
-  const MemoryRegion region = MemoryRegion::Register(second, part, {.remote_read = true}).value();
-
-  const abi::KeyConfig key = bus_.keys.at(Raw(region.lkey()));
-  EXPECT_EQ(key.start(), reinterpret_cast<std::uintptr_t>(part.data()));
-  EXPECT_EQ(key.length(), part.size());
-  EXPECT_EQ(key.domain(), 1U);
-  EXPECT_TRUE(key.local_write() && key.remote_read() && !key.remote_write());
-  EXPECT_EQ(bus_.mappings.at(key.device_address()).memory.data(), part.data());
-}
-
-TEST_F(MemoryTest, CountsFromTheVirtualAddress) {
-  const MemoryRegion region =
-      MemoryRegion::Allocate(domain_, 100, {.virtual_address = 0x5000}).value();
-  EXPECT_EQ(bus_.keys.at(Raw(region.lkey())).start(), 0x5000U);
-  EXPECT_EQ(region.Slice(10, 20), (Sge{0x500A, 20, region.lkey()}));
-  EXPECT_EQ(region.Slice(0, (std::size_t{1} << 32) + 1).length, UINT32_MAX);
-  EXPECT_EQ(region.remote().At(1), (RemoteAddress{0x5001, region.rkey()}));
-}
-
-TEST_F(MemoryTest, ReadOnlyMemoryIsMappedReadOnly) {
-  static constexpr std::array<std::byte, 8> kConstant{};
-  const MemoryRegion region = MemoryRegion::RegisterReadOnly(domain_, kConstant).value();
-  const abi::KeyConfig key = bus_.keys.at(Raw(region.lkey()));
-  EXPECT_FALSE(key.local_write());
-  EXPECT_EQ(bus_.mappings.at(key.device_address()).access, DmaAccess::kReadOnly);
-  EXPECT_TRUE(FailsWith(MemoryRegion::RegisterReadOnly(domain_, kConstant, {.remote_write = true}),
-                        ErrorCode::kInvalidArgument, "local_write"));
-}
-
-TEST_F(MemoryTest, TakesAnEmptyRegionAndRefusesImpossibleOnes) {
-  EXPECT_TRUE(MemoryRegion::Allocate(domain_, 0).ok());
-  EXPECT_TRUE(FailsWith(MemoryRegion::Allocate(domain_, 2, {.virtual_address = UINT64_MAX}),
-                        ErrorCode::kInvalidArgument, "virtual_address"));
-  EXPECT_TRUE(FailsWith(MemoryRegion::Allocate(domain_, SIZE_MAX / 2), ErrorCode::kOutOfMemory));
-}
-
-TEST_F(MemoryTest, AKeyIsNeverZeroAndComesBackAsLateAsItCan) {
-  std::set<LocalKey> keys;
-  for (int use = 0; use < 4 * 255; ++use) {
-    keys.insert(MemoryRegion::Allocate(domain_, 1)->lkey());
-  }
-  EXPECT_EQ(keys.size(), 4U * 255);
-  EXPECT_FALSE(keys.contains(LocalKey{0}));
-  EXPECT_NE(MemoryRegion::Allocate(domain_, 1)->lkey(), LocalKey{0});
-}
-
-TEST_F(MemoryTest, FailuresLeakNothing) {
-  const std::size_t mappings = bus_.mappings.size();
-  bus_.refuse_next = abi::CommandResult::kExists;
-  EXPECT_TRUE(FailsWith(MemoryRegion::Allocate(domain_, 1), ErrorCode::kBusy));
-  std::vector<MemoryRegion> regions;
-  for (int i = 0; i < 4; ++i) {
-    regions.push_back(MemoryRegion::Allocate(domain_, 1).value());
-  }
-  EXPECT_TRUE(FailsWith(MemoryRegion::Allocate(domain_, 1), ErrorCode::kTableFull, "all 4"));
-  EXPECT_EQ(bus_.mappings.size(), mappings + 4);
-
-  EXPECT_TRUE(regions[0].Close().ok());
-  EXPECT_TRUE(regions[0].bytes().empty());
-  EXPECT_TRUE(FailsWith(regions[0].Close(), ErrorCode::kNotFound));
-  EXPECT_TRUE(MemoryRegion::Allocate(domain_, 1).ok());
 }
 
 // One of each object, which a test destroys one by one.
@@ -231,7 +170,12 @@ TEST_F(DeviceTest, OnceSilentItFailsAtOnceAndItsMemoryIsUnmapped) {
   EXPECT_TRUE(FailsWith(qp.QueryState(), ErrorCode::kDeviceFailure, "does not answer"));
 
   const int accesses = bus_.reads + bus_.writes;
+  EXPECT_TRUE(device_.failed());
+  EXPECT_EQ(device_.WaitForEvent(1h).value(), Event{.kind = EventKind::kDeviceFatal});
   EXPECT_TRUE(FailsWith(device_.WaitForEvent(1h), ErrorCode::kDeviceFailure));
+  EXPECT_EQ(qp.PostSend({.id = 1}).status, PostStatus::kDeviceFailure);
+  EXPECT_EQ(qp.PostReceive({.id = 1}).status, PostStatus::kDeviceFailure);
+  EXPECT_FALSE(cq_.Wait(1h));
   EXPECT_TRUE(FailsWith(device_.ReadCounters(), ErrorCode::kDeviceFailure));
   EXPECT_TRUE(FailsWith(QueuePair::Create(domain_, cq_), ErrorCode::kDeviceFailure));
   EXPECT_TRUE(FailsWith(qp.Close(), ErrorCode::kDeviceFailure));

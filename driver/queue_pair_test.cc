@@ -3,12 +3,9 @@
 #include <gtest/gtest.h>
 
 #include <array>
-#include <atomic>
 #include <set>
-#include <thread>
 #include <vector>
 
-#include "driver/queue_pair_pool.h"
 #include "driver/testing/fixture.h"
 
 namespace skerry {
@@ -42,17 +39,18 @@ TEST_F(QueuePairTest, ConnectGivesTheDeviceEveryAttribute) {
   const abi::QpConfig config = bus_.qps.at(0);
   EXPECT_EQ(config.state(), abi::QpState::kReadyToSend);
   EXPECT_EQ(config.mtu(), abi::Mtu::k512);
-  EXPECT_EQ(config.peer_mac(), 0x0253'4B00'0002U);
-  EXPECT_EQ(config.peer_ipv4(), 0x7F4D'0002U);
-  EXPECT_TRUE(config.remote_read() && !config.remote_write());
-  EXPECT_GE(config.udp_source_port(), 0xC000U);
+  const abi::Path path = bus_.paths.at(0);
+  EXPECT_EQ(path.mac(), 0x0253'4B00'0002U);
+  EXPECT_EQ(path.ip_low(), 0xFFFF'7F4D'0002U);
+  EXPECT_TRUE(config.remote_read() && config.remote_atomic() && !config.remote_write());
+  EXPECT_GE(path.udp_source_port(), 0xC000U);
   using Numbers = std::vector<std::uint32_t>;
   EXPECT_EQ(
       (Numbers{config.peer_qpn(), config.receive_psn(), config.send_psn(), config.first_msn()}),
       (Numbers{0xABCDEF, 0x123456, 0xFFFFFF, 0xFFFFFE}));
   EXPECT_EQ((Numbers{config.timeout(), config.retry_count(), config.rnr_retry(),
                      config.min_rnr_timer(), config.max_reads_out(), config.max_reads_in(),
-                     config.traffic_class(), config.hop_limit(), config.pkey()}),
+                     path.traffic_class(), path.hop_limit(), config.pkey()}),
             (Numbers{31, 2, 3, 30, 128, 9, 0xB8, 255, 0x8001}));
   EXPECT_EQ(
       (Numbers{config.send_cq(), config.receive_cq(), config.first_index(), config.receive_sges(),
@@ -64,9 +62,9 @@ TEST_F(QueuePairTest, ConnectGivesTheDeviceEveryAttribute) {
 }
 
 TEST_F(QueuePairTest, TakesOnlyTheStepsOfTheStateMachine) {
-  const std::array states{QpState::kReset, QpState::kInit, QpState::kReadyToReceive,
-                          QpState::kReadyToSend, QpState::kError};
-  const std::array allowed{"XX---", "XXX-X", "X--XX", "X--XX", "X---X"};
+  const std::array states{QpState::kReset,       QpState::kInit,     QpState::kReadyToReceive,
+                          QpState::kReadyToSend, QpState::kDraining, QpState::kError};
+  const std::array allowed{"XX----", "XXX--X", "X--X-X", "X--XXX", "X--XXX", "X----X"};
   for (std::size_t from = 0; from < states.size(); ++from) {
     for (std::size_t to = 0; to < states.size(); ++to) {
       QueuePair qp = NewQp();
@@ -92,7 +90,14 @@ TEST_F(QueuePairTest, ARefusedConnectNamesTheArgumentAndChangesNothing) {
   EXPECT_TRUE(FailsWith(qp.Connect({.ip = kPeer.ip}), kInvalidArgument, "mac"));
   EXPECT_TRUE(
       FailsWith(qp.Connect({kPeer.mac, kPeer.ip, QpNumber{1 << 24}}), kInvalidArgument, "qpn"));
-  EXPECT_TRUE(FailsWith(qp.Connect({kPeer.mac, *IpAddress::Parse("fe80::2")}), kUnsupported));
+  EXPECT_TRUE(FailsWith(qp.Connect(kPeer, {.local_address = 0}), kInvalidArgument, "cannot reach"));
+  EXPECT_TRUE(
+      FailsWith(qp.Connect(kPeer, {.local_address = 2}), kInvalidArgument, "local_address"));
+  EXPECT_TRUE(
+      FailsWith(qp.Connect(kPeer, {.flow_label = 1 << 20}), kInvalidArgument, "flow_label"));
+  EXPECT_TRUE(
+      FailsWith(qp.Connect(kPeer, {.vlan_priority = 8}), kInvalidArgument, "vlan_priority"));
+  EXPECT_TRUE(FailsWith(qp.Activate(), kInvalidArgument, "use Connect"));
   EXPECT_TRUE(FailsWith(qp.Connect(kPeer, qp.endpoint()), kInvalidArgument, "local endpoint"));
   EXPECT_EQ(bus_.commands.size(), commands);
 
@@ -113,6 +118,25 @@ TEST_F(QueuePairTest, AConnectionMayChangeItsTimeoutButNotItsPath) {
   EXPECT_TRUE(FailsWith(qp.Modify(QpState::kReadyToSend, attributes), kInvalidArgument, "peer"));
 }
 
+TEST_F(QueuePairTest, TakesSendsWhileDraining) {
+  QueuePair qp = ConnectedQp();
+  qp.Modify(QpState::kDraining).value();
+  EXPECT_EQ(bus_.qps.at(0).state(), abi::QpState::kDraining);
+  EXPECT_TRUE(qp.PostSend({.id = 1}).ok());
+}
+
+TEST_F(QueuePairTest, TwoOfOneNicConnectThroughItsOwnAddressFromPortsThatDiffer) {
+  QueuePair one = NewQp({.service = Service::kUnreliable});
+  QueuePair other = NewQp({.service = Service::kUnreliable});
+  QueuePair reliable = NewQp();
+  EXPECT_TRUE(FailsWith(Connect(one, reliable), kInvalidArgument, "service"));
+  Connect(one, other).value();
+  EXPECT_EQ(bus_.qps.at(0).service(), abi::Service::kUnreliable);
+  EXPECT_EQ(bus_.qps.at(1).peer_qpn(), Raw(one.number()));
+  EXPECT_EQ(bus_.paths.at(0).mac(), 0x0253'4B00'0001U);
+  EXPECT_NE(bus_.paths.at(0).udp_source_port(), bus_.paths.at(1).udp_source_port());
+}
+
 TEST_F(QueuePairTest, SaysWhenTheDeviceHasMovedItToError) {
   QueuePair qp = ConnectedQp();
   bus_.qps.at(0).set_state(abi::QpState::kError);
@@ -122,8 +146,13 @@ TEST_F(QueuePairTest, SaysWhenTheDeviceHasMovedItToError) {
 
 TEST_F(QueuePairTest, IsCreatedUpToTheLimitsAndNotBeyond) {
   const DeviceLimits& limits = device_.limits();
-  const QueuePairOptions largest{limits.send_depth,   limits.receive_depth, limits.send_sges,
-                                 limits.receive_sges, limits.inline_bytes,  limits.reads};
+  const QueuePairOptions largest{.send_depth = limits.send_depth,
+                                 .receive_depth = limits.receive_depth,
+                                 .max_send_sges = limits.send_sges,
+                                 .max_receive_sges = limits.receive_sges,
+                                 .max_inline_bytes = limits.inline_bytes,
+                                 .max_reads_in = limits.reads};
+  EXPECT_GE(limits.send_depth, 4096U);
   EXPECT_EQ(ConnectedQp(largest).send_room(), limits.send_depth);
   for (const auto& [field, name] : {std::pair{&QueuePairOptions::send_depth, "send_depth"},
                                     {&QueuePairOptions::receive_depth, "receive_depth"},
@@ -166,112 +195,6 @@ TEST(FirstPsnTest, FollowsTheSeedAndChangesWithEachLife) {
   EXPECT_EQ(draw(1).size(), 100U);
   EXPECT_EQ(draw(1), draw(1));
   EXPECT_NE(draw(1), draw(2));
-}
-
-using PoolTest = DriverTest;
-
-TEST_F(PoolTest, ExhaustionAndDoubleReleaseAreErrors) {
-  QueuePairPool pool = QueuePairPool::Create(domain_, 2).value();
-  QueuePair first = pool.Acquire(cq_).value();
-  {
-    const QueuePair second = pool.Acquire(cq_).value();
-    EXPECT_TRUE(FailsWith(pool.Acquire(cq_), kTableFull, "all 2 queue pairs of the pool"));
-  }
-  EXPECT_EQ(pool.available(), 1U);
-  EXPECT_TRUE(pool.Release(first).ok());
-  EXPECT_TRUE(FailsWith(pool.Release(first), kNotFound, "already"));
-  EXPECT_EQ(first.PostSend({.id = 1}).status, PostStatus::kWrongState);
-
-  QueuePair stranger = NewQp();
-  EXPECT_TRUE(FailsWith(pool.Release(stranger), kInvalidArgument, "not from this pool"));
-  EXPECT_EQ(pool.available(), 2U);
-}
-
-TEST_F(PoolTest, UsesTheSlotThatHasBeenFreeLongest) {
-  QueuePairPool pool = QueuePairPool::Create(domain_, 3).value();
-  std::array qps{*pool.Acquire(cq_), *pool.Acquire(cq_), *pool.Acquire(cq_)};
-  for (const int index : {1, 2, 0}) {
-    pool.Release(qps[index]).value();
-  }
-  for (const std::uint32_t index : {1, 2, 0}) {
-    EXPECT_EQ(IndexOf(*pool.Acquire(cq_)), index);
-  }
-}
-
-TEST_F(PoolTest, EachUseHasANewNumberAndCostsTwoCommands) {
-  QueuePairPool pool = QueuePairPool::Create(domain_, 1).value();
-  bus_.commands.clear();
-  bus_.max_mappings = 0;
-  std::set<QpNumber> numbers;
-  for (int use = 0; use < 1022; ++use) {
-    numbers.insert(pool.Acquire(cq_)->number());
-  }
-  EXPECT_EQ(numbers.size(), 1022U);
-  EXPECT_EQ(bus_.commands.size(), 2U * 1022);
-  EXPECT_GT(Raw(*numbers.begin()), 1U);
-  EXPECT_GT(Raw(pool.Acquire(cq_)->number()), 1U);
-}
-
-TEST_F(PoolTest, ACreationThatFailsKeepsNothing) {
-  const std::size_t mappings = bus_.mappings.size();
-  EXPECT_TRUE(FailsWith(QueuePairPool::Create(domain_, 9), kTableFull, "all 8"));
-  EXPECT_TRUE(FailsWith(QueuePairPool::Create(domain_, 0), kInvalidArgument, "size"));
-  bus_.max_mappings = mappings + 5;
-  EXPECT_TRUE(FailsWith(QueuePairPool::Create(domain_, 8), kOutOfMemory));
-  EXPECT_EQ(bus_.mappings.size(), mappings);
-
-  bus_.max_mappings = SIZE_MAX;
-  QueuePairPool pool = QueuePairPool::Create(domain_, 8).value();
-  bus_.refuse_next = abi::CommandResult::kExists;
-  EXPECT_TRUE(FailsWith(pool.Acquire(cq_), kBusy));
-  EXPECT_EQ(pool.available(), 8U);
-}
-
-TEST_F(PoolTest, AQueuePairOutlivesItsPoolAndHoldsOnlyItsOwnSlot) {
-  QueuePair qp = QueuePairPool::Create(domain_, 8)->Acquire(cq_).value();
-  EXPECT_TRUE(qp.Connect(kPeer).ok());
-  EXPECT_TRUE(QueuePairPool::Create(domain_, 7).ok());
-  EXPECT_FALSE(QueuePairPool::Create(domain_, 8).ok());
-}
-
-// Each request's id is that of its queue pair, so a completion given to the wrong life shows.
-TEST_F(PoolTest, ThreadsShareItWhileAnotherPollsTheirQueue) {
-  constexpr int kThreads = 4;
-  constexpr int kRounds = 200;  // All of their completions fit the queue.
-  QueuePairPool pool = QueuePairPool::Create(domain_, 3).value();
-  std::array<std::atomic<int>, 3> holders{};
-  std::atomic<int> running{kThreads};
-  const auto work = [&] {
-    for (int round = 0; round < kRounds; ++round) {
-      Result<QueuePair> qp = pool.Acquire(cq_);
-      if (!qp.ok()) {
-        EXPECT_EQ(qp.error().code(), kTableFull);
-        std::this_thread::yield();
-        continue;
-      }
-      EXPECT_EQ(++holders.at(IndexOf(*qp)), 1);
-      qp->Connect(kPeer).value();
-      qp->PostSend({.id = Raw(qp->id())}).value();
-      bus_.Complete(0, SendDone(*qp, 0));
-      std::this_thread::yield();
-      --holders.at(IndexOf(*qp));
-    }
-    --running;
-  };
-  std::array<std::jthread, kThreads> threads;
-  for (std::jthread& thread : threads) {
-    thread = std::jthread(work);
-  }
-  while (running > 0) {
-    if (const std::optional<Completion> done = cq_.Poll()) {
-      EXPECT_EQ(done->id, Raw(done->queue_pair));
-    }
-    std::this_thread::yield();
-  }
-  threads = {};
-  EXPECT_EQ(pool.available(), 3U);
-  EXPECT_TRUE(bus_.qps.empty());
-  EXPECT_FALSE(cq_.Poll());
 }
 
 }  // namespace

@@ -46,6 +46,83 @@ TEST_F(PostTest, AWriteWithTwoSgesIsOneUnit) {
   EXPECT_EQ(bus_.doorbells, (Doorbells{{abi::Doorbell::kSend, 0, 1}}));
 }
 
+TEST_F(PostTest, AnAtomicIsOneUnitWhoseSgeIsCutToEightBytes) {
+  QueuePair qp = ConnectedQp();
+  SendRequest request{.opcode = Opcode::kCompareSwap,
+                      .local = kSge,
+                      .remote = {0x40, RemoteKey{0xB1}},
+                      .compare = 5,
+                      .swap_or_add = 6};
+  qp.PostSend(request).value();
+  EXPECT_EQ(WordsOf(bus_.SendUnits(0, 0), 8), (Words{0x0000'0008'0101'0108, 0x40, 0xB1, 0,
+                                                     kSge.address, 0xA1A2'A3A4'0000'0008, 6, 5}));
+
+  request.local = Sge{.length = 7};
+  EXPECT_EQ(qp.PostSend(request).status, PostStatus::kMessageTooShort);
+  const std::array two{kSge, kSge};
+  request.local = two;
+  EXPECT_EQ(qp.PostSend(request).status, PostStatus::kTooManySges);
+}
+
+TEST_F(PostTest, BindsAndInvalidationsCarryTheirKeys) {
+  QueuePair qp = ConnectedQp();
+  const Binding binding{
+      RemoteKey{0x207}, LocalKey{0x101}, 0x5000, 96, {.remote_read = true, .zero_based = true}};
+  const std::array<SendRequest, 3> chain{
+      {{.opcode = Opcode::kBind, .binding = binding},
+       {.opcode = Opcode::kInvalidate, .invalidate = binding.key},
+       {.opcode = Opcode::kSendWithInvalidate, .immediate = 1, .invalidate = RemoteKey{0x309}}}};
+  qp.PostSend(chain).value();
+  EXPECT_EQ(WordsOf(bus_.SendUnits(0, 0), 6),
+            (Words{0x0100'010B, 0x5000, 0x207, 0, 96, 0xA'0000'0101}));
+  EXPECT_EQ(WordsOf(bus_.SendUnits(0, 1), 3), (Words{0x0100'010C, 0, 0x207}));
+  EXPECT_EQ(WordsOf(bus_.SendUnits(0, 2), 3), (Words{0x0100'010A, 0, 0x309'0000'0000}));
+}
+
+TEST_F(PostTest, EachServiceTakesItsOwnOpcodes) {
+  const AddressHandle peer = AddressHandle::Create(device_, {kPeer.mac, kPeer.ip}).value();
+  for (const auto& [service, allowed] : {std::pair{Service::kReliable, "XXXXXXXXXX--"},
+                                         {Service::kUnreliable, "XXXX----XX--"},
+                                         {Service::kDatagram, "XX----------"}}) {
+    QueuePair qp = NewQp({.service = service});
+    (service == Service::kDatagram ? qp.Activate() : qp.Connect(kPeer)).value();
+    for (int opcode = 0; allowed[opcode] != 0; ++opcode) {
+      EXPECT_EQ(
+          qp.PostSend({.opcode = static_cast<Opcode>(opcode), .local = kSge, .to = {&peer}}).status,
+          allowed[opcode] == 'X' ? PostStatus::kOk : PostStatus::kBadOpcode)
+          << service << ", " << static_cast<Opcode>(opcode);
+    }
+  }
+  EXPECT_TRUE(FailsWith(QueuePair::Create(domain_, cq_, {.service = Service::kRaw}),
+                        ErrorCode::kUnsupported));
+}
+
+TEST_F(PostTest, ADatagramCarriesItsPathAndFitsOnePacket) {
+  QueuePair qp = NewQp({.service = Service::kDatagram});
+  qp.Activate({.mtu = Mtu::k256, .qkey = 0x77}).value();
+  EXPECT_EQ(bus_.qps.at(0).qkey(), 0x77U);
+  const AddressHandle peer = AddressHandle::Create(device_, {.mac = kPeer.mac,
+                                                             .ip = Ip("fe80::2"),
+                                                             .traffic_class = 0xB8,
+                                                             .hop_limit = 9,
+                                                             .flow_label = 0xABCDE,
+                                                             .vlan_priority = 5})
+                                 .value();
+  const Destination to{&peer, QpNumber{0x123456}, 0x1111'2222};
+  EXPECT_EQ(qp.PostSend({.local = Sge{.length = 257}, .to = to}).status,
+            PostStatus::kMessageTooLong);
+  EXPECT_EQ(qp.PostSend({.local = kSge}).status, PostStatus::kBadDestination);
+  EXPECT_EQ(qp.PostSend({.to = {&peer, QpNumber{1 << 24}}}).status, PostStatus::kBadDestination);
+  qp.PostSend({.local = kSge, .to = to}).value();
+
+  Words words = WordsOf(bus_.SendUnits(0, 0), 10);
+  EXPECT_GE(words[4] >> 48, 0xC000U);
+  words[4] &= 0xFFFF'FFFF'FFFF;
+  EXPECT_EQ(words, (Words{0x0000'0064'0101'0202, 0x123456, 0x1111'2222, 0, 0x0253'4B00'0002,
+                          0xFE80'0000'0000'0000, 2, 0x09B8'050A'BCDE, kSge.address,
+                          0xA1A2'A3A4'0000'0064}));
+}
+
 TEST_F(PostTest, InlineDataIsCopiedUpToTheLimitAndRefusedBeyond) {
   QueuePair qp = ConnectedQp({.max_inline_bytes = 224});
   std::vector<std::byte> data(225, std::byte{0x5A});

@@ -23,6 +23,12 @@ inline std::uint32_t IndexOf(const QueuePair& qp) {
   return Raw(qp.number()) % (1U << abi::kQpIndexBits);
 }
 
+inline abi::EventWord EventOf(abi::EventKind kind, std::uint32_t index) {
+  return abi::EventWord().set_kind(kind).set_index(index);
+}
+
+inline IpAddress Ip(std::string_view text) { return IpAddress::Parse(text).value(); }
+
 template <typename Outcome>
 testing::AssertionResult FailsWith(const Outcome& outcome, ErrorCode code,
                                    std::string_view words = "") {
