@@ -1,0 +1,37 @@
+"""Runs one of rdma-core's programs as a server and as its client, and fails if either does.
+
+Usage: pair.py LOOPBACK_LIBRARY SERVER_DEVICE CLIENT_DEVICE PROGRAM [OPTION...]
+"""
+
+import os
+import subprocess
+import sys
+
+DEADLINE_SECONDS = 3000 if os.environ.get("SKERRY_LONG") else 200
+
+
+def main(loopback_library: str, server_device: str, client_device: str, *command: str) -> int:
+    port_reader, port_writer = os.pipe()
+    environment = os.environ | {
+        "LD_PRELOAD": f"{os.environ['LD_PRELOAD']}:{loopback_library}",
+        "PORT_DESCRIPTOR": str(port_writer),
+    }
+    server = subprocess.Popen(
+        [*command, "-d", server_device], env=environment, pass_fds=[port_writer]
+    )
+    try:
+        os.close(port_writer)
+        with open(port_reader) as ports:
+            port = ports.readline().strip()
+        if not port:
+            print("The server ended before it listened.", file=sys.stderr)
+            return 1
+        client = [*command, "-d", client_device, "-p", port, "127.0.0.1"]
+        return subprocess.call(client, timeout=DEADLINE_SECONDS) or server.wait(DEADLINE_SECONDS)
+    finally:
+        server.kill()
+        server.wait()
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,64 @@
+"""rdma-core's own test suite, as Debian ships it."""
+
+import gzip
+import json
+import re
+import tomllib
+import unittest
+from pathlib import Path
+
+from tests.conformance.fabric_case import FabricCase
+
+HERE = Path("tests/conformance").absolute()
+SUITE = Path("/usr/share/doc/rdma-core/tests")
+DEBIAN_PYTHON = "/usr/bin/python3"
+# One vendor's files, and those that need the connection manager.
+LEFT_OUT = re.compile("mlx5|efa|rdmacm")
+TESTS_RUN = 161
+SOFT_ROCE_PASSES = 86
+
+
+class PyverbsTest(FabricCase):
+    def unpack_suite(self):
+        self.assertTrue(SUITE.is_dir(), f"{SUITE} is missing: tools/bazel installs it on Debian")
+        folder = self.folder / "tests"
+        folder.mkdir()
+        for path in [*SUITE.glob("*.py"), *SUITE.glob("*.py.gz")]:
+            text = path.read_bytes()
+            if path.suffix == ".gz":
+                text = gzip.decompress(text)
+            (folder / path.name.removesuffix(".gz")).write_bytes(text)
+        return folder
+
+    def test_vendor_neutral_files(self):
+        folder = self.unpack_suite()
+        modules = sorted(p.stem for p in folder.glob("test_*.py") if not LEFT_OUT.search(p.name))
+        report = self.folder / "report.json"
+        command = (DEBIAN_PYTHON, "-I", HERE / "pyverbs_runner.py", folder, report, *modules)
+        run = self.run_on_fabric(*command)
+        outcomes = json.loads(report.read_text())
+        passed, skipped, failed = (
+            {name for name in outcomes if outcomes[name] == outcome}
+            for outcome in ("passed", "skipped", "failed")
+        )
+        print(f"{len(passed)} passed, {len(skipped)} skipped, {len(failed)} failed")
+
+        self.assertEqual(failed, set(), run.output)
+        self.assertEqual(len(outcomes), TESTS_RUN)
+        self.assertGreater(len(passed), SOFT_ROCE_PASSES)
+        groups = tomllib.loads((HERE / "pyverbs_skips.toml").read_text())["skip"]
+        self.assertTrue(all(group["reason"] for group in groups))
+        self.assertEqual(skipped, {name for group in groups for name in group["tests"]})
+        for counter in (
+            "rx_requests",
+            "rx_read_responses",
+            "rx_atomics",
+            "rx_key_faults",
+            "window_binds",
+            "window_invalidations",
+        ):
+            self.assertGreater(run.total(counter), 0, counter)
+
+
+if __name__ == "__main__":
+    unittest.main()
