@@ -142,6 +142,20 @@ cc_test(
     ],
 )
 
+cc_test(
+    name = "incast_test",
+    size = "small",
+    timeout = "moderate",
+    srcs = ["incast_test.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":fabric",
+        "//driver",
+        "//sim/testing:contents",
+        "//tests/support:main",
+    ],
+)
+
 py_binary(
     name = "cost",
     srcs = ["//sim/profile:cost.py"],

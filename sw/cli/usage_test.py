@@ -18,6 +18,8 @@ class UsageTest(CommandTest):
             text = self.skerry(command, "--help").stdout
             for option in ["--seed N", "--loss FRACTION", "--pcap FILE", "--wave FILE.fst"]:
                 self.assertIn(option, text)
+            for option in ["--fabric FILE.toml", "--stats FILE.json"]:
+                self.assertIn(option, text)
 
     def test_version_is_one_line(self):
         self.assertRegex(self.skerry("--version").stdout, r"\Askerry \d+\.\d+\.\d+\n\Z")

@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_python//python:defs.bzl", "py_test")
 load("//tools/lint:defs.bzl", "lint_package")
 
 package(default_visibility = ["//sw/cli:__subpackages__"])
@@ -110,6 +111,15 @@ cc_library(
         "//driver",
         "//sim:fabric",
     ],
+)
+
+py_test(
+    name = "fabric_flags_test",
+    size = "small",
+    timeout = "moderate",
+    srcs = ["fabric_flags_test.py"],
+    data = ["//sim/example:cluster.toml"],
+    deps = ["//sw/cli/testing:command"],
 )
 
 lint_package()

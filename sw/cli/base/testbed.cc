@@ -16,7 +16,10 @@ namespace skerry::cli {
 namespace {
 
 // Longer than any request of these commands takes, with all its retries on a very lossy link.
-constexpr sim::Time kPatience = std::chrono::seconds{1};
+constexpr sim::Time kLeastPatience = std::chrono::seconds{1};
+constexpr int kRoundTripsOfPatience = 1000;
+constexpr sim::Time kTimeoutUnit{4096};
+constexpr double kBytesInFlight = 256 << 10;
 constexpr std::uint64_t kAddressAlignment = 0x10'0000;
 
 // The finaliser of SplitMix64.
@@ -52,6 +55,30 @@ Result<void> Testbed::Run(const FabricPlan& plan,
   return testbed->Finish(work(*testbed));
 }
 
+// Roughly, for a request that waits behind others.
+sim::Time Testbed::RoundTrip() const {
+  double gbps = plan_.pcie.gbps;
+  sim::Time one_way = plan_.pcie.read_latency + plan_.pcie.write_latency +
+                      plan_.ethernet_switch.value_or(sim::SwitchOptions{}).latency;
+  for (int index = 0; index < std::min(plan_.nics, 2); ++index) {
+    const sim::NicIdentity& nic = fabric_->identity(index);
+    gbps = std::min(gbps, nic.link.gbps);
+    one_way += nic.link.latency;
+    if (nic.faults.delay > 0 || nic.faults.reordering > 0) {
+      one_way += nic.faults.max_delay;
+    }
+  }
+  return 2 * one_way + sim::Time(static_cast<sim::Time::rep>(8 * kBytesInFlight / gbps));
+}
+
+ConnectionOptions Testbed::Fit(ConnectionOptions connection) const {
+  connection.mtu = std::min({connection.mtu, nodes_.at(0).device.mtu(), nodes_.at(1).device.mtu()});
+  while (kTimeoutUnit * (std::int64_t{1} << connection.timeout) < 2 * RoundTrip()) {
+    ++connection.timeout;
+  }
+  return connection;
+}
+
 Result<MemoryRegion> Testbed::Allocate(Node& node, std::size_t size) {
   const std::uint64_t address = next_address_;
   next_address_ += (size / kAddressAlignment + 1) * kAddressAlignment;
@@ -60,9 +87,10 @@ Result<MemoryRegion> Testbed::Allocate(Node& node, std::size_t size) {
 }
 
 Result<void> Testbed::Await(const std::function<bool()>& done) {
-  if (!fabric_->RunUntil([&done] { return StopRequested() || done(); }, kPatience)) {
+  const sim::Time patience = std::max(kLeastPatience, kRoundTripsOfPatience * RoundTrip());
+  if (!fabric_->RunUntil([&done] { return StopRequested() || done(); }, patience)) {
     return Failed(
-        fmt::format("the NICs made no progress in {} of simulated time", FormatTime(kPatience)));
+        fmt::format("the NICs made no progress in {} of simulated time", FormatTime(patience)));
   }
   return CheckNotStopped();
 }

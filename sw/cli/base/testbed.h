@@ -37,6 +37,10 @@ class Testbed {
   sim::Fabric& fabric() { return *fabric_; }
   Node& node(int index) { return nodes_.at(index); }
 
+  // For a connection between the first two NICs: lowers the MTU to their ports', and lengthens the
+  // time-out if their path is too slow for it.
+  ConnectionOptions Fit(ConnectionOptions connection) const;
+
   // Memory that the peer may read and write. Its address on the wire is the same in every run.
   Result<MemoryRegion> Allocate(Node& node, std::size_t size);
 
@@ -56,6 +60,7 @@ class Testbed {
   explicit Testbed(FabricPlan plan) : plan_(std::move(plan)) {}
 
   Result<void> OpenNodes();
+  sim::Time RoundTrip() const;
 
   FabricPlan plan_;
   std::unique_ptr<sim::Fabric> fabric_;

@@ -21,7 +21,8 @@ Result<std::unique_ptr<Flow>> Flow::Open(Testbed& testbed, int requester, const 
   SKERRY_ASSIGN_OR_RETURN(End far, OpenEnd(testbed, testbed.node(1 - requester), traffic));
   for (std::size_t i = 0; i < traffic.queue_pairs; ++i) {
     SKERRY_RETURN_IF_ERROR(CheckNotStopped());
-    SKERRY_RETURN_IF_ERROR(Connect(near.queue_pairs[i], far.queue_pairs[i], traffic.connection));
+    SKERRY_RETURN_IF_ERROR(
+        Connect(near.queue_pairs[i], far.queue_pairs[i], testbed.Fit(traffic.connection)));
   }
   return std::unique_ptr<Flow>(
       new Flow(testbed, requester, traffic, std::move(near), std::move(far)));

@@ -107,7 +107,7 @@ Result<sim::Time> MeasureWriteLatency(Testbed& testbed, const ConnectionOptions&
   SKERRY_ASSIGN_OR_RETURN(auto far_completions, CompletionQueue::Create(far.device));
   SKERRY_ASSIGN_OR_RETURN(auto writer, QueuePair::Create(near.domain, completions));
   SKERRY_ASSIGN_OR_RETURN(auto peer, QueuePair::Create(far.domain, far_completions));
-  SKERRY_RETURN_IF_ERROR(Connect(writer, peer, connection));
+  SKERRY_RETURN_IF_ERROR(Connect(writer, peer, testbed.Fit(connection)));
 
   std::vector<sim::Time> samples;
   while (samples.size() < kLatencySamples) {

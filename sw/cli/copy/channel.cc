@@ -1,6 +1,7 @@
 #include "sw/cli/copy/channel.h"
 
 #include <algorithm>
+#include <string>
 #include <utility>
 
 #include "sw/cli/base/errors.h"
@@ -13,11 +14,16 @@ constexpr std::uint32_t kTimeoutCode = 4;
 
 }  // namespace
 
-Result<Channel> Channel::Open(Testbed& testbed, Opcode opcode, Mtu mtu) {
+Result<Channel> Channel::Open(Testbed& testbed, Opcode opcode, std::optional<Mtu> mtu) {
+  const ConnectionOptions connection =
+      testbed.Fit({.mtu = mtu.value_or(Mtu::k4096), .timeout = kTimeoutCode});
+  if (mtu && *mtu != connection.mtu) {
+    return BadInput("--mtu must be at most " + std::to_string(Raw(connection.mtu)) +
+                    ", the MTU of a port in '" + testbed.options().file + "'");
+  }
   SKERRY_ASSIGN_OR_RETURN(End from, OpenEnd(testbed, testbed.node(0)));
   SKERRY_ASSIGN_OR_RETURN(End to, OpenEnd(testbed, testbed.node(1)));
-  SKERRY_RETURN_IF_ERROR(
-      Connect(from.queue_pair, to.queue_pair, {.mtu = mtu, .timeout = kTimeoutCode}));
+  SKERRY_RETURN_IF_ERROR(Connect(from.queue_pair, to.queue_pair, connection));
   return Channel(testbed, opcode, std::move(from), std::move(to));
 }
 

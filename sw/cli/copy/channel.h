@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "driver/skerry.h"
@@ -18,7 +19,7 @@ class Channel {
   static constexpr std::uint32_t kPiecesInFlight = 4;
 
   // `opcode` is kWrite, kRead or kSend.
-  static Result<Channel> Open(Testbed& testbed, Opcode opcode, Mtu mtu);
+  static Result<Channel> Open(Testbed& testbed, Opcode opcode, std::optional<Mtu> mtu);
 
   bool has_room() const { return started_ - finished_ < kPiecesInFlight; }
   bool empty() const { return started_ == finished_; }

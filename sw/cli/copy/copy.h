@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "driver/result.h"
@@ -13,7 +14,7 @@ struct CopyOptions {
   std::string source;
   std::string destination;
   Opcode opcode = Opcode::kWrite;
-  Mtu mtu = Mtu::k4096;
+  std::optional<Mtu> mtu;  // None: the largest that both ports take.
   bool json = false;
 };
 

@@ -40,7 +40,7 @@ Result<void> Expect(bool condition, const char* otherwise) {
   return condition ? Result<void>() : Failed(otherwise);
 }
 
-// Each step does one thing from skerry0 to skerry1, checks it, and says what happened.
+// Each step does one thing from the first NIC to the second, checks it, and says what happened.
 class Tour {
  public:
   using Step = Result<std::string> (Tour::*)();
@@ -60,8 +60,8 @@ class Tour {
   Result<std::string> Connect() {
     SKERRY_ASSIGN_OR_RETURN(const Endpoint near, Endpoint::Decode(near_endpoint().Encode()));
     SKERRY_ASSIGN_OR_RETURN(const Endpoint far, Endpoint::Decode(far_endpoint().Encode()));
-    SKERRY_RETURN_IF_ERROR(near_.queue_pair.Connect(far, kConnection));
-    SKERRY_RETURN_IF_ERROR(far_.queue_pair.Connect(near, kConnection));
+    SKERRY_RETURN_IF_ERROR(near_.queue_pair.Connect(far, testbed_.Fit(kConnection)));
+    SKERRY_RETURN_IF_ERROR(far_.queue_pair.Connect(near, testbed_.Fit(kConnection)));
     offered_ = far.buffer;
     return "each side is given the other's endpoint";
   }
@@ -69,7 +69,8 @@ class Tour {
   Result<std::string> Write() {
     SKERRY_RETURN_IF_ERROR(Run(WholeMemory(Opcode::kWrite)));
     SKERRY_RETURN_IF_ERROR(ExpectSameMemory(kMemoryBytes));
-    return FormatBytes(kMemoryBytes) + " land in skerry1's memory, with no work for its host";
+    return fmt::format("{} land in {}'s memory, with no work for its host",
+                       FormatBytes(kMemoryBytes), far_name());
   }
 
   Result<std::string> Read() {
@@ -85,7 +86,7 @@ class Tour {
         RunIntoReceive({.opcode = Opcode::kSend, .local = near_.memory.Slice(0, kBytes)}));
     SKERRY_RETURN_IF_ERROR(Expect(receive.length == kBytes, "the receive has the wrong length"));
     SKERRY_RETURN_IF_ERROR(ExpectSameMemory(kBytes));
-    return fmt::format("{} bytes fill a receive that skerry1 posted", receive.length);
+    return fmt::format("{} bytes fill a receive that {} posted", receive.length, far_name());
   }
 
   Result<std::string> Immediate() {
@@ -94,7 +95,7 @@ class Tour {
     SKERRY_ASSIGN_OR_RETURN(const Completion receive, RunIntoReceive(request));
     SKERRY_RETURN_IF_ERROR(Expect(receive.immediate == request.immediate, "the value is wrong"));
     SKERRY_RETURN_IF_ERROR(ExpectSameMemory(kMemoryBytes));
-    return fmt::format("a WRITE also hands skerry1 the value {:#x}", *receive.immediate);
+    return fmt::format("a WRITE also hands {} the value {:#x}", far_name(), *receive.immediate);
   }
 
   Result<std::string> Parameters() {
@@ -122,7 +123,7 @@ class Tour {
     SKERRY_RETURN_IF_ERROR(ExpectSameMemory(kMemoryBytes));
     SKERRY_ASSIGN_OR_RETURN(const auto resent, device.ReadCounter("tx_resent"));
     SKERRY_RETURN_IF_ERROR(Expect(resent > resent_before, "nothing was sent again"));
-    return fmt::format("the link drops packet 2 of a WRITE; skerry0 resends {}",
+    return fmt::format("the link drops packet 2 of a WRITE; {} resends {}", testbed_.node(0).name,
                        FormatCount(resent - resent_before, "packet"));
   }
 
@@ -133,8 +134,9 @@ class Tour {
     SKERRY_RETURN_IF_ERROR(near_.queue_pair.PostSend(request));
     SKERRY_ASSIGN_OR_RETURN(const Completion refusal, testbed_.AwaitCompletion(near_.completions));
     // The peer refuses once and then falls silent, so a lossy link can turn that into a time-out.
-    const bool refusal_lost =
-        testbed_.options().faults.loss > 0 && refusal.status == CompletionStatus::kRetryExceeded;
+    const sim::LinkFaults& faults = testbed_.fabric().identity(1).faults;
+    const bool refusal_lost = (faults.loss > 0 || faults.corruption > 0) &&
+                              refusal.status == CompletionStatus::kRetryExceeded;
     SKERRY_RETURN_IF_ERROR(
         Expect(refusal.status == CompletionStatus::kRemoteAccessError || refusal_lost,
                "the WRITE was not refused for its key"));
@@ -144,6 +146,8 @@ class Tour {
   }
 
  private:
+  const std::string& far_name() const { return testbed_.node(1).name; }
+
   SendRequest WholeMemory(Opcode opcode) const {
     return {.opcode = opcode, .local = near_.memory.whole(), .remote = offered_.At(0)};
   }
@@ -188,12 +192,14 @@ Result<void> TakeTour(Testbed& testbed) {
   SKERRY_ASSIGN_OR_RETURN(Side near, OpenSide(testbed, testbed.node(0)));
   SKERRY_ASSIGN_OR_RETURN(Side far, OpenSide(testbed, testbed.node(1)));
   Tour tour(testbed, std::move(near), std::move(far));
-  PrintLine(stdout, "Two simulated NICs, cabled at 100 Gb/s:");
+  sim::Fabric& fabric = testbed.fabric();
+  PrintLine(stdout, "Two simulated NICs, {} at {} Gb/s:",
+            fabric.statistics().switch_ports.empty() ? "cabled" : "through a switch",
+            std::min(fabric.identity(0).link.gbps, fabric.identity(1).link.gbps));
   PrintLine(stdout, "  {}  {}", testbed.node(0).name, tour.near_endpoint().ToString());
   PrintLine(stdout, "  {}  {}", testbed.node(1).name, tour.far_endpoint().ToString());
   PrintLine(stdout, "\n{:>10}  {:>6}  {}", "starts at", "frames", "step");
 
-  sim::Fabric& fabric = testbed.fabric();
   for (const auto& [name, step] : kSteps) {
     tour.RefillMemories();
     const sim::Time start = fabric.Now();
