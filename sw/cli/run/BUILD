@@ -39,6 +39,7 @@ cc_library(
         "//sw/cli/base:output",
         "//sw/cli/base:stats",
         "//sw/cli/serve:served_fabric",
+        "//sw/cli/serve:summary",
         "@system//:fmt",
     ],
 )

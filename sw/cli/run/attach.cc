@@ -8,6 +8,7 @@
 #include "driver/remote/connection.h"
 #include "sw/cli/base/errors.h"
 #include "sw/cli/base/stats.h"
+#include "sw/cli/serve/summary.h"
 
 namespace skerry::cli {
 namespace {
@@ -22,19 +23,6 @@ Result<void> AwaitEnd(Job& job) {
     SKERRY_ASSIGN_OR_RETURN(ended, job.Attend());
   }
   return {};
-}
-
-Report Since(const Report& start, Report now) {
-  now.simulated_ns -= start.simulated_ns;
-  for (std::size_t nic = 0; nic < now.ports.size() && nic < start.ports.size(); ++nic) {
-    remote::PortReport& port = now.ports[nic];
-    port.frames_sent -= start.ports[nic].frames_sent;
-    port.bytes_sent -= start.ports[nic].bytes_sent;
-    port.frames_received -= start.ports[nic].frames_received;
-    port.bytes_received -= start.ports[nic].bytes_received;
-    port.busy_ns -= start.ports[nic].busy_ns;
-  }
-  return now;
 }
 
 Result<std::vector<Counter>> ReadCounters(const std::string& name) {

@@ -16,6 +16,7 @@
 #include "sw/cli/run/job.h"
 #include "sw/cli/run/preload.h"
 #include "sw/cli/serve/served_fabric.h"
+#include "sw/cli/serve/summary.h"
 
 namespace skerry::cli {
 namespace {

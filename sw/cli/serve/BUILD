@@ -10,6 +10,7 @@ cc_library(
     deps = [
         ":served_fabric",
         ":signal_file",
+        ":summary",
         "//driver:internal",
         "//sw/cli/base:errors",
         "//sw/cli/base:fabric_flags",
@@ -25,6 +26,7 @@ cc_library(
     srcs = ["served_fabric.cc"],
     hdrs = ["served_fabric.h"],
     deps = [
+        ":summary",
         "//driver:internal",
         "//sw/cli/base:fabric_flags",
         "//sw/cli/base:fabric_run",
@@ -38,6 +40,16 @@ cc_library(
     name = "signal_file",
     hdrs = ["signal_file.h"],
     deps = ["//driver:internal"],
+)
+
+cc_library(
+    name = "summary",
+    srcs = ["summary.cc"],
+    hdrs = ["summary.h"],
+    deps = [
+        "//driver:internal",
+        "//sw/cli/base:output",
+    ],
 )
 
 lint_package()

@@ -11,6 +11,7 @@
 #include "sw/cli/base/signals.h"
 #include "sw/cli/serve/served_fabric.h"
 #include "sw/cli/serve/signal_file.h"
+#include "sw/cli/serve/summary.h"
 #include "sw/daemon/listener.h"
 
 namespace skerry::cli {

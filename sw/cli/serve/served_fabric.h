@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 
 #include "driver/remote/descriptor.h"
@@ -12,11 +11,8 @@
 namespace skerry::cli {
 
 // Starts a fabric and its server, and gives that to `work`. Whatever the outcome, it then completes
-// the recordings and the statistics. Returns what the NICs did.
+// the recordings and the statistics. Returns what the NICs did during `work`.
 Result<remote::Report> ServeFabric(const FabricPlan& plan, const remote::Descriptor& listener,
                                    const std::function<Result<void>(daemon::Server&)>& work);
-
-// On standard error.
-void PrintSummary(const remote::Report& report, std::chrono::nanoseconds wall_time);
 
 }  // namespace skerry::cli

@@ -1,0 +1,52 @@
+#include "sw/cli/serve/summary.h"
+
+#include <string>
+
+#include "sw/cli/base/output.h"
+
+namespace skerry::cli {
+namespace {
+
+using remote::Report;
+using std::chrono::nanoseconds;
+
+std::string Describe(std::uint64_t frames, std::uint64_t bytes, nanoseconds busy) {
+  if (frames == 0 || busy.count() == 0) {
+    return FormatCount(frames, "frame");
+  }
+  const double millions_per_second =
+      1e3 * static_cast<double>(frames) / static_cast<double>(busy.count());
+  return fmt::format("{} ({}, {:.2f} Gb/s, {:.2f} Mpps)", FormatCount(frames, "frame"),
+                     FormatBytes(bytes), GigabitsPerSecond(bytes, busy), millions_per_second);
+}
+
+}  // namespace
+
+Report Since(const Report& start, Report now) {
+  now.simulated_ns -= start.simulated_ns;
+  for (std::size_t nic = 0; nic < now.ports.size() && nic < start.ports.size(); ++nic) {
+    remote::PortReport& port = now.ports[nic];
+    port.frames_sent -= start.ports[nic].frames_sent;
+    port.bytes_sent -= start.ports[nic].bytes_sent;
+    port.frames_received -= start.ports[nic].frames_received;
+    port.bytes_received -= start.ports[nic].bytes_received;
+    port.busy_ns -= start.ports[nic].busy_ns;
+  }
+  return now;
+}
+
+void PrintSummary(const Report& report, nanoseconds wall_time) {
+  PrintLine(stderr, "skerry: {} of simulated time passed in {}; idle time follows the wall clock",
+            FormatTime(nanoseconds(report.simulated_ns)), FormatTime(wall_time));
+  for (const remote::PortReport& port : report.ports) {
+    const nanoseconds busy(port.busy_ns);
+    PrintLine(stderr, "  {}: busy for {}, sent {}, received {}", port.name, FormatTime(busy),
+              Describe(port.frames_sent, port.bytes_sent, busy),
+              Describe(port.frames_received, port.bytes_received, busy));
+  }
+  PrintLine(stderr,
+            "  These rates are simulated, over each NIC's busy time. A program's own clock shows "
+            "the simulator's speed.");
+}
+
+}  // namespace skerry::cli
