@@ -43,6 +43,8 @@ py_library(
 [py_test(
     name = name,
     srcs = [name + ".py"],
+    # The sandbox has only one user, and some cases need a second.
+    tags = ["no-sandbox"],
     deps = [
         ":jobs",
         "//sw/cli/testing:command",

@@ -46,7 +46,7 @@ class RunTest(JobTest):
         self.assertEqual(outcome.stdout, "127.77.0.2 heard skerry0\n127.77.0.1 heard skerry1\n")
         nics = json.loads((self.folder / "stats.json").read_text())["nics"]
         for name in ["skerry0", "skerry1"]:
-            self.assertEqual(nics[name]["counters"]["rx_requests"], 1)
+            self.assertEqual(nics[name]["counters"]["rx_acks"], 1)
             frames = nics[name]["counters"]["tx_frames"]
             self.assertRegex(outcome.stderr, rf"{name}: busy for .*, sent {frames} frames .*Gb/s")
         self.assertIn("of simulated time", outcome.stderr)

@@ -30,9 +30,9 @@ class ServeTest(JobTest):
         daemon.send_signal(number)
         self.assertEqual(daemon.wait(DEADLINE_SECONDS), 0)
 
-    def requests(self, name):
+    def acks(self, name):
         nics = json.loads((self.folder / name).read_text())["nics"]
-        return [nic["counters"]["rx_requests"] for nic in nics.values()]
+        return [nic["counters"]["rx_acks"] for nic in nics.values()]
 
     def test_programs_join_it_at_a_private_default_path(self):
         daemon = self.serve("--stats", "all.json")
@@ -46,8 +46,8 @@ class ServeTest(JobTest):
 
         self.assertIn("heard skerry1", outcome.stdout)
         self.assertRegex(outcome.stderr, "skerry0: busy for .*, sent 2 frames")
-        self.assertEqual(self.requests("so_far.json"), [2, 2])
-        self.assertEqual(self.requests("all.json"), [2, 2])
+        self.assertEqual(self.acks("so_far.json"), [2, 2])
+        self.assertEqual(self.acks("all.json"), [2, 2])
         self.assertEqual(self.files(), ["all.json", "so_far.json"])
 
     def test_the_socket_may_be_relative_and_longer_than_the_kernel_takes(self):
