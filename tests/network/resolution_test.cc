@@ -113,6 +113,7 @@ TEST_F(ResolutionTest, ReachesItsOwnAddressesWithoutAFrameOnTheLink) {
 TEST_F(ResolutionTest, FindsEveryPeerBehindASwitchThatLosesThreeFramesInTen) {
   sim::FabricOptions plan = Plan(3);
   plan.faults.loss = 0.3;
+  plan.hostile = true;
   PowerUp(plan);
   for (const Local local : kAllLocals) {
     for (std::size_t nic = 0; nic < hosts_.size(); ++nic) {
