@@ -4,6 +4,7 @@
 #include <chrono>
 #include <deque>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "driver/network/frames.h"
@@ -147,8 +148,9 @@ TEST_F(ResolutionTest, GivesUpAfterASecondOnAnAddressThatNobodyHas) {
 
 TEST_F(ResolutionTest, DoesNotFindAnAddressOnAnotherVlan) {
   PowerUp();
-  EXPECT_EQ(Resolve(alice(), kIpv6, bob().ip(kVlanIpv6), bob()).error().code(),
-            ErrorCode::kNotFound);
+  const Result<MacAddress> found = Resolve(alice(), kIpv6, bob().ip(kVlanIpv6), bob());
+  ASSERT_FALSE(found.ok());
+  EXPECT_EQ(found.error().code(), ErrorCode::kNotFound);
   EXPECT_GT(bob().Count("rx_raw_frames"), 0U);
   EXPECT_EQ(bob().Count("tx_frames"), 0U);
 }
