@@ -179,6 +179,7 @@ TEST(SliceTest, EndsWhenAnInterruptRisesButNotWhileItStaysHigh) {
 TEST(SliceTest, ShowsAFailure) {
   const auto fabric = Fabric::Create({.on_failure = [](const std::string& /*message*/) {}}).value();
   StartRally(fabric->bus(0), 0, 1ms);
+  ASSERT_TRUE(fabric->RunSlice(1s).next_timer);
   fabric->bus(1).WriteRegister(specimen::kTrip, 0);
   EXPECT_THAT(fabric->RunSlice(1s), testing::FieldsAre(true, std::nullopt, true));
   EXPECT_LT(fabric->Now(), 1ms);

@@ -92,8 +92,9 @@ class FabricFlagsTest(CommandTest):
 
     def test_one_nic_is_enough_only_for_check(self):
         self.copy("--pcap", "c")
+        alone = "nics = 1\nlink.latency_ns = 1e8"
         for words in [["demo"], ["copy", "a", "b"], ["bench"]]:
-            self.assert_refused(f"{words[0]} needs two NICs", *words, *self.fabric("nics = 1"))
+            self.assert_refused(f"{words[0]} needs two NICs", *words, *self.fabric(alone))
         for file in ["f.toml", CLUSTER]:
             report = self.skerry_json("check", "c", "--fabric", file, "--stats", "s.json")
             (nic,) = self.stats()["nics"].values()

@@ -173,6 +173,9 @@ Result<bool> Check(const CheckOptions& options, FabricPlan fabric) {
     return BadInput(reader.error().message());
   }
   fabric.nics = 1;
+  // A slow or long cable changes no verdict, and would outlast the receiver's patience.
+  fabric.setups.resize(1);
+  fabric.setups.front().link = sim::LinkOptions{};
   Totals totals;
   SKERRY_RETURN_IF_ERROR(Testbed::Run(fabric, [&](Testbed& testbed) -> Result<void> {
     SKERRY_ASSIGN_OR_RETURN(totals, Checker(testbed, options).Run(*reader));
