@@ -7,6 +7,7 @@ cc_binary(
         "*.cc",
         "*.h",
     ]),
+    additional_linker_inputs = ["exports.lds"],
     linkopts = [
         "-Wl,--version-script=$(location :exports.lds)",
         "-Wl,--no-undefined,--gc-sections,--as-needed",
@@ -16,7 +17,6 @@ cc_binary(
     linkshared = True,
     visibility = ["//visibility:public"],
     deps = [
-        ":exports.lds",
         "//driver",
         "@system//:ibverbs_headers",
     ],

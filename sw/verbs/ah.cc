@@ -1,8 +1,11 @@
 #include "sw/verbs/ah.h"
 
+#include <netinet/in.h>
+
 #include <algorithm>
 #include <bit>
 #include <span>
+#include <vector>
 
 namespace skerry::verbs {
 namespace {
@@ -14,6 +17,20 @@ constexpr std::uint16_t kNoVlan = 0xFFFF;
 
 bool IsGroup(const IpAddress& ip) {
   return ip.is_ipv4() ? ip.ipv4()[0] >> 4 == 0xE : ip.gid()[0] == 0xFF;
+}
+
+// Either version of the IP header ends with its destination. The longer match goes first, since the
+// end of an IPv6 address may look like an IPv4 one.
+auto FindDestination(const std::vector<LocalAddress>& ours, std::span<const std::byte> header) {
+  const auto find = [&](bool ipv4, std::size_t size) {
+    return std::ranges::find_if(ours, [&](const LocalAddress& local) {
+      return local.ip.is_ipv4() == ipv4 &&
+             std::ranges::equal(header.last(size),
+                                std::as_bytes(std::span(local.ip.gid())).last(size));
+    });
+  };
+  const auto ipv6 = find(false, sizeof(in6_addr));
+  return ipv6 != ours.end() ? ipv6 : find(true, sizeof(in_addr));
 }
 
 }  // namespace
@@ -65,14 +82,7 @@ int ibv_init_ah_from_wc(ibv_context* context, std::uint8_t port_num, ibv_wc* wc,
     const std::vector<LocalAddress>& ours = Context::Of(context).device().addresses();
     const std::span<const std::byte> header = std::as_bytes(std::span(grh, 1));
 
-    // Either version of the IP header ends with the destination, which is one of our addresses.
-    const auto is_destination = [&](const LocalAddress& local) {
-      const std::size_t size = local.ip.is_ipv4() ? local.ip.ipv4().size() : sizeof(Gid);
-      return local.ip.is_ipv4() == (wc->sl == kIpv4Header) &&
-             std::ranges::equal(header.last(size),
-                                std::as_bytes(std::span(local.ip.gid())).last(size));
-    };
-    const auto found = std::ranges::find_if(ours, is_destination);
+    const auto found = FindDestination(ours, header);
     Require(found != ours.end(), "the GRH is not addressed to this port");
     const auto index = static_cast<std::uint8_t>(found - ours.begin());
     const Path back = Take(Path::BackTo(

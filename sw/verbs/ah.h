@@ -7,10 +7,6 @@
 
 namespace skerry::verbs {
 
-// On RoCE, the `sl` of a datagram's completion tells which header the GRH area holds. UCX reads it.
-inline constexpr std::uint8_t kIpv6Header = 1;
-inline constexpr std::uint8_t kIpv4Header = 2;
-
 // Checks an address vector, and waits until the next hop's MAC address is known.
 Path ResolvePath(Device& device, const ibv_ah_attr& vector);
 

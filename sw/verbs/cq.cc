@@ -7,11 +7,14 @@
 #include <algorithm>
 #include <ctime>
 
-#include "sw/verbs/ah.h"
 #include "sw/verbs/pd.h"
 
 namespace skerry::verbs {
 namespace {
+
+// On RoCE, the `sl` of a datagram's completion tells which header the GRH area holds. UCX reads it.
+constexpr std::uint8_t kIpv6Header = 1;
+constexpr std::uint8_t kIpv4Header = 2;
 
 class Channel : public Object, public ibv_comp_channel {
  public:

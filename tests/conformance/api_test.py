@@ -23,7 +23,10 @@ class ApiTest(FabricCase):
             self.assertGreater(run.total(counter), 0, counter)
 
     def test_posting(self):
-        self.assert_cases_pass("PostingTest", "rx_requests", "rx_atomics", "tx_error_naks")
+        self.assert_cases_pass("PostingTest", "rx_requests", "rx_atomics")
+
+    def test_failures(self):
+        self.assert_cases_pass("FailuresTest", "tx_error_naks", "timeouts", "dma_write_errors")
 
     def test_objects(self):
         self.assert_cases_pass("ObjectsTest", "window_invalidations", "looped_frames")

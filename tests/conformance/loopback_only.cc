@@ -11,23 +11,23 @@
 #include <cstdio>
 #include <cstdlib>
 
-extern "C" int bind(int socket, const sockaddr* address, socklen_t length) noexcept {
-  if (address->sa_family == AF_INET6) {
+extern "C" int bind(int fd, const sockaddr* addr, socklen_t len) noexcept {
+  if (addr->sa_family == AF_INET6) {
     errno = EAFNOSUPPORT;
     return -1;
   }
-  if (address->sa_family != AF_INET) {
-    return static_cast<int>(syscall(SYS_bind, socket, address, length));
+  if (addr->sa_family != AF_INET) {
+    return static_cast<int>(syscall(SYS_bind, fd, addr, len));
   }
   const sockaddr_in loopback{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  return static_cast<int>(syscall(SYS_bind, socket, &loopback, sizeof(loopback)));
+  return static_cast<int>(syscall(SYS_bind, fd, &loopback, sizeof(loopback)));
 }
 
-extern "C" int listen(int socket, int backlog) noexcept {
+extern "C" int listen(int fd, int n) noexcept {
   sockaddr_in address{};
   socklen_t length = sizeof(address);
-  if (syscall(SYS_listen, socket, backlog) != 0 ||
-      getsockname(socket, reinterpret_cast<sockaddr*>(&address), &length) != 0) {
+  if (syscall(SYS_listen, fd, n) != 0 ||
+      getsockname(fd, reinterpret_cast<sockaddr*>(&address), &length) != 0) {
     return -1;
   }
   if (const char* descriptor = std::getenv("PORT_DESCRIPTOR")) {

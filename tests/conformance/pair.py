@@ -21,7 +21,7 @@ def main(loopback_library: str, server_device: str, client_device: str, *command
     )
     try:
         os.close(port_writer)
-        with open(port_reader) as ports:
+        with os.fdopen(port_reader) as ports:
             port = ports.readline().strip()
         if not port:
             print("The server ended before it listened.", file=sys.stderr)

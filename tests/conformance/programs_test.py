@@ -10,6 +10,7 @@ from sw.cli.testing.command import LONG_RUN, long_run
 from tests.conformance.fabric_case import FabricCase
 
 HERE = Path("tests/conformance").absolute()
+PAIR = (sys.executable, "-S", HERE / "pair.py", HERE / "libloopback_only.so")
 ONE_NIC = ("skerry0", "skerry0")
 TWO_NICS = ("skerry0", "skerry1")
 IPV6_GID, IPV4_GID, VLAN_GID = 0, 1, 2
@@ -29,10 +30,7 @@ addresses = [{ ip = "127.77.0.2/24" }, { ip = "127.78.0.2/24", vlan = 100 }]
 
 class ProgramCase(FabricCase):
     def pair(self, devices, *command, flags=()):
-        run = self.run_on_fabric(
-            sys.executable, "-S", HERE / "pair.py", HERE / "libloopback_only.so", *devices, *command,
-            flags=flags,
-        )  # fmt: skip
+        run = self.run_on_fabric(*PAIR, *devices, *command, flags=flags)
         self.assertEqual(run.total("qp_errors") + run.total("rx_icrc_bad"), 0)
         if devices == ONE_NIC:
             self.assertEqual(run.counters["skerry1"]["rx_icrc_ok"], 0)

@@ -148,37 +148,6 @@ TEST_F(PostingTest, LosesNothingByPollingPastTheLastCompletion) {
   }
 }
 
-TEST_F(PostingTest, ReportsASendLargerThanItsReceiveAtBothEnds) {
-  Connect();
-  ASSERT_EQ(bob.Receive(1, 8), 0);
-  ASSERT_EQ(alice.Send(2, 0, 9), 0);
-  EXPECT_COMPLETION(alice, 2, IBV_WC_REM_INV_REQ_ERR);
-  EXPECT_COMPLETION(bob, 1, IBV_WC_LOC_LEN_ERR);
-  EXPECT_EQ(alice.Query().qp_state, IBV_QPS_ERR);
-}
-
-TEST_F(PostingTest, CompletesAFailedSendBeforeTheReceivesThatItFlushes) {
-  Connect();
-  ASSERT_EQ(alice.Receive(1) + alice.Write(bob.Address(), bob.mr->rkey + 1), 0);
-  EXPECT_COMPLETION(alice, 0, IBV_WC_REM_ACCESS_ERR);
-  EXPECT_COMPLETION(alice, 1, IBV_WC_WR_FLUSH_ERR);
-
-  for (const ibv_qp_type type : {IBV_QPT_RC, IBV_QPT_UC}) {
-    alice.CreateQp(type);
-    alice.ConnectTo(bob);
-    ASSERT_EQ(alice.Receive(2) + alice.Send(3, 0, alice.buffer.size() + 1), 0);
-    EXPECT_COMPLETION(alice, 3, IBV_WC_LOC_PROT_ERR);
-    EXPECT_COMPLETION(alice, 2, IBV_WC_WR_FLUSH_ERR);
-  }
-}
-
-TEST_F(PostingTest, CompletesAFailedReceiveBeforeTheSendsThatItFlushes) {
-  Connect();
-  ASSERT_EQ(bob.Send(1) + bob.Receive(2, 8) + alice.Send(3, 0, 9), 0);
-  EXPECT_COMPLETION(bob, 2, IBV_WC_LOC_LEN_ERR);
-  EXPECT_COMPLETION(bob, 1, IBV_WC_WR_FLUSH_ERR);
-}
-
 TEST_F(PostingTest, DescribesEachOperationInItsCompletions) {
   auto request = alice.QpRequest(IBV_QPT_RC);
   request.sq_sig_all = 1;
