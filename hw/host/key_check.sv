@@ -4,6 +4,7 @@
 module key_check
   import abi_pkg::*;
   import engine_pkg::*;
+  import roce_pkg::*;
 #(
   parameter type         T       = logic,  // Carried along.
   parameter int unsigned NumKeys = 4096    // A power of two.
@@ -29,7 +30,7 @@ module key_check
     logic                  in_table;
     logic [KeyTagBits-1:0] tag;
     logic [15:0]           domain;
-    qp_t                   qp;
+    qpn_t                  qpn;
     address_t              address;
     logic [64:0]           limit;  // The extra bit keeps an access from wrapping into bounds.
   } lookup_t;
@@ -92,7 +93,7 @@ module key_check
       allowed_o <= lookup_q.right == RightNone
           || (lookup_q.in_table && entry.valid && entry.tag == lookup_q.tag
               && entry.domain == lookup_q.domain && grants(lookup_q.right)
-              && (entry.kind != KeyKindWindow2 || entry.qp == lookup_q.qp)
+              && (entry.kind != KeyKindWindow2 || entry.qpn == lookup_q.qpn)
               && lookup_q.address >= entry.start && lookup_q.limit <= {1'b0, entry.limit});
     end
     if (accept) begin
@@ -102,7 +103,7 @@ module key_check
           in_table: index >> Bits == '0 && !sweeping,
           tag: access_i.key[KeyTagBits-1:0],
           domain: access_i.domain,
-          qp: access_i.qp,
+          qpn: access_i.qpn,
           address: access_i.address,
           limit: 65'(access_i.address) + 65'(access_i.length)
       };

@@ -122,22 +122,22 @@ TEST_P(KeyCheckTest, AWindowServesOnlyPeersAndTheSecondTypeOnlyItsOwnQp) {
        {abi_pkg::KeyKindRegion, abi_pkg::KeyKindWindow1, abi_pkg::KeyKindWindow2}) {
     key_entry_t entry = kEntry;
     entry.kind = kind;
-    entry.qp = 0x1234;
+    entry.qpn = 0x1234;
     entry.local_write = entry.remote_read = true;
     Update(entry);
-    const auto grants = [this](right_e right, std::uint16_t qp) {
+    const auto grants = [this](right_e right, std::uint32_t qpn) {
       const auto change = [=](access_t& access) {
         access.right = right;
-        access.qp = qp;
+        access.qpn = qpn;
       };
       return Check(change).has_value();
     };
 
-    EXPECT_TRUE(grants(RightRemoteRead, entry.qp));
-    EXPECT_EQ(grants(RightLocalRead, entry.qp), kind == abi_pkg::KeyKindRegion);
-    EXPECT_EQ(grants(RightLocalWrite, entry.qp), kind == abi_pkg::KeyKindRegion);
-    for (unsigned bit = 0; bit < abi_pkg::QpIndexBits; ++bit) {
-      EXPECT_EQ(grants(RightRemoteRead, entry.qp ^ 1U << bit), kind != abi_pkg::KeyKindWindow2);
+    EXPECT_TRUE(grants(RightRemoteRead, entry.qpn));
+    EXPECT_EQ(grants(RightLocalRead, entry.qpn), kind == abi_pkg::KeyKindRegion);
+    EXPECT_EQ(grants(RightLocalWrite, entry.qpn), kind == abi_pkg::KeyKindRegion);
+    for (unsigned bit = 0; bit < 24; ++bit) {
+      EXPECT_EQ(grants(RightRemoteRead, entry.qpn ^ 1U << bit), kind != abi_pkg::KeyKindWindow2);
     }
   }
 }

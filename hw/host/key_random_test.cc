@@ -82,7 +82,7 @@ class KeyModel {
 
   static bool MayInvalidate(const Key& window, const key_edit_t& edit) {
     return window.config.kind == KeyKindWindow2 && window.bind && window.bind->key == edit.key &&
-           (edit.kind == EditInvalidate || window.bind->qp == edit.qp);
+           (edit.kind == EditInvalidate || window.bind->qpn == edit.qpn);
   }
 
   static key_entry_t RegionEntry(const key_config_t& region) {
@@ -106,7 +106,7 @@ class KeyModel {
             .kind = kind,
             .tag = static_cast<std::uint8_t>(bind.key),
             .domain = bind.domain,
-            .qp = bind.qp,
+            .qpn = bind.qpn,
             .remote_write = bind.binding.remote_write,
             .remote_read = bind.binding.remote_read,
             .remote_atomic = bind.binding.remote_atomic,
@@ -144,7 +144,7 @@ class RandomKeyTest : public KeyFixture {
   key_edit_t RandomEdit() {
     auto edit = RandomValue<key_edit_t>();
     edit.kind = Chance(0.7) ? EditBind : Chance(0.5) ? EditInvalidate : EditInvalidateForPeer;
-    edit.qp = Random(0, 1);
+    edit.qpn = Random(0, 1);
     edit.domain = RandomDomain();
     edit.key = RandomKey();
     edit.address = kBase + Random(0, 8);

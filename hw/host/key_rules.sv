@@ -57,7 +57,7 @@ module key_rules
         return entry_i.kind == KeyKindWindow1 && !edit_i.binding.zero_based;
       end
       EditInvalidate:        return is_named;
-      EditInvalidateForPeer: return is_named && entry_i.qp == edit_i.qp;
+      EditInvalidateForPeer: return is_named && entry_i.qpn == edit_i.qpn;
       default:               return 1'b0;
     endcase
   endfunction
@@ -82,7 +82,7 @@ module key_rules
           kind: config_i.kind,
           tag: tag_t'(config_i.key),
           domain: config_i.domain,
-          qp: '0,
+          qpn: '0,
           local_write: config_i.local_write,
           remote_write: config_i.remote_write,
           remote_read: config_i.remote_read,
@@ -104,7 +104,7 @@ module key_rules
           kind: entry_i.kind,
           tag: tag_t'(edit_i.key),
           domain: edit_i.domain,
-          qp: edit_i.qp,
+          qpn: edit_i.qpn,
           local_write: 1'b0,
           remote_write: edit_i.binding.remote_write,
           remote_read: edit_i.binding.remote_read,

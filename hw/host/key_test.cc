@@ -11,7 +11,7 @@ using namespace abi_pkg;
 using namespace engine_pkg;
 
 constexpr std::uint16_t kDomain = 7;
-constexpr std::uint16_t kQp = 0x2A5A;
+constexpr std::uint32_t kQp = 0x93'2A5A;
 constexpr std::uint32_t kWindow1 = 0x0111;
 constexpr std::uint32_t kWindow2 = 0x0222;
 constexpr std::uint32_t kBeyondTable = host_interface::NumKeys << KeyTagBits;
@@ -32,7 +32,7 @@ T With(T value, auto change) {
 
 key_edit_t Bind(std::uint32_t window, std::uint32_t region = kRegion.key) {
   return {.kind = EditBind,
-          .qp = kQp,
+          .qpn = kQp,
           .domain = kDomain,
           .key = window,
           .address = kRegion.start + 0x10,
@@ -40,7 +40,7 @@ key_edit_t Bind(std::uint32_t window, std::uint32_t region = kRegion.key) {
 }
 
 key_edit_t Invalidate(std::uint32_t window, edit_kind_e kind = EditInvalidate) {
-  return {.kind = kind, .qp = kQp, .domain = kDomain, .key = window};
+  return {.kind = kind, .qpn = kQp, .domain = kDomain, .key = window};
 }
 
 using KeyTest = KeyFixture;
@@ -108,7 +108,7 @@ TEST_F(WindowTest, ABindGivesPartOfTheRegionUnderTheNewTag) {
                                              .kind = KeyKindWindow1,
                                              .tag = 0xC3,
                                              .domain = kDomain,
-                                             .qp = kQp,
+                                             .qpn = kQp,
                                              .remote_read = true,
                                              .start = 0x7F00'0000'9010,
                                              .limit = 0x7F00'0000'9030,
@@ -185,7 +185,7 @@ TEST_F(WindowTest, ABindOfNoBytesUnbindsOnlyAFirstTypeWindow) {
 }
 
 TEST_F(WindowTest, OnlyABoundSecondTypeWindowCanBeInvalidated) {
-  const auto other_qp = [](key_edit_t& edit) { edit.qp ^= 1 << (QpIndexBits - 1); };
+  const auto other_qp = [](key_edit_t& edit) { edit.qpn ^= 1 << QpIndexBits; };
   ASSERT_TRUE(Edit(Bind(kWindow1)));
   EXPECT_FALSE(Edit(Invalidate(kWindow1)));
   EXPECT_FALSE(Edit(Invalidate(kRegion.key)));

@@ -136,7 +136,7 @@ package engine_pkg;
 
   typedef struct packed {
     right_e      right;
-    qp_t         qp;
+    qpn_t        qpn;
     logic [15:0] domain;
     logic [31:0] key;
     address_t    address;
@@ -153,7 +153,7 @@ package engine_pkg;
   // check that starts sees the change.
   typedef struct packed {
     edit_kind_e  kind;
-    qp_t         qp;
+    qpn_t        qpn;
     logic [15:0] domain;
     logic [31:0] key;
     address_t    address;  // These two are for a bind.
@@ -167,7 +167,7 @@ package engine_pkg;
     key_kind_e   kind;
     logic [7:0]  tag;
     logic [15:0] domain;
-    qp_t         qp;  // That bound the window.
+    qpn_t        qpn;  // That bound the window.
     logic        local_write;
     logic        remote_write;
     logic        remote_read;

@@ -31,12 +31,12 @@ module list_fetch
   localparam int unsigned Jobs = 256;
 
   typedef struct packed {
-    logic [15:0] domain;
-    ring_t       send_ring;
-    ring_t       receive_ring;
-    ring_t       response_ring;
-    logic [1:0]  receive_stride_log2;
-    logic [4:0]  receive_sges;
+    credentials_t credentials;
+    ring_t        send_ring;
+    ring_t        receive_ring;
+    ring_t        response_ring;
+    logic [1:0]   receive_stride_log2;
+    logic [4:0]   receive_sges;
   } settings_t;
 
   typedef struct packed {
@@ -73,7 +73,7 @@ module list_fetch
     .write_i      (update_i.write_settings),
     .write_index_i(update_i.side.qp),
     .write_data_i('{
-        domain: settings_i.domain,
+        credentials: '{domain: settings_i.domain, qpn: settings_i.qpn},
         send_ring: ring_at(settings_i.send_ring, settings_i.send_ring_log2),
         receive_ring: ring_at(settings_i.receive_ring, settings_i.receive_ring_log2),
         response_ring: ring_at(settings_i.response_ring, settings_i.response_ring_log2),
@@ -163,7 +163,7 @@ module list_fetch
             address: job.address,
             key: job.key
         },
-        located: '{domain: settings.domain, response_line: line, placement: job.placement}
+        located: '{credentials: settings.credentials, response_line: line, placement: job.placement}
     }),
     .out_valid_o,
     .out_ready_i,

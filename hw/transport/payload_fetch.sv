@@ -5,6 +5,7 @@ module payload_fetch
   import descriptor_pkg::*;
   import engine_pkg::*;
   import transmit_pkg::*;
+  import transport_pkg::*;
 #(
   parameter int unsigned NumKeys = 2
 ) (
@@ -35,8 +36,8 @@ module payload_fetch
   localparam int unsigned Packets = 128;
 
   typedef struct packed {
-    logic [15:0] domain;
-    outgoing_t   outgoing;
+    credentials_t credentials;
+    outgoing_t    outgoing;
   } walked_t;
 
   typedef struct packed {
@@ -79,7 +80,7 @@ module payload_fetch
     .in_valid_i (job_valid),
     .in_ready_o (job_ready),
     .walk_i     (job.walk),
-    .in_i       ('{domain: job.domain, outgoing: job.outgoing}),
+    .in_i       ('{credentials: job.credentials, outgoing: job.outgoing}),
     .inline_valid_o,
     .inline_ready_i,
     .inline_o,
@@ -103,8 +104,8 @@ module payload_fetch
     .in_ready_o(piece_ready),
     .access_i('{
         right: right,
-        qp: walked.outgoing.side.qp,
-        domain: walked.domain,
+        qpn: walked.credentials.qpn,
+        domain: walked.credentials.domain,
         key: piece.key,
         address: piece.address,
         length: 32'(piece.length)

@@ -93,8 +93,8 @@ module placer
     .in_ready_o (key_room),
     .access_i('{
         right: checked_length == '0 ? RightNone : located_i.placement.right,
-        qp: located_i.placement.outcome.side.qp,
-        domain: located_i.domain,
+        qpn: located_i.credentials.qpn,
+        domain: located_i.credentials.domain,
         key: piece_i.key,
         address: piece_i.address,
         length: checked_length
@@ -179,8 +179,8 @@ module placer
   assign edit_valid_o = checked_valid && is_sound && invalidates && !is_resolved_q;
   assign edit_o = '{
       kind: EditInvalidateForPeer,
-      qp: outcome.side.qp,
-      domain: checked.carried.located.domain,
+      qpn: checked.carried.located.credentials.qpn,
+      domain: checked.carried.located.credentials.domain,
       key: outcome.immediate,
       address: '0,
       binding: '0

@@ -218,9 +218,9 @@ package receive_pkg;
   } atomic_job_t;
 
   typedef struct packed {
-    logic [15:0] domain;
-    logic [57:0] response_line;
-    placement_t  placement;
+    credentials_t credentials;
+    logic [57:0]  response_line;
+    placement_t   placement;
   } located_t;
 
   typedef enum logic [1:0] {

@@ -47,8 +47,8 @@ module requester
   localparam int unsigned PatienceLog2 = 9;
 
   typedef struct packed {
-    logic [15:0] domain;
-    read_count_t max_reads;
+    credentials_t credentials;
+    read_count_t  max_reads;
   } settings_t;
 
   work_t work_q;
@@ -133,8 +133,8 @@ module requester
   assign edit_valid_o = decided_q && action_q == DoEdit;
   assign edit_o = '{
       kind: binds ? EditBind : EditInvalidate,
-      qp: work_q.side.qp,
-      domain: settings.domain,
+      qpn: settings.credentials.qpn,
+      domain: settings.credentials.domain,
       key: work_q.remote_key,
       address: work_q.remote_address,
       binding: work_q.body[$bits(binding_t)-1:0]
@@ -193,7 +193,7 @@ module requester
   end
 
   assign job_valid_o  = acts && (finishes || action_q inside {DoSend, DoAnnounce});
-  assign job_o        = '{walk: walk, domain: settings.domain, outgoing: outgoing};
+  assign job_o        = '{walk: walk, credentials: settings.credentials, outgoing: outgoing};
   assign body_valid_o = acts && outgoing.has_body;
   assign body_o       = work_q.body;
 
@@ -236,7 +236,10 @@ module requester
     .clk_i,
     .rst_ni,
     .update_i,
-    .settings_i('{domain: settings_i.domain, max_reads: settings_i.max_reads_out}),
+    .settings_i('{
+        credentials: '{domain: settings_i.domain, qpn: settings_i.qpn},
+        max_reads: settings_i.max_reads_out
+    }),
     .read_i    (reads_tables),
     .qp_i      (read_side.qp),
     .state_o   (state),

@@ -108,9 +108,9 @@ package transmit_pkg;
   } outgoing_t;
 
   typedef struct packed {
-    walk_t       walk;
-    logic [15:0] domain;
-    outgoing_t   outgoing;
+    walk_t        walk;
+    credentials_t credentials;
+    outgoing_t    outgoing;
   } send_job_t;
 
   typedef struct packed {

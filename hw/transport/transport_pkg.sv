@@ -16,6 +16,12 @@ package transport_pkg;
 
   localparam int unsigned SideBits = $bits(side_t);
 
+  // What a QP shows to a memory key.
+  typedef struct packed {
+    logic [15:0] domain;
+    qpn_t        qpn;
+  } credentials_t;
+
   // A load lasts this long. Every context's write port is free in at least one of the cycles.
   localparam int unsigned LoadCycles = 4;
 
