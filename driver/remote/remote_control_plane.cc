@@ -17,7 +17,7 @@ using internal::CqGrant;
 using internal::QpSlot;
 
 constexpr BusTime kLookupPause = 2ms;
-constexpr std::uint32_t kPsnStride = 0x9E'3779;
+constexpr std::uint32_t kPsnStride = 0x9E'3779;  // Odd, and far from any simple fraction of 2^24.
 
 Error NoRoomForDescriptors() {
   return {ErrorCode::kOutOfMemory, "this process has too many open files to take the daemon's"};

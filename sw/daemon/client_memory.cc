@@ -20,7 +20,7 @@ Result<DeviceAddress> ClientMemory::MapRegion(std::uint64_t pointer, std::uint64
 }
 
 Result<void> ClientMemory::UnmapRegion(DeviceAddress address) {
-  return backend_.bus(nic_).UnmapDma(address);
+  return bus_lifetime_.expired() ? Result<void>() : backend_.bus(nic_).UnmapDma(address);
 }
 
 }  // namespace skerry::daemon

@@ -17,7 +17,10 @@ namespace skerry::daemon {
 class ClientMemory final : public internal::OwnerMemory {
  public:
   ClientMemory(Backend& backend, int nic, std::shared_ptr<ClientProcess> process)
-      : backend_(backend), nic_(nic), process_(std::move(process)) {}
+      : backend_(backend),
+        nic_(nic),
+        bus_lifetime_(backend.bus(nic).lifetime()),
+        process_(std::move(process)) {}
 
   Result<std::span<std::byte>> AllocateRing(std::size_t size) override;
   void FreeRing(std::span<std::byte> ring) override { rings_.erase(ring.data()); }
@@ -31,6 +34,7 @@ class ClientMemory final : public internal::OwnerMemory {
  private:
   Backend& backend_;
   int nic_;
+  std::weak_ptr<const void> bus_lifetime_;
   std::shared_ptr<ClientProcess> process_;
   std::map<std::byte*, SharedMemory> rings_;
 };

@@ -91,7 +91,7 @@ Result<void> Server::ServeUntilReadable(std::span<const int> descriptors) {
 
 Result<std::optional<BusTime>> Server::IdleTimeAhead() {
   SKERRY_ASSIGN_OR_RETURN(const Progress progress, nics_.backend.Work(BusTime::zero()));
-  bool idle = progress.idle;
+  bool idle = progress.idle && abandoned_.empty();
   BusTime next = progress.next_timer;
   for (int nic = 0; nic < nics_.backend.nics(); ++nic) {
     idle = idle && !nics_.backend.interrupted(nic);
@@ -134,6 +134,7 @@ void Server::Accept() {
 Result<void> Server::RunRound() {
   PassOnDoorbells();
   RemoveEndedSessions();
+  std::erase_if(abandoned_, [](const auto& tenancy) { return !tenancy->DestroyOneLeftover(); });
   SKERRY_ASSIGN_OR_RETURN(const Progress progress, nics_.backend.Work(kSlice));
   for (int nic = 0; nic < nics_.backend.nics(); ++nic) {
     internal::LocalDevice& device = *nics_.devices[nic];
@@ -142,7 +143,7 @@ Result<void> Server::RunRound() {
     }
   }
   for (const auto& session : sessions_) {
-    session->Answer(progress.idle);
+    session->Answer(progress.idle, !abandoned_.empty());
   }
   RemoveEndedSessions();
   std::ranges::for_each(sessions_, &Session::AnnounceEvents);
@@ -162,12 +163,18 @@ void Server::PassOnDoorbells() {
 }
 
 void Server::RemoveEndedSessions() {
-  std::erase_if(sessions_, [this](const std::unique_ptr<Session>& session) {
+  for (const auto& session : sessions_) {
+    if (!session->ended()) {
+      continue;
+    }
     if (!session->offence().empty()) {
       log_("dropped process " + std::to_string(session->pid()) + ": " + session->offence());
     }
-    return session->ended();
-  });
+    if (auto tenancy = session->Close()) {
+      abandoned_.push_back(std::move(tenancy));
+    }
+  }
+  std::erase_if(sessions_, [](const auto& session) { return session->ended(); });
 }
 
 }  // namespace skerry::daemon

@@ -18,6 +18,7 @@
 namespace skerry::daemon {
 
 class Session;
+class Tenancy;
 
 // Shares a backend's NICs among the clients of a socket, all in the thread that creates it.
 // Destruction ends every session, which its client sees as a fatal event.
@@ -25,7 +26,8 @@ class Server {
  public:
   using Log = std::function<void(const std::string& line)>;
 
-  // `backend` and `listener` must outlive it. `log` hears of clients that break the protocol.
+  // `backend` and `listener` must outlive every call but its destruction. `log` hears of clients
+  // that break the protocol.
   static Result<std::unique_ptr<Server>> Create(Backend& backend,
                                                 const remote::Descriptor& listener, Log log);
 
@@ -55,6 +57,7 @@ class Server {
   Log log_;
   std::vector<Device> own_devices_;
   std::vector<std::unique_ptr<Session>> sessions_;
+  std::vector<std::unique_ptr<Tenancy>> abandoned_;  // Of sessions that have ended.
   bool accepting_ = true;  // False for one poll after the process ran out of descriptors.
 };
 

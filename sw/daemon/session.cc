@@ -2,6 +2,7 @@
 
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <utility>
@@ -100,13 +101,17 @@ bool Session::PassOnDoorbells() {
   return *count > 0;
 }
 
-void Session::Answer(bool nics_idle) {
+void Session::Answer(bool nics_idle, bool leftovers_remain) {
   if (!request_ || ended_ || doorbells_before_request_ > 0) {
     return;
   }
   Request request(request_->bytes);
   const bool urgent = request.code() == call::kTakeEvent.code;
   if (!urgent && !nics_idle && nics_.backend.Now() < settled_at_) {
+    return;
+  }
+  // A program that follows a dead one expects to find all that it held free.
+  if (leftovers_remain && request.code() == call::kOpen.code) {
     return;
   }
   Serve(request);
@@ -149,6 +154,14 @@ void Session::AnnounceWaking() {
   if (tenancy_) {
     tenancy_->doorbells().AnnounceWaking();
   }
+}
+
+std::unique_ptr<Tenancy> Session::Close() {
+  shutdown(socket_.get(), SHUT_RDWR);
+  if (tenancy_) {
+    tenancy_->End();
+  }
+  return std::move(tenancy_);
 }
 
 void Session::Dismiss(std::string offence) {

@@ -35,7 +35,7 @@ class Session {
   // False if there was none, or the limit is reached.
   bool PassOnDoorbells();
   // Answers the waiting request, once the doorbells before it have had their effect.
-  void Answer(bool nics_idle);
+  void Answer(bool nics_idle, bool leftovers_remain);
   void AnnounceEvents();
 
   // False if there is still work.
@@ -43,6 +43,8 @@ class Session {
   void AnnounceWaking();
 
   bool ended() const { return ended_; }
+  // Hangs up, which also ends DMA to the client. Gives what it held of a NIC, if anything.
+  std::unique_ptr<Tenancy> Close();
   // What the client did, if that is why it ended.
   const std::string& offence() const { return offence_; }
   pid_t pid() const { return process_->pid(); }

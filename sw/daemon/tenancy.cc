@@ -76,7 +76,10 @@ void Tenancy::ServeMemory(Request& request) {
     control_->DestroyDomain(domain);
     return Result<void>();
   });
-  request.On(call::kCreateKey, std::bind_front(&Plane::CreateKey, control_));
+  request.On(call::kCreateKey, [this](const internal::KeyRequest& region) -> Result<std::uint32_t> {
+    SKERRY_ASSIGN_OR_RETURN(const std::uint32_t key, control_->CreateKey(region));
+    return regions_[key >> abi::kKeyTagBits] = key;
+  });
   request.On(call::kReplaceKey, std::bind_front(&Plane::ReplaceKey, control_));
   request.On(call::kDestroyKey, std::bind_front(&Plane::DestroyKey, control_));
   request.On(call::kCreateWindow, std::bind_front(&Plane::CreateWindow, control_));
@@ -110,6 +113,7 @@ void Tenancy::ServeQueues(Request& request) {
 Result<std::uint32_t> Tenancy::Share(Request& request, const Result<internal::CqGrant>& grant) {
   SKERRY_RETURN_IF_ERROR(grant);
   request.files().push_back(memory_->TakeFile(grant->ring));
+  cqs_.insert(grant->index);
   return grant->index;
 }
 
@@ -119,6 +123,7 @@ Result<std::uint32_t> Tenancy::Share(Request& request, const Result<internal::Qp
   if (!slot->receive_ring.empty()) {
     request.files().push_back(memory_->TakeFile(slot->receive_ring));
   }
+  qps_.insert(slot->index);
   return slot->index;
 }
 
@@ -127,6 +132,25 @@ void Tenancy::AnnounceEvents() {
     announced_ = true;
     remote::SendToken(tokens_);
   }
+}
+
+void Tenancy::End() {
+  doorbells_.reset();
+  tokens_ = remote::Descriptor();
+}
+
+bool Tenancy::DestroyOneLeftover() {
+  if (!qps_.empty()) {
+    const std::uint32_t index = qps_.extract(qps_.begin()).value();
+    (void)control_->DestroyQp(index);
+    control_->FreeQpSlot(index);
+  } else if (!cqs_.empty()) {
+    (void)control_->DestroyCq(cqs_.extract(cqs_.begin()).value());
+  } else if (!regions_.empty()) {
+    (void)control_->DestroyKey(regions_.extract(regions_.begin()).mapped(),
+                               internal::IfBound::kRefuse);
+  }
+  return !qps_.empty() || !cqs_.empty() || !regions_.empty();
 }
 
 }  // namespace skerry::daemon

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,6 +34,12 @@ class Tenancy {
   // Makes the client's event descriptor readable if an event waits.
   void AnnounceEvents();
 
+  // Tells the client that it is served no more. Only DestroyOneLeftover may follow.
+  void End();
+  // Thousands at once would hold up every other client. False once those worth the trouble are
+  // gone.
+  bool DestroyOneLeftover();
+
  private:
   Tenancy() = default;
 
@@ -42,10 +51,14 @@ class Tenancy {
   std::shared_ptr<internal::LocalDevice> device_;
   std::shared_ptr<ClientMemory> memory_;
   std::shared_ptr<internal::LocalControlPlane> control_;
-  // These two go before `control_`, so the client hears of its end without waiting for the rest.
   remote::Descriptor tokens_;
   std::unique_ptr<DoorbellRelay> doorbells_;
   bool announced_ = false;
+
+  // What it has ever been granted. The control plane refuses what is no longer its own.
+  std::set<std::uint32_t> qps_;
+  std::set<std::uint32_t> cqs_;
+  std::map<std::uint32_t, std::uint32_t> regions_;  // The latest key of each index.
 };
 
 }  // namespace skerry::daemon

@@ -49,8 +49,42 @@ TEST_F(DaemonTest, AClientKilledInMidTransferLosesItsObjectsAndOthersCarryOn) {
   EXPECT_TRUE(bystanders.Works());
   EXPECT_FALSE(peer.AwaitCompletion().ok());
   EXPECT_FALSE(peer.AwaitCompletion().ok());
-  EXPECT_EQ(daemon_.RingCount(), rings);
-  EXPECT_EQ(daemon_.DescriptorCount(), descriptors);
+  EXPECT_TRUE(Eventually([&] { return daemon_.RingCount() == rings; }));
+  EXPECT_TRUE(Eventually([&] { return daemon_.DescriptorCount() <= descriptors; }));
+}
+
+TEST_F(DaemonTest, ADeadClientsManyObjectsHoldUpOnlyNewcomers) {
+  const remote::Descriptor socket = Must(remote::Connect(daemon_.socket()));
+  AwaitMessage(socket);
+  const auto ask = [&socket] {
+    return remote::Send(socket, remote::EncodeRequest(remote::call::kReport).bytes());
+  };
+  const auto busy_ns = [&socket] {
+    return Must(remote::DecodeAnswer<remote::Report>(AwaitMessage(socket))).ports[0].busy_ns;
+  };
+  Child hoarder([](const Line& line) {
+    Host host("skerry0");
+    std::vector<QueuePair> hoard;
+    while (hoard.size() < 100) {
+      hoard.push_back(Must(QueuePair::Create(host.domain, host.completions)));
+    }
+    line.Say(true);
+    pause();
+  });
+  hoarder->Hear<bool>();
+  ASSERT_TRUE(ask());
+  const std::int64_t before = busy_ns();
+
+  daemon_.Suspend();
+  hoarder.Kill();
+  ASSERT_TRUE(ask());
+  daemon_.Resume();
+  const std::int64_t when_answered = busy_ns();
+  const Device newcomer = Must(Device::Open("skerry0"));
+
+  EXPECT_EQ(daemon_.RingCount(), 0);
+  ASSERT_TRUE(ask());
+  EXPECT_LT(when_answered - before, (busy_ns() - before) / 10);
 }
 
 TEST_F(DaemonTest, NoticesADeathWhileAnotherProcessHoldsTheSocket) {
@@ -116,7 +150,7 @@ INSTANTIATE_TEST_SUITE_P(Signals, DaemonEndTest, testing::Values(SIGKILL, SIGTER
 
 TEST_F(DaemonTest, ACallThatIsWaitingWhenTheDaemonDiesFails) {
   Host host("skerry0");
-  kill(daemon_.process().pid(), SIGSTOP);
+  daemon_.Suspend();
   std::jthread caller([&host] { EXPECT_FALSE(host.device.ReadClock().ok()); });
   std::this_thread::sleep_for(std::chrono::milliseconds(50));
 

@@ -1,6 +1,5 @@
 // A client that misbehaves hurts only itself.
 
-#include <csignal>
 #include <cstdlib>
 #include <random>
 #include <thread>
@@ -193,12 +192,11 @@ TEST_F(NonsenseTest, CallsWithDamagedArgumentsInAnyOrderLeaveNothingBehind) {
 
 TEST_F(NonsenseTest, ScribbledRingsFailTheirOwnQueuePairs) {
   for (int round = 0; round < 2 * kScale; ++round) {
-    Child vandal([round](const Line&) {
+    Child vandal([this, round](const Line&) {
       std::mt19937 random(round);
       Pair own;
       // The daemon stands still, so that it finds the descriptors spoilt.
-      const pid_t daemon = Must(remote::PeerOf(Must(remote::Connect(remote::SocketPath()))));
-      kill(daemon, SIGSTOP);
+      daemon_.Suspend();
       for (int count = 0; count < 20; ++count) {
         Must(own.alice.qp.PostSend({.local = own.alice.memory.whole()}));
         Must(own.bob.qp.PostReceive({.local = own.bob.memory.whole()}));
@@ -206,7 +204,7 @@ TEST_F(NonsenseTest, ScribbledRingsFailTheirOwnQueuePairs) {
       for (const std::span<std::byte> ring : MappingsOf(getpid(), "skerry-ring")) {
         Scribble(ring, random);
       }
-      kill(daemon, SIGCONT);
+      daemon_.Resume();
       EXPECT_TRUE(Eventually([&] { return Must(own.alice.qp.QueryState()) == QpState::kError; }));
     });
     EXPECT_TRUE(vandal.Succeeded());

@@ -137,6 +137,17 @@ Daemon::~Daemon() {
   std::filesystem::remove_all(folder_);
 }
 
+void Daemon::Suspend() const {
+  kill(process_.pid(), SIGSTOP);
+  EXPECT_TRUE(Eventually([this] {
+    std::string status;
+    std::getline(std::ifstream(ProcFile(process_.pid(), "stat")), status);
+    return status.find(") T ") != std::string::npos;
+  }));
+}
+
+void Daemon::Resume() const { kill(process_.pid(), SIGCONT); }
+
 std::size_t Daemon::DescriptorCount() const {
   return std::ranges::distance(std::filesystem::directory_iterator(ProcFile(process_.pid(), "fd")));
 }

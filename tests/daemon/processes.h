@@ -79,6 +79,10 @@ class Daemon {
   const std::string& socket() const { return socket_; }
   Child& process() { return process_; }
 
+  // Returns once it stands still.
+  void Suspend() const;
+  void Resume() const;
+
   std::size_t RingCount() const { return MappingsOf(process_.pid(), "skerry-ring").size(); }
   std::size_t DescriptorCount() const;
   std::chrono::nanoseconds CpuTime() const;

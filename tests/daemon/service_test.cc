@@ -1,6 +1,5 @@
 // What a daemon gives clients that behave.
 
-#include <csignal>
 #include <thread>
 
 #include "tests/daemon/clients.h"
@@ -66,10 +65,10 @@ TEST_F(DaemonTest, DropsNoDoorbellWhenItIsAWholePageBehind) {
       MappingsOf(getpid(), "skerry-doorbells").at(0).data());
   const std::uint64_t before = Must(host.device.ReadCounter("doorbells"));
 
-  kill(daemon_.process().pid(), SIGSTOP);
+  daemon_.Suspend();
   std::jthread waker([&] {
     Eventually([page] { return page->rung - page->taken >= remote::DoorbellPage::kEntries; });
-    kill(daemon_.process().pid(), SIGCONT);
+    daemon_.Resume();
   });
   for (std::uint32_t count = 0; count < kCount; ++count) {
     host.completions.Arm();

@@ -24,7 +24,7 @@ void LogIfThereIsRoom(const std::string& line) {
 
 Result<remote::Report> ServeFabric(const FabricPlan& plan, const remote::Descriptor& listener,
                                    const std::function<Result<void>(daemon::Server&)>& work) {
-  SKERRY_ASSIGN_OR_RETURN(const auto fabric, StartFabric(plan));
+  SKERRY_ASSIGN_OR_RETURN(auto fabric, StartFabric(plan));
   daemon::SimulatedBackend backend(*fabric);
   const auto server = daemon::Server::Create(backend, listener, LogIfThereIsRoom);
   const remote::Report start = backend.Report();
@@ -33,7 +33,10 @@ Result<remote::Report> ServeFabric(const FabricPlan& plan, const remote::Descrip
   const auto read_counters = [&server](int nic) -> Result<std::vector<Counter>> {
     return server ? (*server)->device(nic).ReadCounters() : server.error();
   };
-  SKERRY_RETURN_IF_ERROR(FinishFabric(plan, *fabric, read_counters, outcome));
+  const Result<void> finished = FinishFabric(plan, *fabric, read_counters, outcome);
+  fabric
+      .reset();  // Before the server, which then need not destroy its clients' objects one by one.
+  SKERRY_RETURN_IF_ERROR(finished);
   return report;
 }
 
