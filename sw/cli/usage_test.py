@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sw.cli.testing.command import CommandTest
 
-COMMANDS = ["demo", "copy", "check", "bench"]
+COMMANDS = ["demo", "copy", "check", "bench", "run", "serve"]
 
 
 class UsageTest(CommandTest):
@@ -17,6 +17,8 @@ class UsageTest(CommandTest):
             self.assertIn(f"\n  {command} ", overview)
             text = self.skerry(command, "--help").stdout
             for option in ["--seed N", "--loss FRACTION", "--pcap FILE", "--wave FILE.fst"]:
+                self.assertIn(option, text)
+            for option in ["--fabric FILE.toml", "--stats FILE.json"]:
                 self.assertIn(option, text)
 
     def test_version_is_one_line(self):
