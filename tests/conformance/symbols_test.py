@@ -40,9 +40,14 @@ def public_symbols(library):
 
 
 class SymbolsTest(unittest.TestCase):
-    def test_exports_the_verbs_that_take_an_object_and_nothing_else(self):
-        system = public_symbols(output_of("gcc", "-print-file-name=libibverbs.so").strip())
-        self.assertEqual(public_symbols(LIBRARY), system - LEFT_TO_LIBIBVERBS | PRIVATE_YET_USED)
+    def test_exports_the_verbs_that_take_an_object_and_otherwise_only_calls_of_libc(self):
+        verbs, libc = (
+            public_symbols(output_of("gcc", f"-print-file-name={name}").strip())
+            for name in ("libibverbs.so", "libc.so.6")
+        )
+        self.assertEqual(
+            public_symbols(LIBRARY) - libc, verbs - LEFT_TO_LIBIBVERBS | PRIVATE_YET_USED
+        )
 
     def test_starts_and_opens_nothing_in_a_process_that_uses_no_verb(self):
         command = ("sh", "-c", "cd /proc/$$ && echo fd/* $(ls task | wc -l)")
