@@ -6,6 +6,7 @@ cc_binary(
     srcs = glob([
         "*.cc",
         "*.h",
+        "rdma_cm/*",
     ]),
     additional_linker_inputs = ["exports.lds"],
     linkopts = [
@@ -18,6 +19,7 @@ cc_binary(
     visibility = ["//visibility:public"],
     deps = [
         "//driver",
+        "//driver:connections",
         "@system//:ibverbs_headers",
     ],
 )

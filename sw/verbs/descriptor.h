@@ -29,6 +29,7 @@ class Descriptor {
   }
 
   int get() const { return descriptor_; }
+  int Release() { return std::exchange(descriptor_, -1); }
 
  private:
   int descriptor_ = -1;

@@ -1,31 +1,15 @@
 #include "sw/verbs/events.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
 
+#include "sw/verbs/signals_blocked.h"
+
 namespace skerry::verbs {
-namespace {
-
-// A thread started meanwhile takes none of the program's signals.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
-
-}  // namespace
 
 void EventSource::CountDelivery() {
   const std::lock_guard lock(mutex_);

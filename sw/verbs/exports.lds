@@ -6,6 +6,6 @@
     open; open64; openat; openat64; __open_2; __open64_2; __openat_2; __openat64_2;
     fopen; fopen64; opendir; scandir; scandir64;
     stat; stat64; lstat; lstat64; fstatat; fstatat64; statx; access; faccessat;
-    readlink; realpath; __realpath_chk;
+    fstat; fstat64; write; readlink; realpath; __realpath_chk;
   local: *;
 };

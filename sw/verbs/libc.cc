@@ -8,11 +8,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
 
 #include "sw/verbs/next.h"
+#include "sw/verbs/rdma_cm/device_file.h"
 #include "sw/verbs/redirect.h"
 
 namespace skerry::verbs {
@@ -32,6 +34,17 @@ class Redirected {
 
 bool TakesMode(int flags) { return (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE; }
 
+int OpenOr(const char* path, int flags, auto open_file) {
+  return rdma_cm::IsDevicePath(path) ? rdma_cm::Open(flags) : open_file();
+}
+
+int Disguised(int outcome, auto* status) {
+  if (outcome == 0) {
+    rdma_cm::Disguise(status->st_dev, status->st_mode, status->st_rdev);
+  }
+  return outcome;
+}
+
 }  // namespace
 
 #define SKERRY_TAKE_MODE(mode, flags) \
@@ -45,45 +58,50 @@ bool TakesMode(int flags) { return (flags & O_CREAT) != 0 || (flags & O_TMPFILE)
 
 }  // namespace skerry::verbs
 
-using skerry::verbs::Redirected;
-using skerry::verbs::TakesMode;
+using namespace skerry::verbs;
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
 int open(const char* path, int flags, ...) {
   SKERRY_TAKE_MODE(mode, flags)
-  return SKERRY_NEXT(open)(Redirected(path), flags, mode);
+  return OpenOr(path, flags, [&] { return SKERRY_NEXT(open)(Redirected(path), flags, mode); });
 }
 
 int open64(const char* path, int flags, ...) {
   SKERRY_TAKE_MODE(mode, flags)
-  return SKERRY_NEXT(open64)(Redirected(path), flags, mode);
+  return OpenOr(path, flags, [&] { return SKERRY_NEXT(open64)(Redirected(path), flags, mode); });
 }
 
 int openat(int folder, const char* path, int flags, ...) {
   SKERRY_TAKE_MODE(mode, flags)
-  return SKERRY_NEXT(openat)(folder, Redirected(path), flags, mode);
+  return OpenOr(path, flags,
+                [&] { return SKERRY_NEXT(openat)(folder, Redirected(path), flags, mode); });
 }
 
 int openat64(int folder, const char* path, int flags, ...) {
   SKERRY_TAKE_MODE(mode, flags)
-  return SKERRY_NEXT(openat64)(folder, Redirected(path), flags, mode);
+  return OpenOr(path, flags,
+                [&] { return SKERRY_NEXT(openat64)(folder, Redirected(path), flags, mode); });
 }
 
 // What a program that was built with _FORTIFY_SOURCE calls for the four above.
-int __open_2(const char* path, int flags) { return SKERRY_NEXT(__open_2)(Redirected(path), flags); }
+int __open_2(const char* path, int flags) {
+  return OpenOr(path, flags, [&] { return SKERRY_NEXT(__open_2)(Redirected(path), flags); });
+}
 
 int __open64_2(const char* path, int flags) {
-  return SKERRY_NEXT(__open64_2)(Redirected(path), flags);
+  return OpenOr(path, flags, [&] { return SKERRY_NEXT(__open64_2)(Redirected(path), flags); });
 }
 
 int __openat_2(int folder, const char* path, int flags) {
-  return SKERRY_NEXT(__openat_2)(folder, Redirected(path), flags);
+  return OpenOr(path, flags,
+                [&] { return SKERRY_NEXT(__openat_2)(folder, Redirected(path), flags); });
 }
 
 int __openat64_2(int folder, const char* path, int flags) {
-  return SKERRY_NEXT(__openat64_2)(folder, Redirected(path), flags);
+  return OpenOr(path, flags,
+                [&] { return SKERRY_NEXT(__openat64_2)(folder, Redirected(path), flags); });
 }
 
 FILE* fopen(const char* path, const char* mode) {
@@ -122,12 +140,20 @@ int lstat64(const char* path, struct stat64* status) noexcept {
   return SKERRY_NEXT(lstat64)(Redirected(path), status);
 }
 
+int fstat(int descriptor, struct stat* status) noexcept {
+  return Disguised(SKERRY_NEXT(fstat)(descriptor, status), status);
+}
+
+int fstat64(int descriptor, struct stat64* status) noexcept {
+  return Disguised(SKERRY_NEXT(fstat64)(descriptor, status), status);
+}
+
 int fstatat(int folder, const char* path, struct stat* status, int flags) noexcept {
-  return SKERRY_NEXT(fstatat)(folder, Redirected(path), status, flags);
+  return Disguised(SKERRY_NEXT(fstatat)(folder, Redirected(path), status, flags), status);
 }
 
 int fstatat64(int folder, const char* path, struct stat64* status, int flags) noexcept {
-  return SKERRY_NEXT(fstatat64)(folder, Redirected(path), status, flags);
+  return Disguised(SKERRY_NEXT(fstatat64)(folder, Redirected(path), status, flags), status);
 }
 
 int statx(int folder, const char* path, int flags, unsigned mask, struct statx* status) noexcept {
@@ -152,6 +178,13 @@ char* realpath(const char* path, char* resolved) noexcept {
 
 char* __realpath_chk(const char* path, char* resolved, size_t size) noexcept {
   return SKERRY_NEXT(__realpath_chk)(Redirected(path), resolved, size);
+}
+
+ssize_t write(int descriptor, const void* bytes, size_t size) {
+  const ssize_t written = SKERRY_NEXT(write)(descriptor, bytes, size);
+  return written < 0 && errno == EBADF && rdma_cm::IsChannel(descriptor)
+             ? rdma_cm::Write(descriptor, bytes, size)
+             : written;
 }
 
 }  // extern "C"

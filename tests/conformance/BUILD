@@ -15,6 +15,7 @@ py_library(
     srcs = [
         "pair.py",
         "pyverbs_runner.py",
+        "rdma_cm_pair.py",
     ],
 )
 
@@ -34,6 +35,22 @@ cc_binary(
     ],
 )
 
+cc_binary(
+    name = "libannounce_ready.so",
+    srcs = ["announce_ready.cc"],
+    linkshared = True,
+)
+
+cc_binary(
+    name = "rdma_cm_cases",
+    srcs = glob(["rdma_cm/*"]),
+    deps = [
+        "//tests/support:main",
+        "@system//:gtest",
+        "@system//:rdmacm",
+    ],
+)
+
 py_test(
     name = "api_test",
     size = "small",
@@ -41,6 +58,7 @@ py_test(
     srcs = ["api_test.py"],
     data = [
         ":api_cases",
+        ":rdma_cm_cases",
         "//sw/verbs:libskerry_verbs.so",
     ],
     deps = [
@@ -71,6 +89,19 @@ py_test(
     deps = [
         ":fabric_case",
         ":launchers",
+    ],
+)
+
+py_test(
+    name = "rdma_cm_programs_test",
+    size = "small",
+    timeout = "long",
+    srcs = ["rdma_cm_programs_test.py"],
+    data = [":libannounce_ready.so"],
+    deps = [
+        ":fabric_case",
+        ":launchers",
+        "//sw/cli/testing:command",
     ],
 )
 

@@ -1,4 +1,4 @@
-"""Runs the GoogleTest program in api/, which knows only <infiniband/verbs.h>, on a fabric."""
+"""Runs the GoogleTest programs in api/ and rdma_cm/, which know only rdma-core, on a fabric."""
 
 import os
 import subprocess
@@ -9,18 +9,39 @@ from pathlib import Path
 from sw.cli.testing.command import DEADLINE_SECONDS, command_line
 from tests.conformance.fabric_case import FabricCase
 
-PROGRAM = Path("tests/conformance/api_cases").absolute()
+HERE = Path("tests/conformance").absolute()
 # GoogleTest would take these for its own.
 ENVIRONMENT = {
     name: value for name, value in os.environ.items() if not name.startswith(("TEST", "XML_"))
 }
 
 
-class ApiTest(FabricCase):
+class ProgramCase(FabricCase):
     def assert_cases_pass(self, suite, *counters):
-        run = self.run_on_fabric(PROGRAM, f"--gtest_filter={suite}.*", env=ENVIRONMENT)
+        run = self.run_on_fabric(self.program, f"--gtest_filter={suite}.*", env=ENVIRONMENT)
         for counter in counters:
             self.assertGreater(run.total(counter), 0, counter)
+
+    def assert_the_daemon_may_die(self):
+        socket = self.folder / "socket"
+        daemon = self.enterContext(subprocess.Popen(command_line("serve", "--socket", socket)))
+        self.addCleanup(daemon.kill)
+        deadline = time.monotonic() + DEADLINE_SECONDS
+        while not socket.exists():
+            self.assertIsNone(daemon.poll())
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.01)
+        environment = ENVIRONMENT | {
+            "DAEMON_TO_KILL": str(daemon.pid),
+            "LD_PRELOAD": str(Path("sw/verbs/libskerry_verbs.so").absolute()),
+            "SKERRY_SOCKET": str(socket),
+        }
+        command = (self.program, "--gtest_filter=DaemonDeathTest.*")
+        subprocess.run(command, env=environment, timeout=DEADLINE_SECONDS, check=True)
+
+
+class ApiTest(ProgramCase):
+    program = HERE / "api_cases"
 
     def test_posting(self):
         self.assert_cases_pass("PostingTest", "rx_requests", "rx_atomics")
@@ -35,21 +56,23 @@ class ApiTest(FabricCase):
         self.assert_cases_pass("EventsTest", "cq_overruns", "rx_key_faults", "rx_rnr_naks")
 
     def test_death_of_the_daemon(self):
-        socket = self.folder / "socket"
-        daemon = self.enterContext(subprocess.Popen(command_line("serve", "--socket", socket)))
-        self.addCleanup(daemon.kill)
-        deadline = time.monotonic() + DEADLINE_SECONDS
-        while not socket.exists():
-            self.assertIsNone(daemon.poll())
-            self.assertLess(time.monotonic(), deadline)
-            time.sleep(0.01)
-        environment = ENVIRONMENT | {
-            "DAEMON_TO_KILL": str(daemon.pid),
-            "LD_PRELOAD": str(Path("sw/verbs/libskerry_verbs.so").absolute()),
-            "SKERRY_SOCKET": str(socket),
-        }
-        command = (PROGRAM, "--gtest_filter=DaemonDeathTest.*")
-        subprocess.run(command, env=environment, timeout=DEADLINE_SECONDS, check=True)
+        self.assert_the_daemon_may_die()
+
+
+class RdmaCmTest(ProgramCase):
+    program = HERE / "rdma_cm_cases"
+
+    def test_connections(self):
+        self.assert_cases_pass("ConnectionsTest", "cm_received")
+
+    def test_addresses(self):
+        self.assert_cases_pass("AddressesTest", "cm_received", "looped_frames")
+
+    def test_channels(self):
+        self.assert_cases_pass("ChannelsTest", "cm_received")
+
+    def test_death_of_the_daemon(self):
+        self.assert_the_daemon_may_die()
 
 
 if __name__ == "__main__":

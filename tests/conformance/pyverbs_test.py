@@ -12,9 +12,10 @@ from tests.conformance.fabric_case import FabricCase
 HERE = Path("tests/conformance").absolute()
 SUITE = Path("/usr/share/doc/rdma-core/tests")
 DEBIAN_PYTHON = "/usr/bin/python3"
-# One vendor's files, and those that need the connection manager.
+# One vendor's files, and those for the connection manager, which run apart.
 LEFT_OUT = re.compile("mlx5|efa|rdmacm")
 TESTS_RUN = 161
+RDMA_CM_TESTS = 10
 SOFT_ROCE_PASSES = 86
 
 
@@ -30,13 +31,22 @@ class PyverbsTest(FabricCase):
             (folder / path.name.removesuffix(".gz")).write_bytes(text)
         return folder
 
-    def test_vendor_neutral_files(self):
-        folder = self.unpack_suite()
-        modules = sorted(p.stem for p in folder.glob("test_*.py") if not LEFT_OUT.search(p.name))
+    def run_modules(self, folder, modules):
         report = self.folder / "report.json"
         command = (DEBIAN_PYTHON, "-I", HERE / "pyverbs_runner.py", folder, report, *modules)
         run = self.run_on_fabric(*command)
-        outcomes = json.loads(report.read_text())
+        return run, json.loads(report.read_text())
+
+    def test_rdma_cm(self):
+        run, outcomes = self.run_modules(self.unpack_suite(), ["test_rdmacm"])
+        self.assertEqual(list(outcomes.values()), ["passed"] * RDMA_CM_TESTS, run.output)
+        for counter in ("cm_received", "rx_requests", "rx_read_responses"):
+            self.assertGreater(run.total(counter), 0, counter)
+
+    def test_vendor_neutral_files(self):
+        folder = self.unpack_suite()
+        modules = sorted(p.stem for p in folder.glob("test_*.py") if not LEFT_OUT.search(p.name))
+        run, outcomes = self.run_modules(folder, modules)
         passed, skipped, failed = (
             {name for name in outcomes if outcomes[name] == outcome}
             for outcome in ("passed", "skipped", "failed")

@@ -33,6 +33,12 @@ cc_library(
 # For what takes the place of libibverbs, and so must not link it.
 cc_library(name = "ibverbs_headers")
 
+cc_library(
+    name = "rdmacm",
+    linkopts = ["-lrdmacm"],
+    deps = [":ibverbs"],
+)
+
 cc_library(name = "json")
 
 cc_library(
