@@ -4,12 +4,25 @@
 #include <string>
 #include <utility>
 
+#include "driver/cm/counters.h"
 #include "driver/internal/common.h"
 #include "driver/internal/local_control_plane.h"
 #include "driver/internal/paths.h"
 #include "hw/abi/abi.h"
 
 namespace skerry {
+namespace {
+
+Result<std::vector<Counter>> ConnectionCounters(internal::ControlPlane& control) {
+  SKERRY_ASSIGN_OR_RETURN(const auto values, control.ReadConnectionCounters());
+  std::vector<Counter> counters;
+  for (std::size_t i = 0; i < values.size() && i < cm::Counters::kNames.size(); ++i) {
+    counters.push_back({cm::Counters::kNames[i], values[i]});
+  }
+  return counters;
+}
+
+}  // namespace
 
 Result<Device> Device::Open(Bus& bus, const DeviceOptions& options) {
   SKERRY_ASSIGN_OR_RETURN(const auto device, internal::LocalDevice::Open(bus, options));
@@ -65,6 +78,12 @@ Result<std::uint64_t> Device::ReadCounter(std::string_view name) const {
       return control_->ReadCounter(static_cast<abi::Counter>(counter));
     }
   }
+  SKERRY_ASSIGN_OR_RETURN(const std::vector<Counter> more, ConnectionCounters(*control_));
+  for (const Counter& counter : more) {
+    if (name == counter.name) {
+      return counter.value;
+    }
+  }
   return Error(ErrorCode::kNotFound, "there is no counter named \"" + std::string(name) + "\"");
 }
 
@@ -74,6 +93,8 @@ Result<std::vector<Counter>> Device::ReadCounters() const {
     SKERRY_ASSIGN_OR_RETURN(const std::uint64_t value, ReadCounter(name));
     counters.push_back({name, value});
   }
+  SKERRY_ASSIGN_OR_RETURN(const std::vector<Counter> more, ConnectionCounters(*control_));
+  counters.insert(counters.end(), more.begin(), more.end());
   return counters;
 }
 

@@ -71,8 +71,7 @@ Result<TableSizes> ReadTableSizes(Registers& registers) {
 }
 
 DeviceInfo InfoOf(const DeviceOptions& options, std::vector<LocalAddress> addresses,
-                  const TableSizes& sizes) {
-  const std::uint32_t kept = options.address_resolution ? 1 : 0;
+                  const TableSizes& sizes, std::uint32_t kept) {
   return {.name = options.name,
           .mac = options.mac,
           .ip = options.ip != IpAddress() ? options.ip : options.addresses.front().ip,
@@ -114,7 +113,8 @@ Result<void> SetAddresses(DeviceCore& core) {
 
 }  // namespace
 
-Result<std::shared_ptr<DeviceCore>> BringUp(Bus& bus, const DeviceOptions& options) {
+Result<std::shared_ptr<DeviceCore>> BringUp(Bus& bus, const DeviceOptions& options,
+                                            std::uint32_t kept) {
   SKERRY_RETURN_IF_ERROR(CheckOptions(options));
   SKERRY_ASSIGN_OR_RETURN(std::vector<LocalAddress> addresses, GidTableOf(options));
   Registers registers(bus, options.command_timeout);
@@ -127,8 +127,8 @@ Result<std::shared_ptr<DeviceCore>> BringUp(Bus& bus, const DeviceOptions& optio
   bus.WriteRegister(abi::kRegMac + 4, static_cast<std::uint32_t>(mac >> 32));
   bus.WriteRegister(abi::kRegRawQp, 0);
   bus.WriteRegister(abi::kRegInterruptEnable, 1);
-  auto core = std::make_shared<DeviceCore>(bus, options,
-                                           InfoOf(options, std::move(addresses), sizes), sizes);
+  auto core = std::make_shared<DeviceCore>(
+      bus, options, InfoOf(options, std::move(addresses), sizes, kept), sizes);
   // Writes are posted, but the answers to these commands show that they have arrived.
   SKERRY_RETURN_IF_ERROR(SetAddresses(*core));
   return core;

@@ -3,11 +3,13 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "driver/cm/connections.h"
 #include "driver/device.h"
 #include "driver/internal/doorbells.h"
 #include "driver/internal/qp_rules.h"
@@ -133,6 +135,12 @@ class ControlPlane {
 
   // Far from those that it gave lately.
   virtual Psn NextPsn() = 0;
+
+  // A new owner of the device's connection manager, which may outlive this. Fails with
+  // kUnsupported if there is none.
+  virtual Result<std::shared_ptr<cm::Connections>> OpenConnections() = 0;
+  // The values of its cm::Counters. Empty if there is none.
+  virtual Result<std::vector<std::uint64_t>> ReadConnectionCounters() = 0;
 
   // These are as in Device. After kDeviceFatal, WaitForEvent fails with kDeviceFailure.
   virtual Result<MacAddress> Resolve(const IpAddress& peer, std::uint32_t local_address,

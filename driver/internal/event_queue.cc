@@ -44,6 +44,9 @@ Result<void> EventRouter::Fetch() {
     const EventSource& source = sources[word.index()];
     if (const auto kind = FromCode(word.kind(), source.is_srq); kind && source.queue != nullptr) {
       source.queue->Push({*kind, source.id});
+      if (*kind == EventKind::kQpEstablished) {
+        established_.insert(word.index());
+      }
     }
   }
   return {};

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "driver/device.h"
@@ -43,6 +45,8 @@ class EventRouter {
 
   // Moves every event from the device to its owner.
   Result<void> Fetch();
+  // The indices that have raised kQpEstablished since the last call.
+  std::set<std::uint32_t> TakeEstablished() { return std::exchange(established_, {}); }
 
   // Drops the events that an object has raised so far, and keeps those of others.
   void Forget(const EventSource& source);
@@ -53,6 +57,7 @@ class EventRouter {
   Registers& registers_;
   std::vector<EventSource> qps_;
   std::vector<EventSource> cqs_;
+  std::set<std::uint32_t> established_;
 };
 
 }  // namespace skerry::internal

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "driver/cm/local_connections.h"
 #include "driver/internal/common.h"
 #include "driver/internal/device_core.h"
 
@@ -107,6 +108,15 @@ Doorbells LocalControlPlane::doorbells() const { return Doorbells(*doorbells_); 
 
 Psn LocalControlPlane::NextPsn() { return core_->NextPsn(); }
 
+Result<std::shared_ptr<cm::Connections>> LocalControlPlane::OpenConnections() {
+  SKERRY_ASSIGN_OR_RETURN(auto connections, cm::LocalConnections::Open(device_));
+  return connections;
+}
+
+Result<std::vector<std::uint64_t>> LocalControlPlane::ReadConnectionCounters() {
+  return device_ ? device_->ConnectionCounters() : std::vector<std::uint64_t>();
+}
+
 Result<std::uint32_t> LocalControlPlane::CreateDomain() {
   const std::lock_guard lock(core_->mutex);
   SKERRY_RETURN_IF_ERROR(core_->registers.CheckAlive());
@@ -141,21 +151,7 @@ Result<void> LocalControlPlane::ServeUntil(std::chrono::nanoseconds timeout, Don
   if (!device_) {
     return Error(ErrorCode::kUnsupported, "address resolution cannot wait for itself");
   }
-  // Another thread may move an event out of the device, and so lower the interrupt before this one
-  // sees it. Hence no sleep lasts much longer than the wait has so far.
-  BusTime longest_sleep = std::chrono::milliseconds{1};
-  std::optional<BusTime> deadline;
-  while (true) {
-    SKERRY_RETURN_IF_ERROR(device_->Service());
-    const BusTime now = core_->bus.Now();
-    deadline = deadline.value_or(DeadlineAfter(now, timeout));
-    if (done() || now >= *deadline) {
-      return {};
-    }
-    core_->bus.WaitForInterrupt(std::min(
-        {*deadline, DeadlineAfter(now, longest_sleep), std::max(now, device_->NextDeadline())}));
-    longest_sleep = std::min<BusTime>(2 * longest_sleep, std::chrono::seconds{1});
-  }
+  return device_->ServeUntil(timeout, done);
 }
 
 Result<std::optional<Event>> LocalControlPlane::WaitForEvent(std::chrono::nanoseconds timeout) {

@@ -19,7 +19,8 @@ struct OwnerRecord;
 // Only Resolve, AnswerNeighbours and WaitForEvent wait for more than the device's own commands.
 class LocalControlPlane final : public ControlPlane {
  public:
-  // `device` is null for the owner that is the device's own address resolution.
+  // `device` is null for the owner that is the device's own: its address resolution and its
+  // connection manager.
   static Result<std::shared_ptr<LocalControlPlane>> Create(std::shared_ptr<DeviceCore> core,
                                                            std::shared_ptr<LocalDevice> device,
                                                            std::shared_ptr<OwnerMemory> memory);
@@ -68,6 +69,9 @@ class LocalControlPlane final : public ControlPlane {
   Result<void> DestroyQp(std::uint32_t index) override;
 
   Psn NextPsn() override;
+
+  Result<std::shared_ptr<cm::Connections>> OpenConnections() override;
+  Result<std::vector<std::uint64_t>> ReadConnectionCounters() override;
 
   Result<MacAddress> Resolve(const IpAddress& peer, std::uint32_t local_address,
                              std::chrono::nanoseconds timeout) override;

@@ -14,7 +14,7 @@ namespace {
 constexpr const char* kQp = "queue pair";
 constexpr const char* kSrq = "shared receive queue";
 
-// Generations start at 1, which keeps QP numbers 0 and 1 from ever being given. Leaving out the
+// Generations start at 1, which keeps QP numbers 0 and 1 from being given to users. Leaving out the
 // last one does the same for 0xffffff, the multicast QP number.
 constexpr std::uint32_t kGenerations = (1U << (abi::QpConfig::kQpnBits - abi::kQpIndexBits)) - 2;
 
@@ -77,9 +77,9 @@ void Unreserve(DeviceCore& core, std::uint32_t index) {
 
 // Brings a slot to life in the device, in kReset.
 Result<void> Occupy(DeviceCore& core, std::uint32_t index, std::uint32_t domain,
-                    const EventSource& source) {
+                    const EventSource& source, bool well_known = false) {
   QpRecord& record = core.qps[index];
-  record.generation = record.generation % kGenerations + 1;
+  record.generation = well_known ? 0 : record.generation % kGenerations + 1;
   record.config.set_qpn(record.generation << abi::kQpIndexBits | index).set_domain(domain);
   SKERRY_RETURN_IF_ERROR(
       core.Run(abi::Command::kCreateQp, record.config, source.is_srq ? kSrq : kQp));
@@ -209,7 +209,10 @@ Result<QpNumber> LocalControlPlane::CreateQp(std::uint32_t index, const QpReques
     record->config.set_receive_queue(request.srq);
   }
   record->config.set_send_cq(request.send_cq).set_receive_cq(request.receive_cq);
-  SKERRY_RETURN_IF_ERROR(Occupy(*core_, index, request.domain, {&owner().events, request.id}));
+  // The device's own datagram queue pair is the connection manager's, whose number is its index.
+  const bool well_known = !device_ && record->shape.service == Service::kDatagram;
+  SKERRY_RETURN_IF_ERROR(
+      Occupy(*core_, index, request.domain, {&owner().events, request.id}, well_known));
   ++send_cq->users;
   ++receive_cq->users;
   ++core_->qps[record->config.receive_queue()].users;

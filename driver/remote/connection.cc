@@ -26,6 +26,10 @@ Error DaemonGone() {
   return {ErrorCode::kDeviceFailure, "the daemon is gone, or serves this process no more"};
 }
 
+Error NoRoomForDescriptors() {
+  return {ErrorCode::kOutOfMemory, "this process has too many open files to take the daemon's"};
+}
+
 Result<std::unique_ptr<Connection>> Connection::Open(const std::string& path) {
   SKERRY_ASSIGN_OR_RETURN(Descriptor socket, Connect(path));
   SKERRY_ASSIGN_OR_RETURN(const pid_t daemon, PeerOf(socket));
@@ -34,6 +38,7 @@ Result<std::unique_ptr<Connection>> Connection::Open(const std::string& path) {
   (void)prctl(PR_SET_PTRACER, daemon, 0, 0, 0);
 
   auto connection = std::make_unique<Connection>(std::move(socket));
+  connection->path_ = path;
   SKERRY_RETURN_IF_ERROR(connection->AwaitAnswer());
   SKERRY_ASSIGN_OR_RETURN(const Version version, DecodeAnswer<Version>(connection->answer_.bytes));
   if (version != Version{}) {

@@ -13,6 +13,7 @@
 namespace skerry::remote {
 
 Error DaemonGone();
+Error NoRoomForDescriptors();
 
 // A client's line to a daemon, for one thread at a time. Once an exchange has failed, all do.
 class Connection {
@@ -29,6 +30,9 @@ class Connection {
     return DecodeAnswer<Answer>(answer_.bytes);
   }
 
+  // Where it was opened.
+  const std::string& path() const { return path_; }
+
   // Those that came with the last answer. A process without room for them gets fewer.
   std::vector<Descriptor> TakeDescriptors() { return std::exchange(answer_.descriptors, {}); }
 
@@ -41,6 +45,7 @@ class Connection {
   Result<void> AwaitAnswer();
 
   UninheritedSocket socket_;
+  std::string path_;
   Message answer_;
   std::atomic<bool> severed_ = false;
 };

@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "driver/internal/common.h"
+#include "driver/remote/connection_calls.h"
+#include "driver/remote/remote_connections.h"
 
 namespace skerry::remote {
 namespace {
@@ -18,10 +20,6 @@ using internal::QpSlot;
 
 constexpr BusTime kLookupPause = 2ms;
 constexpr std::uint32_t kPsnStride = 0x9E'3779;  // Odd, and far from any simple fraction of 2^24.
-
-Error NoRoomForDescriptors() {
-  return {ErrorCode::kOutOfMemory, "this process has too many open files to take the daemon's"};
-}
 
 }  // namespace
 
@@ -188,6 +186,14 @@ Result<void> RemoteControlPlane::DestroyQp(std::uint32_t index) {
 
 Psn RemoteControlPlane::NextPsn() {
   return Psn{next_psn_.fetch_add(kPsnStride) & internal::kMax24Bits};
+}
+
+Result<std::shared_ptr<cm::Connections>> RemoteControlPlane::OpenConnections() {
+  return remote::OpenConnections(connection_->path(), info_.name);
+}
+
+Result<std::vector<std::uint64_t>> RemoteControlPlane::ReadConnectionCounters() {
+  return Ask(cm_call::kReadCounters);
 }
 
 Result<MacAddress> RemoteControlPlane::Resolve(const IpAddress& peer, std::uint32_t local_address,

@@ -58,6 +58,9 @@ class RemoteControlPlane final : public internal::ControlPlane {
 
   Psn NextPsn() override;
 
+  Result<std::shared_ptr<cm::Connections>> OpenConnections() override;
+  Result<std::vector<std::uint64_t>> ReadConnectionCounters() override;
+
   Result<MacAddress> Resolve(const IpAddress& peer, std::uint32_t local_address,
                              std::chrono::nanoseconds timeout) override;
   Result<void> AnswerNeighbours(std::chrono::nanoseconds duration) override;

@@ -13,6 +13,8 @@ cc_library(
         "client_memory.cc",
         "client_memory.h",
         "client_process.cc",
+        "connection_tenancy.cc",
+        "connection_tenancy.h",
         "doorbell_relay.cc",
         "doorbell_relay.h",
         "listener.cc",

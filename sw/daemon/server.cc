@@ -47,7 +47,8 @@ Result<std::unique_ptr<Server>> Server::Create(Backend& backend, const remote::D
   SKERRY_ASSIGN_OR_RETURN(server->nics_.sign_of_life, SignOfLife::Create());
   for (int nic = 0; nic < backend.nics(); ++nic) {
     SKERRY_ASSIGN_OR_RETURN(auto device,
-                            internal::LocalDevice::Open(backend.bus(nic), backend.options(nic)));
+                            internal::LocalDevice::Open(backend.bus(nic), backend.options(nic),
+                                                        internal::ConnectionManager::kPaced));
     SKERRY_ASSIGN_OR_RETURN(auto owner, device->AddOwner());
     server->own_devices_.emplace_back(std::move(owner));
     server->nics_.devices.push_back(std::move(device));

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "driver/remote/connection_calls.h"
+
 namespace skerry::daemon {
 namespace {
 
@@ -134,6 +136,13 @@ void Session::Serve(Request& request) {
   if (tenancy_) {
     return tenancy_->Serve(request);
   }
+  if (connections_) {
+    return connections_->Serve(request);
+  }
+  request.On(remote::cm_call::kOpen, [&](const std::string& name) -> Result<void> {
+    SKERRY_ASSIGN_OR_RETURN(connections_, ConnectionTenancy::Open(nics_, name, request.files()));
+    return {};
+  });
   request.On(call::kOpen, [&](const std::string& name) -> Result<internal::DeviceInfo> {
     SKERRY_ASSIGN_OR_RETURN(tenancy_, Tenancy::Open(nics_, name, process_, request.files()));
     return tenancy_->info();
@@ -143,6 +152,9 @@ void Session::Serve(Request& request) {
 void Session::AnnounceEvents() {
   if (tenancy_) {
     tenancy_->AnnounceEvents();
+  }
+  if (connections_) {
+    connections_->AnnounceEvents();
   }
 }
 

@@ -11,6 +11,7 @@
 
 #include "driver/remote/socket.h"
 #include "sw/daemon/client_process.h"
+#include "sw/daemon/connection_tenancy.h"
 #include "sw/daemon/shared_nics.h"
 #include "sw/daemon/tenancy.h"
 
@@ -57,7 +58,8 @@ class Session {
   SharedNics& nics_;
   std::shared_ptr<ClientProcess> process_;
   remote::Descriptor socket_;
-  std::unique_ptr<Tenancy> tenancy_;  // Null until the client opens a device.
+  std::unique_ptr<Tenancy> tenancy_;                // Null until the client opens a device.
+  std::unique_ptr<ConnectionTenancy> connections_;  // Or its connection manager.
 
   std::optional<remote::Message> request_;
   std::uint32_t doorbells_before_request_ = 0;  // Not yet passed on.

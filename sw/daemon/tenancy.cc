@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "driver/internal/common.h"
+#include "driver/remote/connection_calls.h"
 #include "driver/remote/socket.h"
 
 namespace skerry::daemon {
@@ -12,6 +13,8 @@ namespace {
 
 namespace call = remote::call;
 using Plane = internal::LocalControlPlane;
+
+}  // namespace
 
 Result<int> FindNic(const SharedNics& nics, const std::string& name) {
   constexpr std::size_t kMaxQuotedBytes = 255;
@@ -25,8 +28,6 @@ Result<int> FindNic(const SharedNics& nics, const std::string& name) {
   return Error(ErrorCode::kNotFound,
                "the daemon has no device '" + name.substr(0, kMaxQuotedBytes) + "', only " + names);
 }
-
-}  // namespace
 
 Result<std::unique_ptr<Tenancy>> Tenancy::Open(SharedNics& nics, const std::string& name,
                                                std::shared_ptr<ClientProcess> process,
@@ -58,6 +59,7 @@ void Tenancy::Serve(Request& request) {
     SKERRY_RETURN_IF_ERROR(internal::CheckRange("counter", counter, 0, abi::kNumCounters - 1));
     return control_->ReadCounter(static_cast<abi::Counter>(counter));
   });
+  request.On(remote::cm_call::kReadCounters, [this] { return device_->ConnectionCounters(); });
   request.On(call::kReadClock, [this]() -> Result<std::int64_t> {
     SKERRY_ASSIGN_OR_RETURN(const auto time, control_->ReadClock());
     return time.count();

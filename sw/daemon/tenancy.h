@@ -16,6 +16,9 @@
 
 namespace skerry::daemon {
 
+// Fails with kNotFound, and names those that there are.
+Result<int> FindNic(const SharedNics& nics, const std::string& name);
+
 // What one client holds of one NIC. Destruction destroys the objects that it left.
 class Tenancy {
  public:
