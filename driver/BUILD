@@ -125,4 +125,19 @@ cc_test(
     ],
 )
 
+cc_test(
+    name = "cm_test",
+    size = "small",
+    srcs = glob([
+        "cm/*_test.cc",
+        "cm/testing/*",
+    ]),
+    copts = ["-O0"],
+    data = ["//tests/captures:softroce"],
+    deps = [
+        ":internal",
+        "//tests/support:main",
+    ],
+)
+
 lint_package()

@@ -8,6 +8,7 @@ cc_test(
     srcs = [
         "clients.cc",
         "clients.h",
+        "connections_test.cc",
         "death_test.cc",
         "nonsense_test.cc",
         "processes.cc",
@@ -18,6 +19,7 @@ cc_test(
     data = ["//sw/cli:skerry"],
     deps = [
         "//driver:internal",
+        "//tests/connections:peer",
         "//tests/support:main",
         "//tests/support:must",
         "@system//:gtest",
