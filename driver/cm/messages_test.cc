@@ -35,7 +35,7 @@ std::vector<Mad> CapturedMads() {
   return mads;
 }
 
-// The numbers are those that tshark shows.
+// The numbers are those that tshark shows, but for the flow label, which it cuts short.
 TEST(MessagesTest, BuildsWhatSoftRoceSentByteForByte) {
   constexpr std::uint32_t kClient = 0xA9D3'63BB;
   constexpr std::uint32_t kServer = 0xFE8E'9893;
@@ -57,8 +57,7 @@ TEST(MessagesTest, BuildsWhatSoftRoceSentByteForByte) {
                 .max_retries = 15,
                 .local_gid = client.gid(),
                 .remote_gid = server.gid(),
-                .flow_label = 0x3D7,
-                .packet_rate = 0x3D,
+                .flow_label = 0x3'D773,
                 .hop_limit = 64,
                 .ack_timeout = 19,
                 .ip_header = Encode(IpHeader{0xA2F3, client, server})};
