@@ -26,6 +26,7 @@ cc_library(
 cc_library(
     name = "identity",
     hdrs = ["identity.h"],
+    visibility = ["//sim:users"],
     deps = [
         ":options",
         "//driver:address",
@@ -96,6 +97,7 @@ cc_library(
         "//sim/host",
         "//sim/link",
         "//sim/link:capture",
+        "//sim/link:outside_port",
         "//sim/link:switch",
         "//sim/nic:nic_without_engine",
         "//sim/nic:waveform",
@@ -127,6 +129,7 @@ cc_test(
         "fabric_file_test.cc",
         "fabric_test.cc",
         "many_nics_test.cc",
+        "outside_test.cc",
     ],
     copts = ["-O0"],  # They run for less time than optimising them takes.
     data = ["//sim/example:cluster.toml"],

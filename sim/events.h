@@ -15,7 +15,7 @@ namespace skerry::sim {
 struct Frame {
   static constexpr int kInjected = -1;
 
-  int sender = kInjected;              // A NIC's index, or kInjected.
+  int sender = kInjected;              // A NIC's index, nics + an outside port's, or kInjected.
   Time time{};                         // When its last bit left.
   std::span<const std::byte> bytes{};  // Valid only during the callback.
 };
@@ -61,6 +61,7 @@ struct DmaEvent {
 // must not call anything that lets time pass.
 using FrameScript = std::function<void(const Frame&, Fate&)>;
 using FrameObserver = std::function<void(const Frame&, const Fate&)>;
+using OutsideListener = std::function<void(int port, std::span<const std::byte> frame)>;
 using DmaObserver = std::function<void(const DmaEvent&)>;
 
 }  // namespace skerry::sim

@@ -21,6 +21,7 @@ constexpr Time kRegisterPatience = 10s;
 constexpr Picos kIdlePollStep = 100ns;
 // A slice ends at most this long after the fabric fell idle. Finer steps would slow a busy one.
 constexpr Picos kSliceStep = 1us;
+constexpr std::size_t kEthernetHeaderBytes = 14;
 
 class SimulatedBus final : public Bus {
  public:
@@ -186,10 +187,34 @@ Result<void> Fabric::Inject(int nic, std::span<const std::byte> frame, bool bad_
   return {};
 }
 
+Result<void> Fabric::SendFromOutside(int port, std::span<const std::byte> frame) {
+  SKERRY_RETURN_IF_ERROR(Require(port >= 0 && port < options().outside_ports,
+                                 "port: the fabric has no such outside port"));
+  SKERRY_RETURN_IF_ERROR(
+      Require(frame.size() >= kEthernetHeaderBytes && frame.size() <= kMaxFrameBytes,
+              "frame must have from 14 to 65,535 bytes"));
+  const Turn turn(impl_->runner);
+  if (const auto& failure = turn->failure()) {
+    return Error(ErrorCode::kDeviceFailure, *failure);
+  }
+  turn->outside_port(port).Send(frame);
+  impl_->runner.NoteActivity();
+  return {};
+}
+
+Time Fabric::outside_backlog(int port) const {
+  return Nanos(Turn(impl_->runner)->outside_port(port).backlog());
+}
+
+void Fabric::ListenOutside(OutsideListener listener) {
+  Turn(impl_->runner)->set_outside_listener(std::move(listener));
+}
+
 Result<void> Fabric::SetFaults(const LinkFaults& faults) {
-  const Turn turn(impl_->runner);  // So that all change at one moment.
-  for (int nic = 0; nic < nics(); ++nic) {
-    SKERRY_RETURN_IF_ERROR(SetFaults(nic, faults));
+  SKERRY_RETURN_IF_ERROR(Validate(faults));
+  const Turn turn(impl_->runner);
+  for (int sender = 0; sender < nics() + options().outside_ports; ++sender) {
+    turn->links().set_faults(sender, faults);
   }
   return {};
 }

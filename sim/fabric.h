@@ -67,10 +67,19 @@ class Fabric {
   // line rate after those injected before it. It is captured and observed, but spared every fault.
   Result<void> Inject(int nic, std::span<const std::byte> frame, bool bad_fcs = false);
 
-  // For the frames that every NIC sends, or one.
+  // Queues a frame of 14 to 65,535 bytes, without FCS, at an outside port. It is padded, and goes
+  // to the switch at line rate as a NIC's frame does: captured, observed and open to faults.
+  Result<void> SendFromOutside(int port, std::span<const std::byte> frame);
+  // How long the port needs for the frames that it has been given. Its queue has no limit, so a
+  // fast sender waits for this to fall. Throws std::out_of_range for a port that does not exist.
+  Time outside_backlog(int port) const;
+  // Hears the frames that the switch sends to outside ports. It replaces any earlier listener.
+  void ListenOutside(OutsideListener listener);
+
+  // For the frames that every NIC and outside port sends, or one NIC.
   Result<void> SetFaults(const LinkFaults& faults);
   Result<void> SetFaults(int nic, const LinkFaults& faults);
-  // The script sees each frame that a NIC sends with the fate drawn for it, and may change that
+  // The script sees each frame that is sent with the fate drawn for it, and may change that
   // fate. It replaces any earlier script; null removes it.
   void SetScript(FrameScript script);
   // Observers add up, and stay for the fabric's life.

@@ -20,4 +20,7 @@ struct NicIdentity {
   LinkFaults faults;  // At the start.
 };
 
+// In captures and statistics. No NIC's name has a colon.
+inline std::string OutsidePortName(int port) { return "port:" + std::to_string(port); }
+
 }  // namespace skerry::sim

@@ -17,6 +17,7 @@ using Time = std::chrono::nanoseconds;
 
 inline constexpr Time kClockPeriod{4};
 inline constexpr int kMaxNics = 64;
+inline constexpr int kMaxOutsidePorts = 64;
 
 // The path between a NIC and host memory. The defaults are the reference platform. Time on the
 // link, and waiting for it, add to the latencies.
@@ -63,7 +64,7 @@ struct SwitchOptions {
 // How one NIC differs from the default.
 struct NicSetup {
   std::string name{};                     // Empty: skerry<n>.
-  std::optional<MacAddress> mac{};        // None: 02:53:4b:00:00:(n+1).
+  std::optional<MacAddress> mac{};        // None: made of FabricOptions::first_ip + n.
   std::vector<LocalAddress> addresses{};  // Empty: FabricOptions::first_ip + n.
   std::optional<std::uint32_t> mtu{};     // The port's largest RDMA payload. None: 4096.
   std::optional<LinkOptions> link{};      // None: FabricOptions::link.
@@ -89,6 +90,9 @@ struct FabricOptions {
   LinkOptions link{};
   // Without it, two NICs are cabled to each other, and more get a switch with the defaults.
   std::optional<SwitchOptions> ethernet_switch{};
+  // Ports of the switch for stations outside the simulation: see Fabric::SendFromOutside. They have
+  // `link` and `faults`. With any, there is a switch.
+  int outside_ports = 0;
   LinkFaults faults{};  // They strike a frame once, as it leaves its sender.
   // Stalls every channel at random, reorders DMA across AXI IDs, leaves gaps in received frames,
   // drives noise on idle inputs, and powers registers and RAMs up with random values.

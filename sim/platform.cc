@@ -20,15 +20,18 @@ std::uint64_t SeedFor(std::uint64_t seed, SeedUse use, int nic = 0) {
   return Random(seed).At(static_cast<std::uint64_t>(nic) * kSeedUses + use);
 }
 
-// NIC n has end n. With a switch, its port n has the nth end behind the NICs'.
+// The stations are the NICs and then the outside ports. Station n has end n. With a switch, its
+// port n has the nth end behind the stations'.
 Links::Layout LayoutOf(const FabricOptions& options, const std::vector<NicIdentity>& identities) {
-  Links::Layout layout{.nics = options.nics};
+  const int stations = options.nics + options.outside_ports;
+  Links::Layout layout{.nics = stations};
   if (!SwitchOf(options)) {
     layout.cables.push_back({0, 1, identities[0].link});
     return layout;
   }
-  for (int nic = 0; nic < options.nics; ++nic) {
-    layout.cables.push_back({nic, options.nics + nic, identities[nic].link});
+  for (int end = 0; end < stations; ++end) {
+    layout.cables.push_back(
+        {end, stations + end, end < options.nics ? identities[end].link : options.link});
   }
   return layout;
 }
@@ -41,7 +44,6 @@ void AddTo(Statistics& total, const PortStatistics& port) {
   total.frames_delayed += port.frames_delayed;
   total.frames_overrun += port.frames_overrun;
   total.dma_faults += port.dma_faults;
-  total.nics.push_back(port);
 }
 
 std::string_view CommentOn(const Fate& fate) {
@@ -75,9 +77,12 @@ Result<std::unique_ptr<Platform>> Platform::Create(const FabricOptions& options,
   std::unique_ptr<Platform> platform(new Platform(options, identities));
   if (!options.pcap_path.empty()) {
     std::vector<std::string> senders;
-    senders.reserve(identities.size() + 1);
+    senders.reserve(identities.size() + options.outside_ports + 1);
     for (const NicIdentity& identity : identities) {
       senders.push_back(identity.name);
+    }
+    for (int port = 0; port < options.outside_ports; ++port) {
+      senders.push_back(OutsidePortName(port));
     }
     senders.emplace_back("injected");
     SKERRY_ASSIGN_OR_RETURN(platform->capture_, Capture::Create(options.pcap_path, senders));
@@ -88,8 +93,11 @@ Result<std::unique_ptr<Platform>> Platform::Create(const FabricOptions& options,
   for (const NicIdentity& identity : identities) {
     platform->AddNode(options, identity);
   }
-  if (const auto ethernet_switch = SwitchOf(options)) {
-    platform->AddSwitch(*ethernet_switch, identities, SeedFor(options.seed, kLinkSeed, 1));
+  for (int port = 0; port < options.outside_ports; ++port) {
+    platform->AddOutsidePort(options);
+  }
+  if (SwitchOf(options)) {
+    platform->AddSwitch(options, identities);
   }
   return platform;
 }
@@ -125,14 +133,34 @@ void Platform::AddNode(const FabricOptions& options, const NicIdentity& identity
   links_.set_faults(index, identity.faults);
 }
 
-void Platform::AddSwitch(const SwitchOptions& options, const std::vector<NicIdentity>& identities,
-                         std::uint64_t seed) {
+void Platform::AddOutsidePort(const FabricOptions& options) {
+  const auto index = static_cast<int>(outside_ports_.size());
+  const auto on_frame = [this, index](std::span<const std::byte> frame) {
+    if (const auto listener = outside_listener_) {
+      (*listener)(index, frame);
+    }
+    Announce(kFrameSent);
+  };
+  OutsidePort& port = *outside_ports_.emplace_back(
+      std::make_unique<OutsidePort>(OutsidePortName(index).c_str(), options.link.gbps, on_frame));
+  const int end = options.nics + index;
+  port.out.bind(links_.from(end));
+  links_.to(end).bind(port.in);
+  links_.set_faults(end, options.faults);
+}
+
+void Platform::set_outside_listener(OutsideListener listener) {
+  outside_listener_ =
+      listener ? std::make_shared<const OutsideListener>(std::move(listener)) : nullptr;
+}
+
+void Platform::AddSwitch(const FabricOptions& options, const std::vector<NicIdentity>& identities) {
   std::vector<double> rates;
-  rates.reserve(identities.size());
-  for (const NicIdentity& identity : identities) {
-    rates.push_back(identity.link.gbps);
+  for (const Links::Cable& cable : LayoutOf(options, identities).cables) {
+    rates.push_back(cable.options.gbps);
   }
-  switch_ = std::make_unique<Switch>(":switch", options, rates, seed);
+  switch_ = std::make_unique<Switch>(":switch", *SwitchOf(options), rates,
+                                     SeedFor(options.seed, kLinkSeed, 1));
   const auto ports = static_cast<int>(rates.size());
   for (int port = 0; port < ports; ++port) {
     links_.to(ports + port).bind(switch_->in(port));
@@ -169,8 +197,9 @@ void Platform::OnFailure(const std::string& message) {
 void Platform::OnFrame(const Frame& frame, const Fate& fate) {
   const bool injected = frame.sender == Frame::kInjected;
   if (capture_) {
-    capture_->Add(injected ? nodes_.size() : static_cast<std::size_t>(frame.sender), frame.time,
-                  frame.bytes, CommentOn(fate));
+    capture_->Add(
+        injected ? nodes_.size() + outside_ports_.size() : static_cast<std::size_t>(frame.sender),
+        frame.time, frame.bytes, CommentOn(fate));
   }
   for (const FrameObserver& observer : frame_observers_) {
     observer(frame, fate);
@@ -226,7 +255,11 @@ Statistics Platform::statistics() const {
     port.frames_overrun = nic.frames_overrun;
     port.dma_faults = node->dma_faults;
     port.busy = static_cast<std::int64_t>(nic.cycles_busy) * kClockPeriod;
-    AddTo(total, port);
+    AddTo(total, total.nics.emplace_back(port));
+  }
+  for (std::size_t port = 0; port < outside_ports_.size(); ++port) {
+    const auto end = static_cast<int>(nodes_.size() + port);
+    AddTo(total, total.outside_ports.emplace_back(links_.statistics(end)));
   }
   if (switch_) {
     total.switch_ports = switch_->statistics();

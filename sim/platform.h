@@ -15,6 +15,7 @@
 #include "sim/identity.h"
 #include "sim/link/capture.h"
 #include "sim/link/link.h"
+#include "sim/link/outside_port.h"
 #include "sim/link/switch.h"
 #include "sim/nic/nic.h"
 #include "sim/nic/waveform.h"
@@ -38,6 +39,8 @@ class Platform {
 
   Host& host(int nic) { return nodes_.at(nic)->host; }
   Links& links() { return links_; }
+  OutsidePort& outside_port(int port) { return *outside_ports_.at(port); }
+  void set_outside_listener(OutsideListener listener);
 
   // Runs up to `time`, or until there is news of a wanted kind or a failure.
   void RunTo(Picos time, unsigned wanted);
@@ -72,8 +75,8 @@ class Platform {
   Platform(const FabricOptions& options, const std::vector<NicIdentity>& identities);
 
   void AddNode(const FabricOptions& options, const NicIdentity& identity);
-  void AddSwitch(const SwitchOptions& options, const std::vector<NicIdentity>& identities,
-                 std::uint64_t seed);
+  void AddOutsidePort(const FabricOptions& options);
+  void AddSwitch(const FabricOptions& options, const std::vector<NicIdentity>& identities);
   void OnFrame(const Frame& frame, const Fate& fate);
   void OnDma(int nic, DmaEvent event);
   void OnFailure(const std::string& message);
@@ -85,6 +88,9 @@ class Platform {
   Links links_;
   std::unique_ptr<Switch> switch_;
   std::vector<std::unique_ptr<Node>> nodes_;
+  std::vector<std::unique_ptr<OutsidePort>> outside_ports_;
+  // Shared, so that a listener may replace itself.
+  std::shared_ptr<const OutsideListener> outside_listener_;
 
   bool running_ = false;
   unsigned wanted_ = kNoNews;

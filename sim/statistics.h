@@ -45,7 +45,7 @@ struct SwitchPortStatistics {
   std::uint64_t max_queued_bytes = 0;
 };
 
-// Since power-up. The plain counts are totals over all NICs.
+// Since power-up. The plain counts are totals over all NICs and outside ports.
 struct Statistics : FaultCounts {
   std::uint64_t cycles_evaluated = 0;
   std::uint64_t cycles_skipped = 0;
@@ -59,7 +59,9 @@ struct Statistics : FaultCounts {
   std::optional<Time> wave_cut_at;
 
   std::vector<PortStatistics> nics;
-  std::vector<SwitchPortStatistics> switch_ports;  // Port n has NIC n. Empty without a switch.
+  std::vector<PortStatistics> outside_ports;  // As the stations outside see them.
+  // The NICs' ports, and then the outside ones. Empty without a switch.
+  std::vector<SwitchPortStatistics> switch_ports;
 };
 
 }  // namespace skerry::sim

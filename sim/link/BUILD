@@ -56,6 +56,17 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "outside_port",
+    srcs = ["outside_port.cc"],
+    hdrs = ["outside_port.h"],
+    deps = [
+        "//sim/base:frame_sockets",
+        "//sim/base:picos",
+        "@system//:systemc",
+    ],
+)
+
 cc_test(
     name = "link_test",
     size = "small",

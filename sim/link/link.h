@@ -31,8 +31,8 @@ class Links : public sc_core::sc_module {
   };
 
   struct Layout {
-    // The ends below this are the NICs'. Frames from the others are only passing through: they
-    // have been observed already, and have met their fate.
+    // The ends below this are the NICs' and the outside ports'. Frames from the others are only
+    // passing through: they have been observed already, and have met their fate.
     int nics = 2;
     std::vector<Cable> cables{};  // Their ends are numbered from 0, without gaps.
   };

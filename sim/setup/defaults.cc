@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <string>
 #include <utility>
 
@@ -17,6 +18,18 @@ IpAddress CountUp(const IpAddress& first, int steps) {
   return IpAddress::FromGid(gid);
 }
 
+// Fabrics that are plugged together differ in their IP addresses, and must differ in these too. The
+// last two bytes are the address's. The one before sums up the rest, and is zero for the default.
+MacAddress MacOf(const IpAddress& ip) {
+  const auto digest = [](const Gid& gid) {
+    return std::accumulate(gid.begin(), gid.end() - 2, 0U,
+                           [](unsigned sum, std::uint8_t byte) { return sum * 31 + byte; });
+  };
+  const Gid gid = ip.gid();
+  const auto rest = static_cast<std::uint8_t>(digest(gid) - digest(FabricOptions().first_ip.gid()));
+  return MacAddress({0x02, 'S', 'K', rest, gid[14], gid[15]});
+}
+
 NicIdentity IdentityOf(const FabricOptions& options, int nic) {
   const NicSetup& setup = SetupOf(options, nic);
   std::vector<LocalAddress> addresses = setup.addresses;
@@ -28,9 +41,8 @@ NicIdentity IdentityOf(const FabricOptions& options, int nic) {
       address.prefix_length = address.ip.is_ipv4() ? 24 : 64;
     }
   }
-  const MacAddress numbered({0x02, 'S', 'K', 0, 0, static_cast<std::uint8_t>(nic + 1)});
   return {.name = setup.name.empty() ? "skerry" + std::to_string(nic) : setup.name,
-          .mac = setup.mac.value_or(numbered),
+          .mac = setup.mac.value_or(MacOf(CountUp(options.first_ip, nic))),
           .ip = addresses.front().ip,
           .addresses = addresses,
           .mtu = setup.mtu.value_or(kLargestMtu),
@@ -46,8 +58,9 @@ const NicSetup& SetupOf(const FabricOptions& options, int nic) {
 }
 
 std::optional<SwitchOptions> SwitchOf(const FabricOptions& options) {
-  return options.nics > 2 ? options.ethernet_switch.value_or(SwitchOptions{})
-                          : options.ethernet_switch;
+  return options.nics > 2 || options.outside_ports > 0
+             ? options.ethernet_switch.value_or(SwitchOptions{})
+             : options.ethernet_switch;
 }
 
 std::vector<NicIdentity> IdentitiesOf(const FabricOptions& options) {

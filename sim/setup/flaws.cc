@@ -65,6 +65,8 @@ class Inspector {
   void Inspect(const FabricOptions& options) {
     Require(Within(options.nics, 1, kMaxNics), "nics",
             "must be from 1 to " + std::to_string(kMaxNics));
+    Require(Within(options.outside_ports, 0, kMaxOutsidePorts), "outside_ports",
+            "must be from 0 to " + std::to_string(kMaxOutsidePorts));
     Inspect(options.pcie);
     Inspect(options.link, "link.");
     Inspect(options.faults, "faults.");
