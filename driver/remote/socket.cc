@@ -13,6 +13,7 @@ namespace skerry::remote {
 namespace {
 
 constexpr int kSocketType = SOCK_SEQPACKET | SOCK_CLOEXEC;
+constexpr int kStreamType = SOCK_STREAM | SOCK_CLOEXEC;
 constexpr timeval kConnectPatience{.tv_sec = 60};
 constexpr int kMaxTokens = 16;
 
@@ -83,8 +84,17 @@ Result<Descriptor> Connect(const std::string& path) {
   return SystemError("connect to '" + path + "'");
 }
 
-Result<Descriptor> Listen(const std::string& path) {
-  Descriptor listener(socket(AF_UNIX, kSocketType | SOCK_NONBLOCK, 0));
+Result<Descriptor> ConnectStream(const std::string& path) {
+  Descriptor connection(socket(AF_UNIX, kStreamType | SOCK_NONBLOCK, 0));
+  if (Address address; connection && Locate(path, address) && ConnectTo(connection, address)) {
+    return connection;
+  }
+  return SystemError("connect to '" + path + "'");
+}
+
+Result<Descriptor> Listen(const std::string& path, Carries carries) {
+  const int type = carries == Carries::kStream ? kStreamType : kSocketType;
+  Descriptor listener(socket(AF_UNIX, type | SOCK_NONBLOCK, 0));
   // The file gets the mode that the socket has when it is bound.
   if (Address address; listener && fchmod(listener.get(), S_IRUSR | S_IWUSR) == 0 &&
                        Locate(path, address) &&

@@ -26,10 +26,15 @@ std::string SocketPath();
 
 inline bool IsAbstract(const std::string& path) { return path.starts_with('@'); }
 
+// The daemon's clients send messages. A switch port has a stream of bytes.
+enum class Carries { kMessages, kStream };
+
 // Fails with kNotFound if nothing listens there.
 Result<Descriptor> Connect(const std::string& path);
+// Never blocks.
+Result<Descriptor> ConnectStream(const std::string& path);
 // Its accept does not block. Only this user may open its file. Fails with kBusy if that exists.
-Result<Descriptor> Listen(const std::string& path);
+Result<Descriptor> Listen(const std::string& path, Carries carries = Carries::kMessages);
 Result<std::pair<Descriptor, Descriptor>> SocketPair();
 
 // The process at the other end, by the kernel's word. Fails if it is another user's.

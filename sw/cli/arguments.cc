@@ -31,13 +31,18 @@ Parser OneOf(Value& target, std::vector<std::pair<std::string, Value>> choices) 
 
 CLI::Option* Add(CLI::App& command, const OptionText& text, Parser parser) {
   const auto take = [text, parser = std::move(parser)](const CLI::results_t& values) {
-    if (!parser(values.back())) {
-      throw CLI::ValidationError(
-          fmt::format("{} must be {}, not '{}'", text.name, text.expected, values.back()));
+    for (const std::string& value : values) {
+      if (!parser(value)) {
+        throw CLI::ValidationError(
+            fmt::format("{} must be {}, not '{}'", text.name, text.expected, value));
+      }
     }
     return true;
   };
   CLI::Option* option = command.add_option(text.name, take, text.help)->type_name(text.placeholder);
+  if (text.repeats) {
+    return option->take_all();
+  }
   return option->nonpositional() ? option->take_last() : option->required();
 }
 

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 load("//tools/lint:defs.bzl", "lint_package")
 
 package(default_visibility = [
@@ -39,11 +39,40 @@ cc_library(
 )
 
 cc_library(
+    name = "socket_port",
+    srcs = [
+        "frame_stream.cc",
+        "socket_port.cc",
+    ],
+    hdrs = [
+        "frame_stream.h",
+        "socket_port.h",
+    ],
+    deps = [
+        ":server",
+        "//driver:internal",
+    ],
+)
+
+cc_test(
+    name = "socket_port_test",
+    size = "small",
+    srcs = ["socket_port_test.cc"],
+    deps = [
+        ":socket_port",
+        "//driver:internal",
+        "//tests/support:main",
+        "@system//:gtest",
+    ],
+)
+
+cc_library(
     name = "simulated_backend",
     srcs = ["simulated_backend.cc"],
     hdrs = ["simulated_backend.h"],
     deps = [
         ":server",
+        ":socket_port",
         "//sim:fabric",
     ],
 )

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <poll.h>
+
 #include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "driver/bus.h"
 #include "driver/device.h"
@@ -41,6 +45,11 @@ class Backend {
   // The NICs have been idle for this long by the wall clock.
   virtual void PassIdleTime(std::chrono::nanoseconds time) = 0;
   virtual bool interrupted(int nic) const = 0;
+
+  // Adds descriptors of its own to the server's poll, and returns the longest that this may sleep.
+  virtual std::chrono::nanoseconds Watch(std::vector<pollfd>& watched) const = 0;
+  // After each poll, with those descriptors.
+  virtual void Notice(std::span<const pollfd> watched) = 0;
 
   virtual remote::Report Report() const = 0;
 

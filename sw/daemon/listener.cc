@@ -70,25 +70,25 @@ Result<void> RemoveIfStale(const std::string& path) {
 
 }  // namespace
 
-Result<std::unique_ptr<Listener>> Listener::Open(const std::string& path) {
+Result<std::unique_ptr<Listener>> Listener::Open(const std::string& path, remote::Carries carries) {
   std::unique_ptr<Listener> listener(new Listener(path));
   if (path == remote::DefaultSocketPath()) {
     const std::string folder = std::filesystem::path(path).parent_path();
     SKERRY_RETURN_IF_ERROR(MakePrivateFolder(folder));
     listener->private_folder_ = folder;
   }
-  SKERRY_RETURN_IF_ERROR(listener->Bind());
+  SKERRY_RETURN_IF_ERROR(listener->Bind(carries));
   return listener;
 }
 
-Result<void> Listener::Bind() {
+Result<void> Listener::Bind(remote::Carries carries) {
   if (remote::IsAbstract(path_)) {
-    SKERRY_ASSIGN_OR_RETURN(socket_, remote::Listen(path_));
+    SKERRY_ASSIGN_OR_RETURN(socket_, remote::Listen(path_, carries));
     return {};
   }
   const Descriptor lock = LockFolderOf(path_);
   SKERRY_RETURN_IF_ERROR(RemoveIfStale(path_));
-  SKERRY_ASSIGN_OR_RETURN(socket_, remote::Listen(path_));
+  SKERRY_ASSIGN_OR_RETURN(socket_, remote::Listen(path_, carries));
   lstat(path_.c_str(), &file_);
   return {};
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "driver/remote/descriptor.h"
+#include "driver/remote/socket.h"
 #include "driver/result.h"
 
 namespace skerry::daemon {
@@ -15,7 +16,8 @@ class Listener {
  public:
   // Replaces a socket that nothing listens on. Refuses a live one, and any other kind of file. For
   // the default path it makes the private folder, or checks that the one there is private.
-  static Result<std::unique_ptr<Listener>> Open(const std::string& path);
+  static Result<std::unique_ptr<Listener>> Open(
+      const std::string& path, remote::Carries carries = remote::Carries::kMessages);
 
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
@@ -27,7 +29,7 @@ class Listener {
  private:
   explicit Listener(std::string path) : path_(std::move(path)) {}
 
-  Result<void> Bind();
+  Result<void> Bind(remote::Carries carries);
 
   std::string path_;
   std::string private_folder_;  // Empty unless `path_` is the default.

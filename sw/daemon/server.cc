@@ -67,13 +67,16 @@ Result<void> Server::ServeUntilReadable(std::span<const int> descriptors) {
     for (const auto& session : sessions_) {
       std::ranges::copy(session->Watched(), std::back_inserter(watched));
     }
+    const std::size_t backend = watched.size();
+    const BusTime longest_sleep = nics_.backend.Watch(watched);
     const std::size_t listener = watched.size();
     watched.push_back({accepting_ ? listener_.get() : -1, POLLIN});
     for (const int descriptor : descriptors) {
       watched.push_back({descriptor, POLLIN});
     }
-    SKERRY_RETURN_IF_ERROR(Poll(watched));
+    SKERRY_RETURN_IF_ERROR(Poll(watched, longest_sleep));
 
+    nics_.backend.Notice(std::span(watched).subspan(backend, listener - backend));
     for (std::size_t index = 0; index < sessions_.size(); ++index) {
       sessions_[index]->Notice(
           std::span(watched).subspan(index * Session::kWatched).first<Session::kWatched>());
@@ -104,13 +107,14 @@ Result<std::optional<BusTime>> Server::IdleTimeAhead() {
   return std::optional(next == BusTime::max() ? next : std::max(next - nics_.backend.Now(), 1ns));
 }
 
-Result<void> Server::Poll(std::vector<pollfd>& watched) {
+Result<void> Server::Poll(std::vector<pollfd>& watched, BusTime longest_sleep) {
   SKERRY_ASSIGN_OR_RETURN(const std::optional<BusTime> ahead, IdleTimeAhead());
   if (!ahead) {
     return PollFor(watched, BusTime::zero());
   }
   const bool may_sleep = std::ranges::all_of(sessions_, &Session::AnnounceSleep);
-  const BusTime sleep = accepting_ ? *ahead : std::min(*ahead, kAcceptRetryTime);
+  const BusTime sleep =
+      std::min({*ahead, longest_sleep, accepting_ ? BusTime::max() : kAcceptRetryTime});
   const Clock::time_point start = Clock::now();
   Result<void> polled = PollFor(watched, may_sleep ? sleep : BusTime::zero());
   std::ranges::for_each(sessions_, &Session::AnnounceWaking);

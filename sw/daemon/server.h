@@ -42,7 +42,7 @@ class Server {
   Server(Backend& backend, const remote::Descriptor& listener, Log log);
 
   // Looks at the descriptors, and sleeps first if there is no work.
-  Result<void> Poll(std::vector<pollfd>& watched);
+  Result<void> Poll(std::vector<pollfd>& watched, BusTime longest_sleep);
   // How long there will be none. Empty if there is some now.
   Result<std::optional<BusTime>> IdleTimeAhead();
   void Accept();

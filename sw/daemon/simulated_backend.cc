@@ -1,11 +1,17 @@
 #include "sw/daemon/simulated_backend.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "sim/open.h"
 
 namespace skerry::daemon {
 namespace {
+
+// A real peer is thousands of times faster than the fabric. Its frames stay in the socket until the
+// port is about to run dry, which takes longer than the server's round. As the port is then busy,
+// the server does not sleep on a socket that it will not read.
+constexpr sim::Time kMostBacklog{1000};
 
 class ProcessMemory final : public sim::ForeignMemory {
  public:
@@ -23,6 +29,13 @@ class ProcessMemory final : public sim::ForeignMemory {
 };
 
 }  // namespace
+
+SimulatedBackend::SimulatedBackend(sim::Fabric& fabric,
+                                   std::span<const std::unique_ptr<SocketPort>> ports)
+    : fabric_(fabric), ports_(ports) {
+  fabric_.ListenOutside(
+      [ports](int port, std::span<const std::byte> frame) { ports[port]->Send(frame); });
+}
 
 DeviceOptions SimulatedBackend::options(int nic) const {
   return sim::DeviceOptionsOf(fabric_, nic);
@@ -42,6 +55,29 @@ Result<Progress> SimulatedBackend::Work(std::chrono::nanoseconds limit) {
     return Error(ErrorCode::kDeviceFailure, "the simulation failed");
   }
   return Progress{activity.idle, activity.next_timer.value_or(BusTime::max())};
+}
+
+std::chrono::nanoseconds SimulatedBackend::Watch(std::vector<pollfd>& watched) const {
+  using Clock = SocketPort::Clock;
+  Clock::time_point deadline = Clock::time_point::max();
+  for (const auto& port : ports_) {
+    std::ranges::copy(port->Watched(), std::back_inserter(watched));
+    deadline = std::min(deadline, port->deadline());
+  }
+  return deadline == Clock::time_point::max()
+             ? Clock::duration::max()
+             : std::max(deadline - Clock::now(), Clock::duration::zero());
+}
+
+void SimulatedBackend::Notice(std::span<const pollfd> watched) {
+  for (int port = 0; std::cmp_less(port, ports_.size()); ++port) {
+    const FrameStream::Sink send = [this, port](std::span<const std::byte> frame) {
+      (void)fabric_.SendFromOutside(port, frame);  // Work reports a fabric that has failed.
+    };
+    ports_[port]->Attend(watched.subspan(port * SocketPort::kWatched).first<SocketPort::kWatched>(),
+                         fabric_.outside_backlog(port) < kMostBacklog ? send : nullptr,
+                         SocketPort::Clock::now());
+  }
 }
 
 remote::Report SimulatedBackend::Report() const {

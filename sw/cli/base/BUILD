@@ -92,6 +92,7 @@ cc_library(
     deps = [
         ":errors",
         "//driver",
+        "//sim:identity",
         "//sim:options",
         "//sim:statistics",
         "@system//:json",

@@ -41,6 +41,10 @@ Parser Address(std::optional<IpAddress>& target) {
   };
 }
 
+Parser AnotherPath(std::vector<std::string>& target) {
+  return [&target](const std::string& text) { return OutputPath(target.emplace_back())(text); };
+}
+
 // Viewers pick their reader by a file's ending.
 bool NamesAnotherWaveFormat(std::string path) {
   constexpr std::array<std::string_view, 9> kEndings = {".vcd",  ".vcd.gz", ".evcd", ".ghw", ".lxt",
@@ -120,6 +124,12 @@ std::vector<Flag> NicFlags(FabricFlags& flags) {
       {{"--first-ip", "ADDRESS", "an IPv4 or IPv6 address",
         fmt::format("The NICs count up from it (default: {})", defaults.first_ip.ToString())},
        Address(flags.first_ip)},
+      {{"--port", "SOCKET", "a file name",
+        "Listen there for a QEMU guest or another fabric; may be repeated", /*repeats=*/true},
+       AnotherPath(flags.ports)},
+      {{"--uplink", "SOCKET", "a file name", "Plug into another fabric's --port; may be repeated",
+        /*repeats=*/true},
+       AnotherPath(flags.uplinks)},
   };
 }
 
@@ -132,6 +142,13 @@ Result<FabricPlan> PlanFabric(const FabricFlags& flags) {
   }
   plan.file = flags.file;
   plan.stats_path = flags.stats_path;
+  plan.ports = flags.ports;
+  plan.uplinks = flags.uplinks;
+  plan.outside_ports = static_cast<int>(plan.ports.size() + plan.uplinks.size());
+  if (plan.outside_ports > sim::kMaxOutsidePorts) {
+    return BadInput(
+        fmt::format("--port and --uplink may be given {} times in all", sim::kMaxOutsidePorts));
+  }
   Override(flags, plan);
   return plan;
 }

@@ -24,17 +24,22 @@ struct FabricFlags {
   std::optional<sim::Time> wave_start;
   std::optional<std::uint64_t> wave_cycles;
   std::string stats_path;
+  std::vector<std::string> ports;
+  std::vector<std::string> uplinks;
 };
 
 // The flags of every command that starts a fabric. They store into `flags`.
 std::vector<Flag> CommonFabricFlags(FabricFlags& flags);
-// --nics and --first-ip, for a command that serves any number of NICs.
+// --nics, --first-ip, --port and --uplink, for a command that serves any number of NICs.
 std::vector<Flag> NicFlags(FabricFlags& flags);
 
 // The fabric that a command is to start.
 struct FabricPlan : sim::FabricOptions {
   std::string file{};        // Where it came from. Empty: from the flags alone.
   std::string stats_path{};  // Empty: no statistics.
+  // The sockets of the outside ports: first those that listen, then those that connect.
+  std::vector<std::string> ports{};
+  std::vector<std::string> uplinks{};
 };
 
 // Reads the fabric file, if there is one, and lets the flags override it.

@@ -47,6 +47,12 @@ Result<void> Explain(const Result<void>& outcome, const Result<void>& finished) 
 
 Result<void> CheckFiles(const FabricPlan& plan, std::vector<FileArgument> files) {
   files.push_back({"--fabric", plan.file});
+  for (const std::string& path : plan.ports) {
+    files.push_back({"--port", path});
+  }
+  for (const std::string& path : plan.uplinks) {
+    files.push_back({"--uplink", path});
+  }
   for (const FileArgument& output : {FileArgument{"--pcap", plan.pcap_path},
                                      {"--wave", plan.wave.path},
                                      {"--stats", plan.stats_path}}) {
@@ -76,13 +82,15 @@ Result<std::unique_ptr<sim::Fabric>> StartFabric(const FabricPlan& plan) {
 }
 
 Result<void> FinishFabric(const FabricPlan& plan, sim::Fabric& fabric,
-                          const CounterReader& read_counters, const Result<void>& outcome) {
+                          const CounterReader& read_counters, const Result<void>& outcome,
+                          std::vector<Stats::Socket> sockets) {
   Result<void> result = Explain(outcome, fabric.Finish());
   WarnOfAShortWaveform(plan.wave, fabric);
   if (plan.stats_path.empty()) {
     return result;
   }
   Stats stats = Collect(fabric, read_counters);
+  stats.sockets = std::move(sockets);
   stats.error = result ? "" : result.error().message();
   const Result<void> written = WriteStats(plan.stats_path, stats);
   return result ? written : result;

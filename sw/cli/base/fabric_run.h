@@ -9,6 +9,7 @@
 #include "sim/fabric.h"
 #include "sw/cli/base/fabric_flags.h"
 #include "sw/cli/base/paths.h"
+#include "sw/cli/base/stats.h"
 
 // The beginning and the end of a command's fabric. In between, sim::OpenDevice opens its NICs.
 namespace skerry::cli {
@@ -26,6 +27,7 @@ using CounterReader = std::function<Result<std::vector<Counter>>(int nic)>;
 // Completes the recordings and writes the statistics, whatever the outcome. Returns `outcome`, or
 // the failure of the simulation that explains it, or else that of a file.
 Result<void> FinishFabric(const FabricPlan& plan, sim::Fabric& fabric,
-                          const CounterReader& read_counters, const Result<void>& outcome);
+                          const CounterReader& read_counters, const Result<void>& outcome,
+                          std::vector<Stats::Socket> sockets = {});
 
 }  // namespace skerry::cli

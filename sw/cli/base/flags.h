@@ -17,6 +17,7 @@ struct OptionText {
   std::string placeholder;
   std::string expected;  // Completes "NAME must be ...".
   std::string help;
+  bool repeats = false;  // Every use counts, and not only the last.
 };
 
 // An option that takes a value, described without the parser library's slow headers.

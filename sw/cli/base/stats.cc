@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
+#include "sim/identity.h"
 #include "sw/cli/base/errors.h"
 
 namespace skerry::cli {
@@ -73,6 +74,13 @@ Json ToJson(const Stats& stats) {
     if (stats.fabric && index < stats.fabric->switch_ports.size()) {
       root["switch"]["ports"][name] = ToJson(stats.fabric->switch_ports[index]);
     }
+  }
+  for (std::size_t index = 0; stats.fabric && index < stats.sockets.size(); ++index) {
+    const std::string name = sim::OutsidePortName(static_cast<int>(index));
+    root["outside"][name] = {{"socket", stats.sockets[index].path},
+                             {"counters", ToJson(stats.sockets[index].counters)},
+                             {"link", ToJson(stats.fabric->outside_ports[index])}};
+    root["switch"]["ports"][name] = ToJson(stats.fabric->switch_ports[stats.nics.size() + index]);
   }
   return root;
 }

@@ -18,9 +18,15 @@ struct Stats {
     std::optional<std::vector<Counter>> counters;  // None if they could not be read.
   };
 
+  struct Socket {
+    std::string path;
+    std::vector<Counter> counters;
+  };
+
   std::vector<Nic> nics{};
   std::optional<sim::Time> simulated_time{};
   std::optional<sim::Statistics> fabric{};  // Its NICs are `nics`, in order.
+  std::vector<Socket> sockets{};            // Those of its outside ports, in order.
   std::string error{};                      // Why the command failed, if it did.
 };
 

@@ -28,11 +28,13 @@ cc_library(
     deps = [
         ":summary",
         "//driver:internal",
+        "//sw/cli/base:errors",
         "//sw/cli/base:fabric_flags",
         "//sw/cli/base:fabric_run",
         "//sw/cli/base:output",
         "//sw/daemon:server",
         "//sw/daemon:simulated_backend",
+        "//sw/daemon:socket_port",
     ],
 )
 

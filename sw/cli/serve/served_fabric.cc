@@ -3,15 +3,21 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <memory>
 #include <string>
+#include <vector>
 
+#include "sw/cli/base/errors.h"
 #include "sw/cli/base/fabric_run.h"
 #include "sw/cli/base/output.h"
 #include "sw/cli/serve/summary.h"
 #include "sw/daemon/simulated_backend.h"
+#include "sw/daemon/socket_port.h"
 
 namespace skerry::cli {
 namespace {
+
+using SocketPorts = std::vector<std::unique_ptr<daemon::SocketPort>>;
 
 // Clients cause these lines, and must not be able to stop the daemon by filling a pipe with them.
 void LogIfThereIsRoom(const std::string& line) {
@@ -20,12 +26,46 @@ void LogIfThereIsRoom(const std::string& line) {
   }
 }
 
+Result<SocketPorts> OpenPorts(const FabricPlan& plan) {
+  SocketPorts ports;
+  for (const auto& [paths, open] : {std::pair(&plan.ports, &daemon::SocketPort::Listen),
+                                    std::pair(&plan.uplinks, &daemon::SocketPort::Connect)}) {
+    for (const std::string& path : *paths) {
+      auto port = open(path, LogIfThereIsRoom);
+      if (!port) {
+        return BadInput(port.error().message());
+      }
+      ports.push_back(std::move(*port));
+    }
+  }
+  return ports;
+}
+
+std::vector<Stats::Socket> StatsOf(const SocketPorts& ports) {
+  std::vector<Stats::Socket> sockets;
+  for (const auto& port : ports) {
+    const daemon::SocketPortCounts& counts = port->counts();
+    sockets.push_back({port->path(),
+                       {{"peers", counts.peers},
+                        {"peers_left", counts.peers_left},
+                        {"peers_cut", counts.peers_cut},
+                        {"peers_stalled", counts.peers_stalled},
+                        {"peers_wrong_length", counts.peers_wrong_length},
+                        {"peers_refused", counts.peers_refused},
+                        {"frames_unplugged", counts.frames_unplugged},
+                        {"frames_overflowed", counts.frames_overflowed}}});
+  }
+  return sockets;
+}
+
 }  // namespace
 
 Result<remote::Report> ServeFabric(const FabricPlan& plan, const remote::Descriptor& listener,
                                    const std::function<Result<void>(daemon::Server&)>& work) {
+  // The sockets come first: a second daemon must not overwrite the first one's recordings.
+  SKERRY_ASSIGN_OR_RETURN(const SocketPorts ports, OpenPorts(plan));
   SKERRY_ASSIGN_OR_RETURN(const auto fabric, StartFabric(plan));
-  daemon::SimulatedBackend backend(*fabric);
+  daemon::SimulatedBackend backend(*fabric, ports);
   const auto server = daemon::Server::Create(backend, listener, LogIfThereIsRoom);
   const remote::Report start = backend.Report();
   const Result<void> outcome = server ? work(**server) : server.error();
@@ -33,7 +73,7 @@ Result<remote::Report> ServeFabric(const FabricPlan& plan, const remote::Descrip
   const auto read_counters = [&server](int nic) -> Result<std::vector<Counter>> {
     return server ? (*server)->device(nic).ReadCounters() : server.error();
   };
-  SKERRY_RETURN_IF_ERROR(FinishFabric(plan, *fabric, read_counters, outcome));
+  SKERRY_RETURN_IF_ERROR(FinishFabric(plan, *fabric, read_counters, outcome, StatsOf(ports)));
   return report;
 }
 
