@@ -12,6 +12,7 @@ filegroup(
         "mypy.ini",
         "//:.clang-format",
         "//:.ruff.toml",
+        "//tools/setup:guest.sh",
         "//tools/setup:setup.sh",
         "@toolchain//:buildifier",
         "@toolchain//:mypy",

@@ -1,7 +1,10 @@
 load("@rules_python//python:defs.bzl", "py_test")
 load("//tools/lint:defs.bzl", "lint_package")
 
-exports_files(["setup.sh"])
+exports_files([
+    "guest.sh",
+    "setup.sh",
+])
 
 py_test(
     name = "setup_test",
@@ -10,6 +13,8 @@ py_test(
     data = [
         "conda-packages.txt",
         "debian-packages.txt",
+        "guest.sh",
+        "guest-packages.txt",
         "setup.sh",
         "//tools:bazel",
     ],

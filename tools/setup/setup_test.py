@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import http.server
+import lzma
 import shutil
 import subprocess
 import tempfile
@@ -25,6 +26,7 @@ REAL_PROGRAMS = [
     "sed",
     "sha256sum",
 ]
+KERNEL_PROGRAMS = ["find", "grep", "tail", "tr", "xz"]
 
 LOG_CALL = '#!/bin/bash\necho "${0##*/} $*" >>"$HOME/calls"\n'
 FAKE_CONDA = (
@@ -43,6 +45,11 @@ for package in "${@:4}"; do
   [[ " $(<"$HOME/missing") " == *" $package "* ]] || echo -n "<$package installed>"
 done
 """
+# Knows the kernel package only from lists of the caller's own, as on a machine that has none.
+FAKE_APT_CACHE = """#!/bin/bash
+[[ $* != *Dir::State::Lists* ]] || printf 'linux-image-amd64\\n  Depends: linux-image-9\\n'
+"""
+FAKE_DPKG_DEB = '#!/bin/bash\ncp -r "$HOME/package" "$3"\n'
 
 
 class QuietHandler(http.server.SimpleHTTPRequestHandler):
@@ -208,6 +215,40 @@ class SetupTest(unittest.TestCase):
         self.fake("conda", FAKE_CONDA)
         (self.bin / "dpkg-query").unlink()
         self.assertIn("this is not Debian", self.assert_runs_bazel())
+
+    def offer_kernel(self):
+        for program in KERNEL_PROGRAMS:
+            (self.bin / program).symlink_to(shutil.which(program))
+        self.fake("conda", FAKE_CONDA)
+        self.fake("apt-cache", FAKE_APT_CACHE)
+        self.fake("dpkg-deb", FAKE_DPKG_DEB)
+        boot = self.home / "package/boot"
+        boot.mkdir(parents=True)
+        (boot / "vmlinuz-9").write_bytes(b"head" + lzma.compress(b"the kernel") + b"tail")
+        for name in ["virtio_pci", "virtio_net", "crc32_generic", "ib_uverbs", "rdma_ucm", "a-b"]:
+            (boot / f"{name}.ko").write_text("depends=\0")
+        (boot / "rdma_rxe.ko").write_text("\0depends=ib_uverbs,a_b\0")
+
+    def test_fetches_the_guests_kernel_once_and_only_for_tests(self):
+        self.offer_kernel()
+        self.assert_runs_bazel()
+        self.assertEqual(list(self.cache.glob("guest-kernel*")), [])
+
+        self.assertIn("downloading Debian's kernel", self.bazel("test", "//...").stderr)
+        self.assertRegex(self.calls()[-1], "^apt-get .* download linux-image-9$")
+        [kernel] = self.cache.glob("guest-kernel*")
+        self.assertEqual((kernel / "vmlinux").read_text(), "the kernel")
+        order = (kernel / "modules/order").read_text().split()
+        self.assertEqual(order[3:], ["ib_uverbs.ko", "rdma_ucm.ko", "a-b.ko", "rdma_rxe.ko"])
+        self.assertEqual(self.bazel("test", "//...").stderr, "")
+
+    def test_keeps_nothing_of_a_wrong_kernel_and_still_runs_bazel(self):
+        self.offer_kernel()
+        (self.home / "package/boot/a-b.ko").unlink()
+        result = self.bazel("test", "//...")
+        self.assertRegex(result.stderr, "has no module a_b\n.*soft-RoCE guest will fail")
+        self.assertRegex(result.stdout, "\ntest\n//...\n$")
+        self.assertEqual(list(self.cache.glob("guest-kernel*")), [])
 
 
 if __name__ == "__main__":

@@ -1,0 +1,12 @@
+load("//tools/lint:defs.bzl", "lint_package")
+
+filegroup(
+    name = "softroce",
+    srcs = [
+        "guest",
+        "init",
+    ],
+    visibility = ["//tests:__subpackages__"],
+)
+
+lint_package()
