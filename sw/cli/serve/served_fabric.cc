@@ -64,7 +64,7 @@ Result<remote::Report> ServeFabric(const FabricPlan& plan, const remote::Descrip
                                    const std::function<Result<void>(daemon::Server&)>& work) {
   // The sockets come first: a second daemon must not overwrite the first one's recordings.
   SKERRY_ASSIGN_OR_RETURN(const SocketPorts ports, OpenPorts(plan));
-  SKERRY_ASSIGN_OR_RETURN(const auto fabric, StartFabric(plan));
+  SKERRY_ASSIGN_OR_RETURN(auto fabric, StartFabric(plan));
   daemon::SimulatedBackend backend(*fabric, ports);
   const auto server = daemon::Server::Create(backend, listener, LogIfThereIsRoom);
   const remote::Report start = backend.Report();
@@ -73,7 +73,10 @@ Result<remote::Report> ServeFabric(const FabricPlan& plan, const remote::Descrip
   const auto read_counters = [&server](int nic) -> Result<std::vector<Counter>> {
     return server ? (*server)->device(nic).ReadCounters() : server.error();
   };
-  SKERRY_RETURN_IF_ERROR(FinishFabric(plan, *fabric, read_counters, outcome, StatsOf(ports)));
+  const Result<void> finished = FinishFabric(plan, *fabric, read_counters, outcome, StatsOf(ports));
+  fabric
+      .reset();  // Before the server, which then need not destroy its clients' objects one by one.
+  SKERRY_RETURN_IF_ERROR(finished);
   return report;
 }
 
