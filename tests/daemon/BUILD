@@ -37,6 +37,7 @@ py_library(
     testonly = True,
     srcs = ["jobs.py"],
     data = [":ring_of_writes"],
+    visibility = ["//tests:__subpackages__"],
     deps = ["//sw/cli/testing:command"],
 )
 

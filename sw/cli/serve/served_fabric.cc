@@ -74,8 +74,8 @@ Result<remote::Report> ServeFabric(const FabricPlan& plan, const remote::Descrip
     return server ? (*server)->device(nic).ReadCounters() : server.error();
   };
   const Result<void> finished = FinishFabric(plan, *fabric, read_counters, outcome, StatsOf(ports));
-  fabric
-      .reset();  // Before the server, which then need not destroy its clients' objects one by one.
+  // Before the server, which then need not destroy its clients' objects one by one.
+  fabric.reset();
   SKERRY_RETURN_IF_ERROR(finished);
   return report;
 }

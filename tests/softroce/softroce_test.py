@@ -1,0 +1,17 @@
+"""Skerry against Linux's soft-RoCE, in both roles. All cases share one boot of the guest."""
+
+import unittest
+
+from tests.softroce import verbs_cases
+
+
+class SkerryRequests(verbs_cases.Cases):
+    skerry_requests = True
+
+
+class SoftRoceRequests(verbs_cases.Cases):
+    skerry_requests = False
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
