@@ -8,6 +8,7 @@ cc_test(
     srcs = [
         "clients.cc",
         "clients.h",
+        "connections_test.cc",
         "death_test.cc",
         "nonsense_test.cc",
         "processes.cc",
@@ -18,6 +19,7 @@ cc_test(
     data = ["//sw/cli:skerry"],
     deps = [
         "//driver:internal",
+        "//tests/connections:peer",
         "//tests/support:main",
         "//tests/support:must",
         "@system//:gtest",
@@ -37,6 +39,7 @@ py_library(
     testonly = True,
     srcs = ["jobs.py"],
     data = [":ring_of_writes"],
+    visibility = ["//tests:__subpackages__"],
     deps = ["//sw/cli/testing:command"],
 )
 
