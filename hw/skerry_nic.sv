@@ -89,7 +89,8 @@ module skerry_nic
   qp_answer_t qp_answer;
   logic [KeyEditors-1:0] edit_valid, edit_done;
   key_edit_t [KeyEditors-1:0] edit;
-  logic edit_ok;
+  logic edit_ok, member_valid;
+  member_config_t member;
   logic notice_valid, notice_ready, cq_failure_valid, cq_failure_ready;
   notice_t notice;
   qp_t     cq_failure_qp;
@@ -128,6 +129,8 @@ module skerry_nic
     .qp_command_o      (qp_command),
     .qp_config_o       (qp_config),
     .qp_path_o         (qp_path),
+    .member_valid_o    (member_valid),
+    .member_o          (member),
     .qp_answer_valid_i (qp_answer_valid),
     .qp_answer_i       (qp_answer),
     .drain_o           (drain),
@@ -188,6 +191,8 @@ module skerry_nic
     .qp_command_i      (qp_command),
     .qp_config_i       (qp_config),
     .path_i            (qp_path),
+    .member_valid_i    (member_valid),
+    .member_i          (member),
     .qp_answer_valid_o (qp_answer_valid),
     .qp_answer_o       (qp_answer),
     .drain_i           (drain),

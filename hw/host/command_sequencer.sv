@@ -48,7 +48,8 @@ module command_sequencer
   function automatic logic is_known(logic [31:0] code);
     return is_for_qp(code) || code inside {32'(CommandCreateKey), 32'(CommandDestroyKey),
                                            32'(CommandCreateCq), 32'(CommandDestroyCq),
-                                           32'(CommandMoveCq), 32'(CommandSetAddress)};
+                                           32'(CommandMoveCq), 32'(CommandSetAddress),
+                                           32'(CommandSetMember)};
   endfunction
 
   function automatic logic drains();
@@ -89,7 +90,8 @@ module command_sequencer
             qp_state_q <= qp_answer_i.state;
           end
           if (key_answer_valid_i || cq_answer_valid_i || qp_answer_valid_i) phase_q <= Answered;
-          if (command_o == CommandSetAddress) begin  // It takes one cycle, and cannot fail.
+          // These take one cycle, and cannot fail.
+          if (command_o inside {CommandSetAddress, CommandSetMember}) begin
             result_q <= CommandResultOk;
             phase_q  <= Answered;
           end

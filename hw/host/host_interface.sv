@@ -71,6 +71,8 @@ module host_interface
   output command_e      qp_command_o,
   output qp_config_t    qp_config_o,
   output path_t         qp_path_o,
+  output logic          member_valid_o,      // One cycle.
+  output member_config_t member_o,
   input  logic          qp_answer_valid_i,
   input  qp_answer_t    qp_answer_i,
   output logic          drain_o,             // Asks for a cq_request with barrier set.
@@ -204,6 +206,9 @@ module host_interface
     .busy_o        (key_busy),
     .*
   );
+
+  assign member_valid_o = running && qp_command_o == CommandSetMember;
+  assign member_o       = member_config_t'(arguments);
 
   address_table u_addresses (
     .set_i   (running && qp_command_o == CommandSetAddress),

@@ -43,6 +43,7 @@ package engine_pkg;
     ip_t              source_ip;
     logic             is_ipv6;
     local_index_t     local_address;
+    logic             to_group;    // A multicast datagram. Its group's address is in `operands`.
     logic             solicited;
     logic [15:0]      pkey;
     qpn_t             qpn;
@@ -64,6 +65,7 @@ package engine_pkg;
   // A raw frame is its payload and nothing else.
   typedef struct packed {
     logic             discard;  // Take the payload, and send nothing.
+    logic             to_self;  // Use the port's own MAC address in place of the path's.
     service_e         service;
     opcode_e          opcode;   // Without the service's code.
     path_t            path;

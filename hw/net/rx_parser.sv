@@ -87,11 +87,11 @@ module rx_parser
 
   // ---- Read up to the UDP header, which always ends in the first beat but for its checksum ----
 
-  logic is_rocev2_q, lengths_agree_q, to_port_q, to_group_q, is_ipv6_q;
+  logic is_rocev2_q, lengths_agree_q, to_port_q, to_group_q, to_ip_group_q, is_ipv6_q;
   // For each local address: its kind and each word of it. The next stage puts them together.
   logic [LocalAddresses-1:0][4:0] matches_q;
   ipv4_sum_t sum_q;
-  ip_t source_q;
+  ip_t source_q, destination_q;
   header_offset_t ip_start_q;
 
   // RoCEv2 allows neither options nor extension headers.
@@ -139,6 +139,8 @@ module rx_parser
           last_byte_o == 17'(udp.length) + 17'(udp_offset(encapsulation_o, -1));
       to_port_q <= ethernet.destination == port_address_i.mac;
       to_group_q <= ethernet.destination[40];
+      to_ip_group_q <= is_ipv6 ? ipv6.destination[127:120] == '1 : ipv4.destination[31:28] == 4'hE;
+      destination_q <= destination;
       is_ipv6_q <= is_ipv6;
       ip_start_q <= ip_offset(has_vlan);
       sum_q <= ipv4_sum(ipv4);
@@ -244,20 +246,25 @@ module rx_parser
     if (ends_i) begin
       logic [17:0] length;  // Of the message. Huge if the frame is too short for its opcode.
       logic [16:0] frame_last_byte;
-      logic checksum_ok;
+      logic checksum_ok, is_multicast;
       logic [LocalAddresses-1:0] matched;
       rx_packet_t packet;
 
       length = 18'(message_end_q) - 18'(message_start_q);
       frame_last_byte = {index_i, last_lane_i};
-      for (int i = 0; i < LocalAddresses; i++) matched[i] = &matches_q[i];
+      is_multicast = to_ip_group_q && is_datagram_q && transport_q.bth.qpn == qpn_t'(MulticastQpn);
+      // A group is reached through any address of its IP version and VLAN.
+      for (int i = 0; i < LocalAddresses; i++) begin
+        matched[i] = to_ip_group_q ? matches_q[i][4] : &matches_q[i];
+      end
       // Adding the carries to the rest gives all ones.
       checksum_ok = is_ipv6_q || sum_q[15:0] == ~16'(sum_q[19:16]);
       checks_o <= '{
           is_rocev2: is_rocev2_q,
           lengths_agree: lengths_agree_q,
           header_ok: transport_q.bth.version == '0 && checksum_ok && length <= 18'(MaxPayloadBytes),
-          for_this_port: to_port_q && matched != '0,
+          for_this_port: matched != '0 &&
+              (to_ip_group_q ? is_multicast && (to_port_q || to_group_q) : to_port_q),
           for_raw_qp: port_address_i.raw.enabled && (to_port_q || to_group_q) &&
               frame_last_byte >= 17'(EthernetBytes - 1) && frame_last_byte < 17'(MaxFrameBytes)
       };
@@ -279,6 +286,8 @@ module rx_parser
         packet.ack_request = 1'b0;
         packet.payload_length = frame_last_byte[12:0] + 1'b1;
       end else if (is_datagram_q) begin
+        packet.to_group = to_ip_group_q;
+        packet.operands = destination_q;
         packet.header_length = message_start_q - ip_start_q;
         packet.payload_length = message_end_q[12:0] - 13'(ip_start_q);
         packet.payload_position = rx_position_t'(ip_start_q);

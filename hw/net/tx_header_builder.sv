@@ -156,7 +156,9 @@ module tx_header_builder
       size = padded_plus(header_length & ~7'd3, IcrcBytes) | 13'd2;
 
       behind_tag = network(source.is_ipv6, source.ip, extension_length);
-      headers[1023-:96] = {packet_i.path.mac, port_address_i.mac};
+      headers[1023-:96] = {
+        packet_i.to_self ? port_address_i.mac : packet_i.path.mac, port_address_i.mac
+      };
       if (encapsulation.has_vlan) begin
         headers[1023-96:0] = {
           EthertypeVlan, packet_i.path.vlan_priority, 1'b0, source.vlan, behind_tag, UnusedBits'(0)

@@ -104,7 +104,7 @@ module departure
   context_t stored, next;
   wanted_t wanted;
   logic reads_tables, runs, is_work, is_current, counts_as_new, passes, leaves, faults, refuses;
-  logic is_reliable, is_datagram, acknowledges, starts_timer, has_payload, reports;
+  logic is_reliable, is_datagram, echoes, acknowledges, starts_timer, has_payload, reports;
   status_e status;
   syndrome_t syndrome;
   report_kind_e report_kind;
@@ -115,6 +115,7 @@ module departure
       && !(outgoing.kind inside {OutgoingDrained, OutgoingFlush, OutgoingMarker});
   assign is_reliable = settings.service == ServiceReliable;
   assign is_datagram = settings.service == ServiceDatagram;
+  assign echoes = !is_ack_q && outgoing.kind == OutgoingEcho;
   assign body_ready_o = moves && !is_ack_q && outgoing.has_body;
 
   always_comb begin
@@ -131,11 +132,11 @@ module departure
     endcase
     faults = is_current && status != StatusSuccess;
     passes = is_current && !faults;
-    leaves = passes && outgoing.kind == OutgoingPacket;
+    leaves = passes && outgoing.kind inside {OutgoingPacket, OutgoingEcho};
     // A READ whose memory has gone ends in a NAK, in place of its next response.
     refuses = faults && side_q.responder && outgoing.kind == OutgoingPacket;
     has_payload = is_work && prepared_q.status == StatusSuccess && outgoing.payload_length != '0;
-    counts_as_new = seq_before(stored.sent.psn, outgoing.end_psn);
+    counts_as_new = !echoes && seq_before(stored.sent.psn, outgoing.end_psn);
     starts_timer = !seq_before(wanted.psn, outgoing.psn)
         && seq_before(wanted.psn, outgoing.end_psn);
 
@@ -160,7 +161,8 @@ module departure
     if (faults) report_kind = ReportFault;
     if (!is_work) reports = !is_ack_q;
     else if (side_q.responder) reports = 1'b0;
-    else if (leaves) reports = is_reliable ? starts_timer : ends_message(outgoing.opcode);
+    else if (leaves && is_reliable) reports = starts_timer;
+    else if (leaves) reports = ends_message(outgoing.opcode) && !echoes;
     else reports = is_current;
   end
 
@@ -173,6 +175,7 @@ module departure
     .in_ready_o(packet_room),
     .in_i('{
         discard: !leaves && !acknowledges,
+        to_self: echoes,
         service: settings.service,
         path: is_datagram ? path_t'(body_i) : settings.path,
         pkey: settings.pkey,
@@ -290,8 +293,8 @@ module departure
   );
 
   assign counts_o = '{
-      tx_requests: moves && leaves && !side_q.responder,
-      tx_resent: moves && leaves && !side_q.responder && !counts_as_new,
+      tx_requests: moves && leaves && !side_q.responder && !echoes,
+      tx_resent: moves && leaves && !side_q.responder && !echoes && !counts_as_new,
       tx_read_responses: moves && leaves && side_q.responder,
       tx_withdrawn: moves && is_work && !is_current,
       tx_acks: moves && acknowledges && syndrome.kind == AckPositive,

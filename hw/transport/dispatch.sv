@@ -18,6 +18,8 @@ module dispatch
   input  logic       packet_valid_i,
   output logic       packet_ready_o,
   input  rx_packet_t packet_i,
+  input  qpn_t       qpn_i,      // In place of the packet's.
+  input  logic       is_copy_i,  // Of a datagram to a group, which follows and frees the payload.
   output logic       request_valid_o,
   input  logic       request_ready_i,
   output request_t   request_o,
@@ -40,9 +42,10 @@ module dispatch
     logic [15:0]                         pkey;
   } settings_t;
 
-  typedef enum logic [2:0] {
+  typedef enum logic [3:0] {
     Request,
     Response,
+    Copied,
     OtherService,
     UnknownQp,
     QpNotReady,
@@ -59,25 +62,26 @@ module dispatch
   } judged_t;
 
   rx_packet_t packet;
+  qpn_t qpn;
   qp_state_e state;
   settings_t settings;
   verdict_e verdict;
   judged_t judged;
   logic packet_valid, judged_room, judged_valid, responds, moves, has_payload, to_responder;
-  logic is_datagram, is_from_peer, response_room, order_room;
+  logic is_datagram, is_from_peer, is_copy, holds_buffer, response_room, order_room;
 
   logic unused;
-  assign unused = ^{settings_i, path_i};
+  assign unused = ^{settings_i, path_i, packet.qpn};
 
-  stream_register #(.T(rx_packet_t)) u_lookup (
+  stream_register #(.T(logic [$bits(qpn_t)+$bits(rx_packet_t):0])) u_lookup (
     .clk_i,
     .rst_ni,
     .in_valid_i (packet_valid_i),
     .in_ready_o (packet_ready_o),
-    .in_i       (packet_i),
+    .in_i       ({is_copy_i, qpn_i, packet_i}),
     .out_valid_o(packet_valid),
     .out_ready_i(judged_room),
-    .out_o      (packet)
+    .out_o      ({is_copy, qpn, packet})
   );
 
   qp_table #(.T(settings_t), .NumQps(NumQps)) u_table (
@@ -94,21 +98,23 @@ module dispatch
         pkey: settings_i.pkey
     }),
     .read_i    (packet_valid_i && packet_ready_o),
-    .qp_i      (qp_t'(packet_i.qpn)),
+    .qp_i      (qp_t'(qpn_i)),
     .state_o   (state),
     .settings_o(settings)
   );
 
   assign responds     = is_response(packet.opcode);
   assign is_datagram  = packet.service == ServiceDatagram;
+  assign holds_buffer = packet.payload_length != '0 && !is_copy;
   assign is_from_peer = packet.source_ip == settings.peer
       && packet.local_address == settings.local_address;
 
   always_comb begin
     if (packet.is_foreign) verdict = OtherService;
-    else if (32'(qp_t'(packet.qpn)) >= NumQps || state == QpStateFree) verdict = UnknownQp;
+    else if (packet.to_group && !is_copy) verdict = Copied;
+    else if (32'(qp_t'(qpn)) >= NumQps || state == QpStateFree) verdict = UnknownQp;
     else if (state == QpStateReset) verdict = QpNotReady;
-    else if (packet.qpn[$bits(qpn_t)-1:QpIndexBits] != settings.generation) verdict = UnknownQp;
+    else if (qpn[$bits(qpn_t)-1:QpIndexBits] != settings.generation) verdict = UnknownQp;
     else if (!side_is_live(state, !responds)) verdict = QpNotReady;
     else if (packet.service != settings.service) verdict = OtherService;
     else if (packet.service == ServiceRaw) verdict = Request;
@@ -127,12 +133,12 @@ module dispatch
     .in_ready_o (judged_room),
     .in_i('{
         verdict: verdict,
-        to_responder: verdict == Request || (verdict != Response && packet.payload_length != '0),
+        to_responder: verdict == Request || (verdict != Response && holds_buffer),
         syndrome: packet.syndrome,
         packet: '{
             dropped: verdict != Request,
-            holds_buffer: packet.payload_length != '0,
-            qp: qp_t'(packet.qpn),
+            holds_buffer: holds_buffer,
+            qp: qp_t'(qpn),
             rq: settings.rq,
             opcode: packet.opcode,
             solicited: packet.solicited,

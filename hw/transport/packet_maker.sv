@@ -29,7 +29,7 @@ module packet_maker
 
   assign record      = work_i.record;
   assign responds    = work_i.side.responder;
-  assign sends       = action_i == DoSend;
+  assign sends       = action_i inside {DoSend, DoEcho};
   assign is_datagram = work_i.format.service == ServiceDatagram;
   assign is_first    = cursor_i.packet == '0;
   assign writes      = work_i.opcode inside {WorkOpcodeWrite, WorkOpcodeWriteWithImmediate};
@@ -61,7 +61,8 @@ module packet_maker
       DoRefuseBind: kind = OutgoingUnbound;
       DoPass:       kind = OutgoingSilent;
       DoAnnounce:   kind = OutgoingDrained;
-      DoSend: begin
+      DoSend, DoEcho: begin
+        if (action_i == DoEcho) kind = OutgoingEcho;
         if (!responds && payload_length_i != '0)
           source = work_i.is_inline ? SourceInline : is_datagram ? SourceBareList : SourceSendList;
       end

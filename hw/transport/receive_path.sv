@@ -1,11 +1,12 @@
 // From a parsed packet to memory, completions and acknowledgements:
-//   dispatch -+-> responder -+-> job_merge -> list_fetch -> list_walker -> placer -> finisher
-//             +-> completer -+
+//   group_copier -> dispatch -+-> responder -+-> job_merge -> list_fetch -> placer -> finisher
+//                             +-> completer -+
 module receive_path
   import abi_pkg::*;
   import descriptor_pkg::*;
   import engine_pkg::*;
   import receive_pkg::*;
+  import roce_pkg::*;
   import transport_pkg::*;
 #(
   parameter int unsigned NumQps  = 2,
@@ -18,6 +19,8 @@ module receive_path
   input  qp_update_t       update_i,
   input  qp_config_t       settings_i,
   input  path_t            path_i,
+  input  logic             member_valid_i,
+  input  member_config_t   member_i,
   input  key_update_t      key_update_i,
   output logic             edit_valid_o,
   output key_edit_t        edit_o,
@@ -66,6 +69,7 @@ module receive_path
   output logic             busy_o
 );
   counts_t dispatch_counts, doorbell_counts, responder_counts, completer_counts, placer_counts;
+  counts_t group_counts;
   logic [8:0] busy;
   logic list_is_late;
 
@@ -80,7 +84,23 @@ module receive_path
   index_update_t posted;
   qp_t flush_qp;
 
+  logic arrival_valid, arrival_ready, is_copy;
+  qpn_t arrival_qpn;
+
+  group_copier u_groups (
+    .out_valid_o(arrival_valid),
+    .out_ready_i(arrival_ready),
+    .qpn_o      (arrival_qpn),
+    .is_copy_o  (is_copy),
+    .counts_o   (group_counts),
+    .*
+  );
+
   dispatch #(.NumQps(NumQps)) u_dispatch (
+    .packet_valid_i  (arrival_valid),
+    .packet_ready_o  (arrival_ready),
+    .qpn_i           (arrival_qpn),
+    .is_copy_i       (is_copy),
     .request_valid_o (request_valid),
     .request_ready_i (request_ready),
     .request_o       (request),
@@ -314,6 +334,6 @@ module receive_path
   );
 
   assign counts_o = dispatch_counts | doorbell_counts | responder_counts | completer_counts
-      | placer_counts | counts_t'{stall_list_cycles: list_is_late, default: 1'b0};
+      | group_counts | placer_counts | counts_t'{stall_list_cycles: list_is_late, default: 1'b0};
   assign busy_o = busy != '0;
 endmodule

@@ -151,7 +151,7 @@ module requester
   assign passes = action_q inside {DoSkip, DoFlush, DoPass} || (refuses && responds)
       || (action_q == DoSend && is_last_q);
   assign finishes = hands_back || passes || action_q inside {DoMarker, DoDiscard};
-  assign proceeds = action_q inside {DoSend, DoSkip, DoPass};
+  assign proceeds = action_q inside {DoSend, DoEcho, DoSkip, DoPass};
 
   packet_maker u_maker (
     .work_i          (work_q),
@@ -174,7 +174,9 @@ module requester
       next.reads  = cursor.reads + read_count_t'(record.is_read);
     end
     if (proceeds && is_new_q) next.begun = cursor.index + ring_index_t'(record.units);
+    if (action_q == DoEcho) next.echoed = 1'b1;
     if (passes) begin
+      next.echoed = 1'b0;
       next.index  = cursor.index + ring_index_t'(record.units);
       next.packet = '0;
     end
@@ -192,7 +194,7 @@ module requester
     end
   end
 
-  assign job_valid_o  = acts && (finishes || action_q inside {DoSend, DoAnnounce});
+  assign job_valid_o  = acts && (finishes || action_q inside {DoSend, DoEcho, DoAnnounce});
   assign job_o        = '{walk: walk, domain: settings.domain, outgoing: outgoing};
   assign body_valid_o = acts && outgoing.has_body;
   assign body_o       = work_q.body;

@@ -20,12 +20,13 @@ module send_policy
   output logic         is_new_o,    // The descriptor has never been begun.
   output obstacles_t   obstacles_o
 );
-  logic responds, runs, jumps, beyond_end, is_settled;
+  logic responds, runs, jumps, beyond_end, is_settled, is_for_group;
   read_count_t reads_in_flight;
   record_t record;
+  path_t path;
 
   logic unused;
-  assign unused = ^{work_i, oldest_i, cursor_i, record};
+  assign unused = ^{work_i, oldest_i, cursor_i, record, path};
 
   assign record   = work_i.record;
   assign responds = work_i.side.responder;
@@ -33,6 +34,10 @@ module send_policy
   assign runs     = side_runs(state_i, responds)
       && !(responds && state_i == QpStateError && !mark_i.refusing);
   assign is_new_o = !index_before(cursor_i.index, cursor_i.begun);
+
+  // The low bit of a MAC address's first byte marks a group.
+  assign path         = work_i.body;
+  assign is_for_group = work_i.format.service == ServiceDatagram && path.mac[40];
 
   always_comb begin
     // The cursor is also moved forward when an acknowledgement overtakes it, because the host may
@@ -71,6 +76,6 @@ module send_policy
     else if (obstacles_o != '0) action_o = may_wait_i ? DoWait : DoPark;
     else if (record.is_edit) action_o = is_new_o ? DoEdit : DoPass;
     else if (record.is_read && reads_spent_i) action_o = DoSeek;
-    else action_o = DoSend;
+    else action_o = is_for_group && !cursor_i.echoed ? DoEcho : DoSend;
   end
 endmodule

@@ -49,6 +49,7 @@ package transmit_pkg;
     logic          rewind_epoch;
     logic          fetch_epoch;
     logic          flushing;
+    logic          echoed;  // The datagram at the cursor has gone to this NIC's own members.
   } cursor_t;
 
   // What the requester does next with a descriptor.
@@ -66,6 +67,7 @@ package transmit_pkg;
     DoEdit,      // Ask for a bind or an invalidation, which then passes or is refused.
     DoPass,      // It is done without a packet.
     DoAnnounce,  // The queue has drained.
+    DoEcho,      // Send a datagram for a group to this NIC too.
     DoSend
   } send_action_e;
 
@@ -78,6 +80,7 @@ package transmit_pkg;
 
   typedef enum logic [2:0] {
     OutgoingPacket,
+    OutgoingEcho,
     OutgoingSilent,  // A bind or invalidation that is done, or a response that is left out.
     OutgoingMalformed,
     OutgoingUnbound,

@@ -25,6 +25,8 @@ module transport
   input  command_e                     qp_command_i,
   input  qp_config_t                   qp_config_i,
   input  path_t                        path_i,
+  input  logic                         member_valid_i,
+  input  member_config_t               member_i,
   output logic                         qp_answer_valid_o,
   output qp_answer_t                   qp_answer_o,
   input  logic                         drain_i,
