@@ -61,6 +61,7 @@ struct DeviceLimits {
   std::uint32_t local_addresses = 0;
   std::uint32_t reads = 0;  // READs and atomics outstanding on one queue pair, each way.
   std::uint64_t message_bytes = 0;
+  std::uint32_t group_members = 0;  // Attachments of a queue pair to a multicast group, in all.
 };
 
 enum class EventKind {

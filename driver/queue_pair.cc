@@ -150,6 +150,14 @@ Result<void> QueuePair::Modify(QpState state, const QueuePairAttributes& attribu
 
 Result<QpState> QueuePair::QueryState() const { return core_ ? core_->QueryState() : Closed(); }
 
+Result<void> QueuePair::Attach(const IpAddress& group) {
+  return core_ ? core_->Attach(group) : Closed();
+}
+
+Result<void> QueuePair::Detach(const IpAddress& group) {
+  return core_ ? core_->Detach(group) : Closed();
+}
+
 PostResult QueuePair::PostSend(std::span<const SendRequest> chain) {
   return core_ ? core_->PostSend(chain) : internal::RefuseChain(chain);
 }

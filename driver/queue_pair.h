@@ -131,6 +131,13 @@ class QueuePair {
   // Asks the device, which moves a queue pair to kError by itself.
   Result<QpState> QueryState() const;
 
+  // A datagram queue pair receives what is sent to the multicast groups that it is attached to,
+  // its own datagrams too. Attaching twice changes nothing, and destruction detaches. Attach fails
+  // with kTableFull when the device has no more room, and Detach with kNotFound if it is not a
+  // member.
+  Result<void> Attach(const IpAddress& group);
+  Result<void> Detach(const IpAddress& group);
+
   // Posts a chain in order, with one doorbell.
   PostResult PostSend(std::span<const SendRequest> chain);
   PostResult PostSend(const SendRequest& request) { return PostSend({&request, 1}); }

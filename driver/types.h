@@ -20,6 +20,9 @@ constexpr std::uint32_t Raw(LocalKey key) { return static_cast<std::uint32_t>(ke
 constexpr std::uint32_t Raw(RemoteKey key) { return static_cast<std::uint32_t>(key); }
 constexpr std::uint64_t Raw(ObjectId id) { return static_cast<std::uint64_t>(id); }
 
+// What a datagram to a multicast group names as its peer.
+inline constexpr QpNumber kMulticastQpn{0xFF'FFFF};
+
 // Payload bytes in a full packet. The value is that number.
 enum class Mtu : std::uint32_t { k256 = 256, k512 = 512, k1024 = 1024, k2048 = 2048, k4096 = 4096 };
 

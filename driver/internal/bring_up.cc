@@ -95,6 +95,7 @@ DeviceInfo InfoOf(const DeviceOptions& options, std::vector<LocalAddress> addres
               .local_addresses = abi::kLocalAddresses,
               .reads = abi::kMaxReads,
               .message_bytes = abi::kMaxMessageBytes,
+              .group_members = abi::kGroupMembers,
           },
           .qp_indices = sizes.qps,
           .key_indices = sizes.keys};

@@ -95,6 +95,10 @@ abi::AddressConfig ToCode(const LocalAddress& address) {
   return WithIp(abi::AddressConfig(), address.ip).set_valid(true).set_vlan(address.vlan);
 }
 
+abi::MemberConfig MemberOf(const IpAddress& group, QpNumber qpn) {
+  return WithIp(abi::MemberConfig(), group).set_qpn(Raw(qpn)).set_valid(true);
+}
+
 abi::Path ToCode(const Path& path) {
   return WithIp(abi::Path(), path.ip)
       .set_mac(AsNumber(path.mac.bytes()))

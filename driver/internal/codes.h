@@ -22,6 +22,7 @@ abi::Service ToCode(Service service);
 // Without its index.
 abi::AddressConfig ToCode(const LocalAddress& address);
 // For a path that is complete, but without a source port.
+abi::MemberConfig MemberOf(const IpAddress& group, QpNumber qpn);
 abi::Path ToCode(const Path& path);
 
 // `config` with all that Modify sets, but for the path.

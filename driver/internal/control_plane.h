@@ -129,6 +129,8 @@ class ControlPlane {
   virtual Result<void> ModifyQp(std::uint32_t index, QpState state,
                                 const QueuePairAttributes& attributes) = 0;
   virtual Result<QpState> QueryQp(std::uint32_t index) = 0;
+  virtual Result<void> AttachQp(std::uint32_t index, const IpAddress& group) = 0;
+  virtual Result<void> DetachQp(std::uint32_t index, const IpAddress& group) = 0;
   virtual Result<void> DestroyQp(std::uint32_t index) = 0;
 
   // Far from those that it gave lately.

@@ -14,6 +14,7 @@
 #include "driver/internal/dma.h"
 #include "driver/internal/event_queue.h"
 #include "driver/internal/index_table.h"
+#include "driver/internal/member_table.h"
 #include "driver/internal/registers.h"
 
 namespace skerry::internal {
@@ -96,6 +97,7 @@ struct DeviceCore {
   IndexTable<KeyRecord> keys;
   IndexTable<CqRecord> cqs;
   IndexTable<QpRecord> qps;
+  MemberTable members{registers};
 
  private:
   static Result<abi::CommandStatus> Judge(Result<abi::CommandStatus> status, std::string_view what);

@@ -7,6 +7,7 @@
 #include "driver/internal/device_core.h"
 #include "driver/internal/local_control_plane.h"
 #include "driver/internal/paths.h"
+#include "driver/network/address_kinds.h"
 #include "driver/network/network.h"
 
 namespace skerry::internal {
@@ -59,6 +60,9 @@ Result<std::optional<MacAddress>> LocalDevice::Lookup(const IpAddress& peer,
                                                       std::uint32_t local_address) {
   const std::vector<LocalAddress>& addresses = info().addresses;
   SKERRY_RETURN_IF_ERROR(ChooseLocalAddress(addresses, peer, local_address));
+  if (peer.is_multicast()) {
+    return GroupMac(peer);
+  }
   if (std::ranges::any_of(addresses, [&](const LocalAddress& own) {
         return own.ip == peer && own.vlan == addresses[local_address].vlan;
       })) {

@@ -254,11 +254,29 @@ Result<QpState> LocalControlPlane::QueryQp(std::uint32_t index) {
   return Error(ErrorCode::kDeviceFailure, "the device reports an unknown queue pair state");
 }
 
+Result<void> LocalControlPlane::AttachQp(std::uint32_t index, const IpAddress& group) {
+  const std::lock_guard lock(core_->mutex);
+  SKERRY_ASSIGN_OR_RETURN(const QpRecord* record,
+                          FindSlot(*core_, page_, index, Holds::kQueuePair));
+  if (record->shape.service != Service::kDatagram) {
+    return Error(ErrorCode::kInvalidArgument, "only a datagram queue pair can join a group");
+  }
+  return core_->members.Attach(QpNumber{record->config.qpn()}, group);
+}
+
+Result<void> LocalControlPlane::DetachQp(std::uint32_t index, const IpAddress& group) {
+  const std::lock_guard lock(core_->mutex);
+  SKERRY_ASSIGN_OR_RETURN(const QpRecord* record,
+                          FindSlot(*core_, page_, index, Holds::kQueuePair));
+  return core_->members.Detach(QpNumber{record->config.qpn()}, group);
+}
+
 Result<void> LocalControlPlane::DestroyQp(std::uint32_t index) {
   const std::lock_guard lock(core_->mutex);
   SKERRY_ASSIGN_OR_RETURN(const QpRecord* record,
                           FindSlot(*core_, page_, index, Holds::kQueuePair));
   SteerRawFrames(*core_, *record, false);
+  core_->members.DetachAll(QpNumber{record->config.qpn()});
   --core_->cqs[record->config.send_cq()].users;
   --core_->cqs[record->config.receive_cq()].users;
   --core_->qps[record->config.receive_queue()].users;

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "driver/internal/common.h"
+#include "driver/network/address_kinds.h"
 #include "hw/abi/abi.h"
 
 namespace skerry::internal {
@@ -12,29 +13,18 @@ namespace {
 
 constexpr std::uint32_t kMaxVlan = 4094;
 
-bool IsSet(const IpAddress& ip) { return ip != IpAddress() && ip.gid() != Gid{}; }
-
-bool IsGroup(const IpAddress& ip) {
-  return ip.is_ipv4() ? ip.ipv4()[0] >= 224 : ip.gid()[0] == 0xFF;
-}
-
-bool IsLinkLocal(const IpAddress& ip) {
-  return ip.gid()[0] == 0xFE && (ip.gid()[1] & 0xC0) == 0x80;
-}
-
 const char* VersionOf(const IpAddress& ip) { return ip.is_ipv4() ? "IPv4" : "IPv6"; }
 
 Result<void> CheckOwn(const LocalAddress& address) {
   const std::string name = address.ip.ToString();
-  if (!IsSet(address.ip) || IsGroup(address.ip)) {
+  if (!IsUnicast(address.ip)) {
     return Error(ErrorCode::kInvalidArgument, "ip is " + name + ", which no port can have");
   }
   SKERRY_RETURN_IF_ERROR(CheckRange("the prefix_length of " + name, address.prefix_length, 0,
                                     address.ip.is_ipv4() ? 32 : 128));
   SKERRY_RETURN_IF_ERROR(CheckRange("the vlan of " + name, address.vlan, 0, kMaxVlan));
   if (const auto& gateway = address.gateway;
-      gateway &&
-      (gateway->is_ipv4() != address.ip.is_ipv4() || !IsSet(*gateway) || IsGroup(*gateway))) {
+      gateway && (gateway->is_ipv4() != address.ip.is_ipv4() || !IsUnicast(*gateway))) {
     return Error(ErrorCode::kInvalidArgument, "the gateway of " + name + " is " +
                                                   gateway->ToString() + ", which is no " +
                                                   VersionOf(address.ip) + " host");
@@ -85,7 +75,7 @@ Result<void> CheckLocalAddress(AddressTable table, std::uint32_t index) {
 
 Result<std::uint32_t> ChooseLocalAddress(AddressTable table, const IpAddress& peer,
                                          std::optional<std::uint32_t> wanted) {
-  if (!IsSet(peer)) {
+  if (IsUnspecified(peer)) {
     return Error(ErrorCode::kInvalidArgument, "the peer's ip is not set");
   }
   if (wanted) {
@@ -135,6 +125,9 @@ Result<Path> CompletePath(AddressTable table, Path path) {
   SKERRY_RETURN_IF_ERROR(CheckPathFields(table, path));
   SKERRY_ASSIGN_OR_RETURN(path.local_address,
                           ChooseLocalAddress(table, path.ip, path.local_address));
+  if (path.ip.is_multicast()) {
+    path.mac = GroupMac(path.ip);
+  }
   if (path.mac == MacAddress()) {
     return Error(ErrorCode::kInvalidArgument, "the peer's mac is not set");
   }

@@ -38,6 +38,8 @@ class QueuePairCore {
   Result<void> Connect(const QueuePairAttributes& attributes);
   Result<void> Modify(QpState state, const QueuePairAttributes& attributes);
   Result<QpState> QueryState();
+  Result<void> Attach(const IpAddress& group) { return control().AttachQp(slot_.index, group); }
+  Result<void> Detach(const IpAddress& group) { return control().DetachQp(slot_.index, group); }
 
   PostResult PostSend(std::span<const SendRequest> chain);
   PostResult PostReceive(std::span<const ReceiveRequest> chain);

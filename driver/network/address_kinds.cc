@@ -7,10 +7,7 @@ bool IsUnicast(const MacAddress& mac) { return (mac.bytes()[0] & 1) == 0 && mac 
 bool IsUnspecified(const IpAddress& ip) { return ip == IpAddress() || ip.gid() == Gid{}; }
 
 bool IsGroup(const IpAddress& ip) {
-  if (!ip.is_ipv4()) {
-    return ip.gid()[0] == 0xFF;
-  }
-  return ip.ipv4()[0] >> 4 == 0xE || ip == IpAddress({255, 255, 255, 255});
+  return ip.is_multicast() || ip == IpAddress({255, 255, 255, 255});
 }
 
 bool IsLinkLocal(const IpAddress& ip) {
@@ -30,6 +27,10 @@ IpAddress SolicitedNodeGroup(const IpAddress& ip) {
 
 MacAddress GroupMac(const IpAddress& group) {
   const Gid& gid = group.gid();
+  if (group.is_ipv4()) {
+    return MacAddress(
+        {0x01, 0x00, 0x5E, static_cast<std::uint8_t>(gid[13] & 0x7F), gid[14], gid[15]});
+  }
   return MacAddress({0x33, 0x33, gid[12], gid[13], gid[14], gid[15]});
 }
 

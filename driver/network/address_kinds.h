@@ -20,7 +20,7 @@ bool IsLinkLocal(const IpAddress& ip);
 IpAddress AllNodes();
 // The group in which an IPv6 address is sought (RFC 4291, 2.7.1).
 IpAddress SolicitedNodeGroup(const IpAddress& ip);
-// Where frames for an IPv6 group go (RFC 2464, 7).
+// Where frames for a multicast group go (RFC 1112, 6.4, and RFC 2464, 7).
 MacAddress GroupMac(const IpAddress& group);
 
 }  // namespace skerry::internal

@@ -19,9 +19,9 @@ void Members(Codec auto& codec, DeviceListing& value) {
 
 void Members(Codec auto& codec, DeviceLimits& value) {
   auto& [qps, cqs, regions, domains, cq_depth, send_depth, receive_depth, send_sges, receive_sges,
-         inline_bytes, datagram_sges, datagram_inline, addresses, reads, message] = value;
+         inline_bytes, datagram_sges, datagram_inline, addresses, reads, message, members] = value;
   codec(qps, cqs, regions, domains, cq_depth, send_depth, receive_depth, send_sges, receive_sges,
-        inline_bytes, datagram_sges, datagram_inline, addresses, reads, message);
+        inline_bytes, datagram_sges, datagram_inline, addresses, reads, message, members);
 }
 
 void Members(Codec auto& codec, Event& value) {

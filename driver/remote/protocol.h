@@ -90,6 +90,8 @@ inline constexpr Call<void, Index> kFreeQpSlot{19};
 inline constexpr Call<QpNumber, Index, internal::QpRequest> kCreateQp{20};
 inline constexpr Call<void, Index, QpState, QueuePairAttributes> kModifyQp{21};
 inline constexpr Call<QpState, Index> kQueryQp{22};
+inline constexpr Call<void, Index, IpAddress> kAttachQp{28};
+inline constexpr Call<void, Index, IpAddress> kDetachQp{29};
 inline constexpr Call<void, Index> kDestroyQp{23};
 inline constexpr Call<std::uint64_t, std::uint32_t> kReadCounter{24};
 inline constexpr Call<std::int64_t> kReadClock{25};

@@ -182,6 +182,14 @@ Result<QpState> RemoteControlPlane::QueryQp(std::uint32_t index) {
   return Ask(call::kQueryQp, index);
 }
 
+Result<void> RemoteControlPlane::AttachQp(std::uint32_t index, const IpAddress& group) {
+  return Ask(call::kAttachQp, index, group);
+}
+
+Result<void> RemoteControlPlane::DetachQp(std::uint32_t index, const IpAddress& group) {
+  return Ask(call::kDetachQp, index, group);
+}
+
 Result<void> RemoteControlPlane::DestroyQp(std::uint32_t index) {
   return Ask(call::kDestroyQp, index);
 }

@@ -54,6 +54,8 @@ class RemoteControlPlane final : public internal::ControlPlane {
   Result<void> ModifyQp(std::uint32_t index, QpState state,
                         const QueuePairAttributes& attributes) override;
   Result<QpState> QueryQp(std::uint32_t index) override;
+  Result<void> AttachQp(std::uint32_t index, const IpAddress& group) override;
+  Result<void> DetachQp(std::uint32_t index, const IpAddress& group) override;
   Result<void> DestroyQp(std::uint32_t index) override;
 
   Psn NextPsn() override;

@@ -94,6 +94,8 @@ void Tenancy::ServeQueues(Request& request) {
   request.On(call::kResizeCq, granting(&Plane::ResizeCq));
   request.On(call::kDestroyCq, std::bind_front(&Plane::DestroyCq, control_));
   request.On(call::kCreateSrq, granting(&Plane::CreateSrq));
+  request.On(call::kAttachQp, std::bind_front(&Plane::AttachQp, control_));
+  request.On(call::kDetachQp, std::bind_front(&Plane::DetachQp, control_));
   request.On(call::kSetSrqLimit, std::bind_front(&Plane::SetSrqLimit, control_));
   request.On(call::kDestroySrq, std::bind_front(&Plane::DestroySrq, control_));
   request.On(call::kReserveQpSlot, granting(&Plane::ReserveQpSlot));

@@ -12,10 +12,6 @@ constexpr std::uint8_t kServiceLevels = 16;
 constexpr std::uint8_t kVlanPriorities = 8;
 constexpr std::uint16_t kNoVlan = 0xFFFF;
 
-bool IsGroup(const IpAddress& ip) {
-  return ip.is_ipv4() ? ip.ipv4()[0] >> 4 == 0xE : ip.gid()[0] == 0xFF;
-}
-
 }  // namespace
 
 Path ResolvePath(Device& device, const ibv_ah_attr& vector) {
@@ -28,7 +24,6 @@ Path ResolvePath(Device& device, const ibv_ah_attr& vector) {
   Require(peer.gid() != Gid{}, "dgid is zero");
   Require(peer.is_ipv4() == device.addresses()[route.sgid_index].ip.is_ipv4(),
           "dgid and the GID at sgid_index are of different IP versions");
-  RequireSupported(!IsGroup(peer), "multicast");
 
   const Result<MacAddress> mac = device.Resolve(peer, route.sgid_index);
   if (!mac && mac.error().code() == ErrorCode::kNotFound) {
@@ -65,12 +60,14 @@ int ibv_init_ah_from_wc(ibv_context* context, std::uint8_t port_num, ibv_wc* wc,
     const std::vector<LocalAddress>& ours = Context::Of(context).device().addresses();
     const std::span<const std::byte> header = std::as_bytes(std::span(grh, 1));
 
-    // Either version of the IP header ends with the destination, which is one of our addresses.
+    // Either version of the IP header ends with the destination, which is ours or a group.
     const auto is_destination = [&](const LocalAddress& local) {
       const std::size_t size = local.ip.is_ipv4() ? local.ip.ipv4().size() : sizeof(Gid);
-      return local.ip.is_ipv4() == (wc->sl == kIpv4Header) &&
-             std::ranges::equal(header.last(size),
-                                std::as_bytes(std::span(local.ip.gid())).last(size));
+      Gid destination = local.ip.gid();
+      std::ranges::copy(header.last(size),
+                        std::as_writable_bytes(std::span(destination)).last(size).begin());
+      const IpAddress ip = IpAddress::FromGid(destination);
+      return local.ip.is_ipv4() == (wc->sl == kIpv4Header) && (ip == local.ip || ip.is_multicast());
     };
     const auto found = std::ranges::find_if(ours, is_destination);
     Require(found != ours.end(), "the GRH is not addressed to this port");

@@ -3,6 +3,7 @@
 #include "sw/verbs/qp.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "sw/verbs/cq.h"
 #include "sw/verbs/limits.h"
@@ -224,7 +225,24 @@ void Qp::OnEvent(EventKind kind) {
   }
 }
 
-void Qp::Retire() { owner().events().Unsubscribe(pair_.id(), *this); }
+void Qp::Attach(const IpAddress& group) {
+  const std::lock_guard lock(control_mutex_);
+  Take(pair_.Attach(group));
+  groups_.insert(group.gid());
+}
+
+void Qp::Detach(const IpAddress& group) {
+  const std::lock_guard lock(control_mutex_);
+  Require(groups_.erase(group.gid()) != 0, "the queue pair is not attached to this group");
+  Take(pair_.Detach(group));
+}
+
+void Qp::Retire() {
+  if (!groups_.empty() && !owner().device().failed()) {
+    Refuse(EBUSY, "the queue pair is attached to a multicast group");
+  }
+  owner().events().Unsubscribe(pair_.id(), *this);
+}
 
 void AddQueuePairVerbs(verbs_context& table) { table.create_qp_ex = CreateEx; }
 
@@ -250,6 +268,16 @@ int ibv_query_qp(ibv_qp* qp, ibv_qp_attr* attr, int /*attr_mask*/, ibv_qp_init_a
 // A message's last byte lands last, but the bytes before it land in no promised order.
 int ibv_query_qp_data_in_order(ibv_qp* /*qp*/, ibv_wr_opcode /*op*/, std::uint32_t /*flags*/) {
   return 0;
+}
+
+int ibv_attach_mcast(ibv_qp* qp, const ibv_gid* gid, std::uint16_t /*lid*/) {
+  return ErrnoOf(__func__,
+                 [&] { Qp::Of(qp).Attach(IpAddress::FromGid(std::bit_cast<Gid>(*gid))); });
+}
+
+int ibv_detach_mcast(ibv_qp* qp, const ibv_gid* gid, std::uint16_t /*lid*/) {
+  return ErrnoOf(__func__,
+                 [&] { Qp::Of(qp).Detach(IpAddress::FromGid(std::bit_cast<Gid>(*gid))); });
 }
 
 int ibv_destroy_qp(ibv_qp* qp) { return Qp::Of(qp).owner().Destroy(__func__, Qp::Of(qp)); }

@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <mutex>
+#include <set>
 
 #include "driver/queue_pair.h"
 #include "sw/verbs/pd.h"
@@ -27,6 +28,8 @@ class Qp : public Object, public EventSource, public ibv_qp_ex {
 
   void Modify(const ibv_qp_attr& given, int mask);
   ibv_qp_attr Query();
+  void Attach(const IpAddress& group);
+  void Detach(const IpAddress& group);
 
   // A list binds windows of `window_type` only.
   int PostSends(ibv_send_wr* list, ibv_send_wr** refused, ibv_mw_type window_type);
@@ -57,6 +60,7 @@ class Qp : public Object, public EventSource, public ibv_qp_ex {
 
   std::mutex control_mutex_;
   ibv_qp_attr attributes_{};  // As the program set them.
+  std::set<Gid> groups_;
   std::atomic<Drain> drain_ = Drain::kNone;
 };
 

@@ -22,9 +22,6 @@ std::nullptr_t NoObject() {
 
 extern "C" {
 
-int ibv_attach_mcast(ibv_qp*, const ibv_gid*, std::uint16_t) { return Unsupported(); }
-int ibv_detach_mcast(ibv_qp*, const ibv_gid*, std::uint16_t) { return Unsupported(); }
-
 int ibv_query_ece(ibv_qp*, ibv_ece*) { return Unsupported(); }
 int ibv_set_ece(ibv_qp*, ibv_ece*) { return Unsupported(); }
 
