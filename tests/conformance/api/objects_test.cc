@@ -43,7 +43,7 @@ TEST_F(ObjectsTest, AdvertisesNothingThatItRefuses) {
                  IBV_DEVICE_RESIZE_MAX_WR | IBV_DEVICE_MANAGED_FLOW_STEERING),
             0U);
   EXPECT_EQ(device.odp_caps.general_caps | device.max_dm_size | device.tm_caps.flags |
-                device.max_wq_type_rq | device.orig_attr.max_mcast_grp,
+                device.max_wq_type_rq,
             0U);
 
   for (const ibv_qp_type type : {IBV_QPT_RAW_PACKET, IBV_QPT_XRC_SEND}) {
@@ -61,10 +61,23 @@ TEST_F(ObjectsTest, AdvertisesNothingThatItRefuses) {
   ibv_xrcd_init_attr domain{};
   EXPECT_EQ(ErrnoOf(ibv_open_xrcd(alice.context, &domain)), EOPNOTSUPP);
   alice.CreateQp(IBV_QPT_UD);
-  const ibv_gid group{.raw = {0xFF, 0x0E}};
-  EXPECT_EQ(ibv_attach_mcast(alice.qp, &group, 0), EOPNOTSUPP);
   ibv_ece options{};
   EXPECT_EQ(ibv_query_ece(alice.qp, &options), EOPNOTSUPP);
+}
+
+TEST_F(ObjectsTest, AQueuePairThatIsAttachedToAGroupCannotBeDestroyed) {
+  const ibv_gid group{.raw = {0xFF, 0x0E}};
+  const ibv_gid host{.raw = {0xFE, 0x80}};
+  auto request = alice.QpRequest(IBV_QPT_UD);
+  ibv_qp* qp = ibv_create_qp_ex(alice.context, &request);
+  ASSERT_NE(qp, nullptr);
+  EXPECT_EQ(ibv_attach_mcast(qp, &host, 0), EINVAL);
+  ASSERT_EQ(ibv_attach_mcast(qp, &group, 0), 0);
+
+  EXPECT_EQ(ibv_destroy_qp(qp), EBUSY);
+  EXPECT_EQ(ibv_detach_mcast(qp, &group, 0), 0);
+  EXPECT_EQ(ibv_detach_mcast(qp, &group, 0), EINVAL);
+  EXPECT_EQ(ibv_destroy_qp(qp), 0);
 }
 
 TEST_F(ObjectsTest, GrantsEveryAdvertisedLimitAtOnce) {
