@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <numeric>
 #include <thread>
 
@@ -219,6 +220,27 @@ TEST_F(PostingTest, PostsAllOfAnExtendedBatchOrNone) {
   EXPECT_COMPLETION(alice, 4, IBV_WC_SUCCESS);
   EXPECT_EQ(std::ranges::count(bob.buffer, 4), depth - 1);
   EXPECT_EQ(std::ranges::count(bob.buffer, 0), bob.buffer.size() - (depth - 1));
+}
+
+TEST_F(PostingTest, KeepsOtherThreadsOutOfAnExtendedBatch) {
+  auto request = alice.QpRequest(IBV_QPT_RC);
+  request.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+  request.send_ops_flags = IBV_QP_EX_WITH_SEND;
+  request.sq_sig_all = 1;
+  alice.CreateQp(request);
+  Connect();
+  ASSERT_EQ(bob.Receive(0) + bob.Receive(0), 0);
+  ibv_qp_ex* extended = ibv_qp_to_qp_ex(alice.qp);
+
+  ibv_wr_start(extended);
+  std::jthread other([&] { EXPECT_EQ(alice.Send(2), 0); });
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  extended->wr_id = 1;
+  ibv_wr_send(extended);
+  EXPECT_EQ(ibv_wr_complete(extended), 0);
+
+  EXPECT_COMPLETION(alice, 1, IBV_WC_SUCCESS);
+  EXPECT_COMPLETION(alice, 2, IBV_WC_SUCCESS);
 }
 
 TEST_F(PostingTest, AnswersADatagramThroughTheAddressInItsCompletion) {
