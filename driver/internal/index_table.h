@@ -49,7 +49,7 @@ class IndexTable {
   }
 
   Error NotFound() const {
-    return {ErrorCode::kNotFound, "there is no such " + std::string(entry_)};
+    return {ErrorCode::kNotFound, std::string("there is no such ") + entry_};
   }
 
   Record& operator[](std::uint32_t index) { return records_[index]; }

@@ -19,9 +19,10 @@ class SharedLedger {
   };
 
   explicit SharedLedger(std::uint32_t depth) : slots_(depth), room_(depth) {
-    for (auto slot = slots_.rbegin(); slot != slots_.rend(); ++slot) {
-      slot->ledger = this;
-      slot->next = std::exchange(spare_, &*slot);
+    Slot** link = &spare_;
+    for (Slot& slot : slots_) {
+      slot.ledger = this;
+      *std::exchange(link, &slot.next) = &slot;
     }
   }
 
