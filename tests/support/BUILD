@@ -31,10 +31,28 @@ cc_library(
 )
 
 cc_library(
+    name = "opcodes",
+    srcs = ["opcodes.cc"],
+    hdrs = ["opcodes.h"],
+    deps = ["//driver"],
+)
+
+cc_library(
     name = "packet",
     srcs = ["packet.cc"],
     hdrs = ["packet.h"],
+    deps = ["//driver"],
+)
+
+cc_library(
+    name = "frame",
+    srcs = [
+        "big_endian.h",
+        "frame.cc",
+    ],
+    hdrs = ["frame.h"],
     deps = [
+        ":packet",
         "//driver",
         "@system//:zlib",
     ],
@@ -81,6 +99,7 @@ cc_library(
     srcs = ["wire.cc"],
     hdrs = ["wire.h"],
     deps = [
+        ":frame",
         ":packet",
         ":side",
         "//sim:fabric",
@@ -118,6 +137,7 @@ cc_library(
     copts = QUICK_TO_COMPILE,
     deps = [
         ":cosim_fixture",
+        ":frame",
         ":packet",
         ":side",
     ],
@@ -143,6 +163,7 @@ cc_library(
     copts = QUICK_TO_COMPILE,
     deps = [
         ":must",
+        ":opcodes",
         ":packet",
         ":side",
         "@system//:gtest",

@@ -58,6 +58,17 @@ CosimFixture::CosimFixture(int nics) {
 
 CosimFixture::~CosimFixture() = default;
 
+void CosimFixture::GiveEveryKindOfAddress() {
+  for (int host = 1; host <= platform_.nics; ++host) {
+    const auto on = [&](const std::string& network, std::uint32_t vlan) {
+      return LocalAddress{.ip = Must(IpAddress::Parse(network + std::to_string(host))),
+                          .vlan = vlan};
+    };
+    platform_.setups.push_back({.addresses = {on("127.77.0.", 0), on("127.77.1.", 7),
+                                              on("2001:db8::", 0), on("2001:db8:1::", 4094)}});
+  }
+}
+
 void CosimFixture::TearDown() { PowerDown(); }
 
 CosimFixture::Running& CosimFixture::running() {

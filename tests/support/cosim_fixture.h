@@ -2,7 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 
 #include "sim/fabric.h"
@@ -12,6 +14,10 @@
 #include "tests/support/wire.h"
 
 namespace skerry::cosim {
+
+// Entries of Device::addresses. The first two are always there.
+enum AddressKind : std::uint32_t { kLinkLocal, kIpv4, kTaggedIpv4, kIpv6, kTaggedIpv6 };
+inline constexpr std::array kAddressKinds = {kLinkLocal, kIpv4, kTaggedIpv4, kIpv6, kTaggedIpv6};
 
 // What TwoNicsTest and ScriptedPeerTest share. Any test fails if an RTL assertion fires, a bus rule
 // is broken, a NIC sends a malformed frame or strays outside mapped memory, or the fabric does not
@@ -27,6 +33,8 @@ class CosimFixture : public testing::Test {
   sim::FabricOptions& platform() { return platform_; }
   // Checks the fabric as the end of a test does, and discards it. Its sides must be gone already.
   void PowerDown();
+  // Gives each NIC an address of every kind below. Call it before the fabric's first use.
+  void GiveEveryKindOfAddress();
   // For a test that withdraws a mapping.
   void AllowDmaFaults() { allow_dma_faults_ = true; }
 

@@ -82,7 +82,8 @@ bool Compare(std::span<const std::byte> actual, std::span<const std::byte> expec
 
 auto Headers(const Packet& packet) {
   return std::tie(packet.opcode, packet.psn, packet.solicited, packet.address, packet.rkey,
-                  packet.length, packet.immediate);
+                  packet.length, packet.immediate, packet.service, packet.swap_or_add,
+                  packet.compare, packet.original);
 }
 
 }  // namespace
@@ -115,6 +116,15 @@ PacketMatcher NakAt(Psn psn, std::uint8_t syndrome) {
       Text("is a NAK at psn 0x", std::hex, Raw(psn), " with syndrome 0x", unsigned{syndrome}),
       [=](const Packet& actual, MatchResultListener&) {
         return actual.is_nak() && actual.psn == psn && actual.syndrome == syndrome;
+      });
+}
+
+PacketMatcher AtomicAckOf(Psn psn, std::uint64_t original) {
+  return Describe<const Packet&>(
+      Text("answers the atomic at psn 0x", std::hex, Raw(psn), " with 0x", original),
+      [=](const Packet& actual, MatchResultListener&) {
+        return actual.is_atomic_response() && actual.psn == psn && actual.syndrome < kRnrNak &&
+               actual.original == original && actual.payload.empty();
       });
 }
 

@@ -34,8 +34,10 @@ PacketMatcher PacketAt(WireOpcode opcode, Psn psn);
 // An acknowledgement with any credit count.
 PacketMatcher AckOf(Psn psn, std::optional<std::uint32_t> msn = {});
 PacketMatcher NakAt(Psn psn, std::uint8_t syndrome);
+PacketMatcher AtomicAckOf(Psn psn, std::uint64_t original);
 inline PacketMatcher SequenceErrorAt(Psn psn) { return NakAt(psn, kSequenceNak); }
-// The same opcodes, PSNs, addresses, keys, lengths, immediates, solicited bits and payloads.
+// The same services, opcodes, PSNs, addresses, keys, lengths, immediates, operands, results,
+// solicited bits and payloads.
 testing::Matcher<const Packets&> SamePackets(Packets expected);
 // The last packet matches, and any before it are acknowledgements, which a NIC may coalesce.
 testing::Matcher<const Packets&> AcksEndingIn(const PacketMatcher& last);

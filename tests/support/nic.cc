@@ -3,19 +3,28 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "sim/open.h"
 #include "tests/support/must.h"
 
 namespace skerry::cosim {
+namespace {
+
+DeviceOptions OptionsOf(const sim::Fabric& fabric, int index, Random& random) {
+  DeviceOptions options = sim::DeviceOptionsOf(fabric, index);
+  options.seed = random.Next();
+  options.command_timeout = kPatience;
+  options.address_resolution = false;
+  return options;
+}
+
+}  // namespace
 
 Nic::Nic(sim::Fabric& fabric, int index, Random& random)
     : fabric_(fabric),
       index_(index),
       random_(random),
       bus_(fabric.bus(index)),
-      device_(Must(Device::Open(bus_, {.mac = fabric.identity(index).mac,
-                                       .ip = fabric.identity(index).ip,
-                                       .seed = random.Next(),
-                                       .command_timeout = kPatience}))),
+      device_(Must(Device::Open(bus_, OptionsOf(fabric, index, random)))),
       domain_(Must(ProtectionDomain::Create(device_))) {}
 
 MemoryRegion Nic::Allocate(std::size_t size, MemoryOptions options) {
@@ -23,7 +32,8 @@ MemoryRegion Nic::Allocate(std::size_t size, MemoryOptions options) {
 }
 
 MemoryRegion Nic::Allocate(ProtectionDomain& domain, std::size_t size, MemoryOptions options) {
-  options.virtual_address = options.virtual_address.value_or(next_address_);
+  options.virtual_address = options.virtual_address.value_or(
+      options.remote_atomic ? next_address_ / 8 * 8 : next_address_);
   next_address_ += std::uint64_t{1} << 33;
   MemoryRegion region = Must(MemoryRegion::Allocate(domain, size, options));
   std::ranges::fill(region.bytes(), kPoison);

@@ -24,8 +24,11 @@ inline constexpr Time kPatience = 600us;
 inline constexpr std::byte kPoison{0xEE};
 
 inline constexpr MemoryOptions kOpenToPeer{.remote_write = true, .remote_read = true};
+inline constexpr MemoryOptions kEveryRight{
+    .remote_write = true, .remote_read = true, .remote_atomic = true, .bindable = true};
 
-// One NIC of a fabric, opened through the driver. Failures throw, and so end the test.
+// One NIC of a fabric, opened through the driver without address resolution, so that every frame,
+// queue and count is the test's own. Failures throw, and so end the test.
 class Nic {
  public:
   Nic(sim::Fabric& fabric, int index, Random& random);
@@ -40,7 +43,7 @@ class Nic {
   ProtectionDomain& domain() { return domain_; }
 
   // Poisoned memory. Its virtual address is the same in every run, is aligned differently from the
-  // memory itself, and passes a multiple of 4 GiB.
+  // memory itself, and passes a multiple of 4 GiB. For atomics, the two agree modulo 8.
   MemoryRegion Allocate(std::size_t size, MemoryOptions options = kOpenToPeer);
   MemoryRegion Allocate(ProtectionDomain& domain, std::size_t size,
                         MemoryOptions options = kOpenToPeer);

@@ -1,4 +1,4 @@
-// RoCEv2 over IPv4 as tests see it. It shares nothing with the engine, so each checks the other.
+// RoCEv2 as tests see it. It shares nothing with the engine, so each checks the other.
 
 #pragma once
 
@@ -7,10 +7,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "driver/result.h"
+#include "driver/address.h"
 #include "driver/types.h"
 #include "driver/work.h"
 
@@ -23,7 +24,10 @@ constexpr Psn operator+(Psn psn, std::int64_t steps) {
   return Psn{static_cast<std::uint32_t>((Raw(psn) + steps) & 0xFF'FFFF)};
 }
 
-// The reliable connection service. Any other byte may be cast to it.
+// The top three bits of an opcode. Any others may be cast to it.
+enum WireService : std::uint8_t { kRc = 0x00, kUc = 0x20, kUd = 0x60 };
+
+// The low five bits. Any others may be cast to it.
 enum WireOpcode : std::uint8_t {
   kSendFirst,
   kSendMiddle,
@@ -46,11 +50,15 @@ enum WireOpcode : std::uint8_t {
   kAtomicAcknowledge,
   kCompareSwap,
   kFetchAdd,
+  kSendLastInvalidate = 0x16,
+  kSendOnlyInvalidate,
 };
 
 bool HasReth(WireOpcode opcode);
 bool HasAeth(WireOpcode opcode);
 bool HasImmediate(WireOpcode opcode);
+bool HasIeth(WireOpcode opcode);
+bool HasAtomicEth(WireOpcode opcode);
 
 inline constexpr std::uint8_t kAckWithoutCredits = 0x1F;
 inline constexpr std::uint8_t kRnrNak = 0x20;  // Plus the timer code.
@@ -62,11 +70,14 @@ inline constexpr std::uint8_t kOperationalNak = 0x63;
 struct Route {
   std::array<std::uint8_t, 6> source_mac{};
   std::array<std::uint8_t, 6> destination_mac{};
-  std::array<std::uint8_t, 4> source_ip{};
-  std::array<std::uint8_t, 4> destination_ip{};
+  std::optional<std::uint16_t> vlan{};  // The id in its tag, if it has one.
+  std::uint8_t vlan_priority = 0;
+  IpAddress source_ip{};  // Decides the IP version.
+  IpAddress destination_ip{};
   std::uint8_t traffic_class = 0;
   std::uint8_t hop_limit = 64;
   std::uint16_t ip_id = 0;
+  std::uint32_t flow_label = 0;
   std::uint16_t source_port = 0xC000;
   std::uint32_t qpn = 0;
 };
@@ -80,11 +91,17 @@ struct Packet {
   bool migration_request = false;
   std::uint16_t pkey = 0xFFFF;
   std::uint64_t address = 0;
-  std::uint32_t rkey = 0;
+  std::uint32_t rkey = 0;  // Also the key that a SEND invalidates.
   std::uint32_t length = 0;
   std::uint32_t immediate = 0;
   std::uint8_t syndrome = 0;
   std::uint32_t msn = 0;
+  std::uint64_t swap_or_add = 0;
+  std::uint64_t compare = 0;
+  std::uint64_t original = 0;  // What an atomic found.
+  WireService service = kRc;
+  std::uint32_t qkey = 0;
+  std::uint32_t source_qpn = 0;
   Bytes payload{};  // Without the pad.
   Route route{};
 
@@ -94,7 +111,8 @@ struct Packet {
   bool lost = false;
 
   bool is_read_response() const { return opcode >= kReadFirst && opcode <= kReadOnly; }
-  bool is_request() const { return !is_read_response() && opcode != kAcknowledge; }
+  bool is_atomic_response() const { return opcode == kAtomicAcknowledge; }
+  bool is_request() const { return opcode < kReadFirst || opcode > kAtomicAcknowledge; }
   bool is_ack() const { return opcode == kAcknowledge && syndrome < kRnrNak; }
   bool is_nak() const { return opcode == kAcknowledge && syndrome >= kRnrNak; }
 };
@@ -107,31 +125,18 @@ struct Message {
   std::span<const std::byte> data{};
   Psn psn{};
   Mtu mtu = Mtu::k1024;
-  RemoteAddress remote{};
+  RemoteAddress remote{};  // Its key is also the one that a SEND invalidates.
   std::uint32_t immediate = 0;
   bool solicited = false;
+  WireService service = kRc;
+  std::uint64_t swap_or_add = 0;
+  std::uint64_t compare = 0;
 };
 
 std::uint32_t PsnsOf(std::size_t length, Mtu mtu);
-// The request packets of a message. Only the last asks for an acknowledgement.
+// The request packets of a message. Only the last of a reliable one asks for an acknowledgement.
 Packets Requests(const Message& message);
 Packets ReadResponses(std::span<const std::byte> data, Psn psn, Mtu mtu);
-
-// Byte offsets in a frame.
-inline constexpr std::size_t kIpOffset = 14;
-inline constexpr std::size_t kUdpOffset = 34;
-inline constexpr std::size_t kBthOffset = 42;
-
-// An Ethernet frame without an FCS.
-Bytes Encode(const Packet& packet);
-
-// Fails, naming the field, unless every length, the IP checksum and the ICRC are right.
-Result<Packet> Decode(std::span<const std::byte> frame);
-
-// For frames that a test has altered. SealIcrc takes the frame's last four bytes for the ICRC.
-void SealLengths(std::span<std::byte> frame);
-void SealIpChecksum(std::span<std::byte> frame);
-void SealIcrc(std::span<std::byte> frame);
 
 std::ostream& operator<<(std::ostream& out, WireOpcode opcode);
 std::ostream& operator<<(std::ostream& out, const Packet& packet);

@@ -10,15 +10,23 @@ ScriptedPeer::ScriptedPeer(Side& side, const Wire& wire)
       wire_(&wire),
       qpn_(Raw(side.peer().qpn)),
       first_psn_(side.peer().psn),
+      service_(side.wire_service()),
       route_{.source_mac = side.peer().mac.bytes(),
              .destination_mac = nic_->device().mac().bytes(),
-             .source_ip = side.peer().ip.ipv4(),
-             .destination_ip = nic_->device().ip().ipv4(),
+             .source_ip = side.peer().ip,
+             .destination_ip = side.local_address().ip,
              .qpn = Raw(side.qp().number())},
-      seen_(wire.log().size()) {}
+      seen_(wire.log().size()) {
+  if (side.local_address().vlan != 0) {
+    route_.vlan = side.local_address().vlan;
+  }
+}
 
 Bytes ScriptedPeer::Frame(Packet packet) const {
   packet.route = route_;
+  if (packet.service == kRc) {
+    packet.service = service_;
+  }
   return Encode(packet);
 }
 

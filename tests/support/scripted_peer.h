@@ -5,6 +5,7 @@
 #include <span>
 
 #include "tests/support/cosim_fixture.h"
+#include "tests/support/frame.h"
 #include "tests/support/packet.h"
 #include "tests/support/side.h"
 
@@ -21,7 +22,8 @@ class ScriptedPeer {
 
   // The PSN that is `steps` past the first that the NIC expects from this peer.
   Psn psn(std::int64_t steps = 0) const { return first_psn_ + steps; }
-  // What every packet carries, whatever its own route says.
+  // What every packet carries, whatever its own route says. It has the side's service too, unless
+  // it names another than kRc.
   Route& route() { return route_; }
   Bytes Frame(Packet packet) const;
 
@@ -42,6 +44,7 @@ class ScriptedPeer {
   const Wire* wire_;
   std::uint32_t qpn_;
   Psn first_psn_;
+  WireService service_;
   Route route_;
   std::size_t seen_;
 };

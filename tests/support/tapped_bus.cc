@@ -3,16 +3,17 @@
 #include <chrono>
 #include <cstring>
 #include <stdexcept>
+#include <vector>
 
 #include "tests/support/must.h"
 
 namespace skerry::cosim {
 
 template <typename Layout>
-Layout TappedBus::Arguments() const {
+Layout TappedBus::Arguments(std::size_t first_byte) const {
   Layout layout;
   static_assert(sizeof(layout.words) <= sizeof(arguments_));
-  std::memcpy(layout.words, arguments_.data(), sizeof(layout.words));
+  std::memcpy(layout.words, &arguments_.at(first_byte / 4), sizeof(layout.words));
   return layout;
 }
 
@@ -23,7 +24,9 @@ void TappedBus::WriteRegister(std::uint32_t offset, std::uint32_t value) {
   } else if (offset == abi::kRegCommand) {
     const auto command = static_cast<abi::Command>(value);
     if (command == abi::Command::kModifyQp) {
-      qps_[Arguments<abi::QpConfig>().qpn()] = Arguments<abi::QpConfig>();
+      const std::uint32_t index = IndexOf(QpNumber{Arguments<abi::QpConfig>().qpn()});
+      qps_[index] = Arguments<abi::QpConfig>();
+      paths_[index] = Arguments<abi::Path>(sizeof(abi::QpConfig));
     } else if (command == abi::Command::kCreateCq) {
       cqs_[Arguments<abi::CqConfig>().cq()] = Arguments<abi::CqConfig>();
     } else if (command == abi::Command::kCreateKey) {
@@ -94,6 +97,12 @@ abi::CommandResult TappedBus::Run(abi::Command command, std::span<const std::uin
     }
   }
   throw std::runtime_error("a command did not end");
+}
+
+abi::CommandResult TappedBus::Modify(const abi::QpConfig& config, const abi::Path& path) {
+  std::vector<std::uint64_t> words(std::begin(config.words), std::end(config.words));
+  words.insert(words.end(), std::begin(path.words), std::end(path.words));
+  return Run(abi::Command::kModifyQp, words);
 }
 
 }  // namespace skerry::cosim

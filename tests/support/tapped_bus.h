@@ -12,6 +12,9 @@
 
 namespace skerry::cosim {
 
+// A QP's place in the NIC's tables, by which doorbells name it.
+constexpr std::uint32_t IndexOf(QpNumber number) { return Raw(number) % (1U << abi::kQpIndexBits); }
+
 // Passes every call on, and notes where the driver keeps its rings, so that a test can do what the
 // driver never would. For one thread.
 class TappedBus final : public Bus {
@@ -27,7 +30,9 @@ class TappedBus final : public Bus {
   bool Pause(BusTime deadline) override { return bus_.Pause(deadline); }
 
   // What the NIC was last told of each object.
-  const abi::QpConfig& qp_config(QpNumber number) const { return qps_.at(Raw(number)); }
+  const abi::QpConfig& qp_config(QpNumber number) const { return qps_.at(IndexOf(number)); }
+  const abi::QpConfig& qp_config_at(std::uint32_t index) const { return qps_.at(index); }
+  const abi::Path& path(QpNumber number) const { return paths_.at(IndexOf(number)); }
   const abi::CqConfig& cq_config(std::uint32_t index) const { return cqs_.at(index); }
   const abi::KeyConfig& key_config(LocalKey key) const { return keys_.at(Raw(key)); }
 
@@ -38,6 +43,7 @@ class TappedBus final : public Bus {
 
   void Ring(std::uint32_t page, abi::Doorbell kind, std::uint32_t target, std::uint32_t index);
   abi::CommandResult Run(abi::Command command, std::span<const std::uint64_t> arguments);
+  abi::CommandResult Modify(const abi::QpConfig& config, const abi::Path& path);
 
  private:
   struct Mapping {
@@ -46,18 +52,16 @@ class TappedBus final : public Bus {
   };
 
   template <typename Layout>
-  Layout Arguments() const;
+  Layout Arguments(std::size_t first_byte = 0) const;
   std::map<DeviceAddress, Mapping>::iterator MappingOf(DeviceAddress address);
 
   Bus& bus_;
   std::array<std::uint32_t, abi::kRegCommandArgumentsWords> arguments_{};
   std::map<DeviceAddress, Mapping> mappings_;
   std::map<std::uint32_t, abi::QpConfig> qps_;
+  std::map<std::uint32_t, abi::Path> paths_;
   std::map<std::uint32_t, abi::CqConfig> cqs_;
   std::map<std::uint32_t, abi::KeyConfig> keys_;
 };
-
-// A QP's place in the NIC's tables, by which doorbells name it.
-constexpr std::uint32_t IndexOf(QpNumber number) { return Raw(number) % (1U << abi::kQpIndexBits); }
 
 }  // namespace skerry::cosim

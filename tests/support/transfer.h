@@ -2,30 +2,22 @@
 
 #include <gtest/gtest.h>
 
-#include <array>
 #include <cstddef>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "tests/support/opcodes.h"
 #include "tests/support/packet.h"
 #include "tests/support/side.h"
 
 namespace skerry::cosim {
 
-inline constexpr std::array kOperations = {Opcode::kWrite, Opcode::kWriteWithImmediate,
-                                           Opcode::kSend, Opcode::kSendWithImmediate,
-                                           Opcode::kRead};
-inline constexpr std::array kMtus = {Mtu::k256, Mtu::k512, Mtu::k1024, Mtu::k2048, Mtu::k4096};
-
-bool IsSend(Opcode opcode);
-bool TakesReceive(Opcode opcode);
-
 struct TransferOptions {
   Opcode opcode = Opcode::kWrite;
-  std::size_t length = 0;
+  std::size_t length = 0;  // An atomic takes 8 bytes in one piece, whatever these say.
   // The lengths of the request's SGEs, and of the receive's; by default one of `length`. Empty
-  // entries get a key that does not exist.
+  // entries get a key that does not exist. A datagram's receive needs kGrhBytes more.
   std::vector<std::size_t> pieces{};
   std::vector<std::size_t> receive_pieces{};
   // Where the data starts within a 64-byte line; by default at random.
@@ -35,6 +27,7 @@ struct TransferOptions {
   bool signalled = true;  // May be false only in a Batch.
   bool fence = false;
   bool solicited = false;
+  RemoteKey invalidate{};
 };
 
 // One random message of any operation, with room of its own at both ends, that checks itself. It
@@ -57,6 +50,9 @@ class Transfer {
   std::uint64_t id() const { return id_; }
   std::uint64_t receive_id() const { return receive_id_; }
   const Bytes& data() const { return data_; }
+  // Once it is finished: its receive's completion, and a datagram's first kGrhBytes.
+  const Completion& received() const { return received_; }
+  const Bytes& grh() const { return grh_; }
   // Its request packets, if it starts at `psn`.
   Packets ExpectedRequests(Psn psn) const;
 
@@ -79,6 +75,9 @@ class Transfer {
   testing::AssertionResult CheckDelivery(Time timeout);
   testing::AssertionResult CheckReceive(Time timeout);
   testing::AssertionResult CheckData();
+  testing::AssertionResult CheckCounter();
+  void PlaceAtomic();
+  void ReadGrh();
   testing::AssertionResult Failure() const;
 
   Side* requester_;
@@ -92,6 +91,11 @@ class Transfer {
   std::vector<Sge> receive_sges_;
   RemoteAddress remote_;
   std::vector<Piece> targets_;
+  std::size_t counter_ = 0;  // Its offset.
+  std::uint64_t compare_ = 0;
+  std::uint64_t swap_or_add_ = 0;
+  Bytes grh_;
+  Completion received_;
 };
 
 // Posts one transfer and finishes it.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "tests/support/cosim_fixture.h"
 #include "tests/support/side.h"
 
@@ -7,7 +9,7 @@ namespace skerry::cosim {
 
 struct Pair {
   Side alice;  // On NIC 0.
-  Side bob;    // On NIC 1.
+  Side bob;    // On NIC 1, unless they are looped.
 };
 
 // Two NICs cabled to each other.
@@ -17,10 +19,15 @@ class TwoNicsTest : public CosimFixture {
 
   Pair Connect(const SideOptions& both = {}) { return Connect(both, both); }
   Pair Connect(const SideOptions& alice, const SideOptions& bob) {
-    Pair pair{Side(nic(0), alice), Side(nic(1), bob)};
-    pair.alice.ConnectTo(pair.bob.qp().endpoint());
-    pair.bob.ConnectTo(pair.alice.qp().endpoint());
-    return pair;
+    return Join(Side(nic(0), alice), Side(nic(1), bob));
+  }
+  // Both on NIC 0. The wire sees nothing of them.
+  Pair Loop(const SideOptions& both = {}) { return Join(Side(nic(0), both), Side(nic(0), both)); }
+
+  static Pair Join(Side alice, Side bob) {
+    alice.ConnectTo(bob.endpoint());
+    bob.ConnectTo(alice.endpoint());
+    return {std::move(alice), std::move(bob)};
   }
 };
 

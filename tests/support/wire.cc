@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "tests/support/frame.h"
+
 namespace skerry::cosim {
 
 PacketFilter WithPsn(Psn psn) {
@@ -21,6 +23,10 @@ Wire::Wire(sim::Fabric& fabric) {
 
 void Wire::Decide(const sim::Frame& frame, sim::Fate& fate) {
   Result<Packet> packet = Decode(frame.bytes);
+  if (!packet && allow_other_frames_) {
+    other_frames_.emplace_back(frame.bytes.begin(), frame.bytes.end());
+    return;
+  }
   if (!packet) {
     malformed_.push_back("NIC " + std::to_string(frame.sender) + " at " +
                          std::to_string(frame.time.count()) + " ns: " + packet.error().message());

@@ -50,6 +50,9 @@ class Wire {
 
   // From now on only the latest packets stay in the log, so that a long run needs little memory.
   void KeepOnlyRecent() { only_recent_ = true; }
+  // For a test of a raw QP: frames that Decode refuses are kept, and are no failure.
+  void AllowOtherFrames() { allow_other_frames_ = true; }
+  const std::vector<Bytes>& other_frames() const { return other_frames_; }
   // What was wrong with frames that a NIC sent and Decode refused.
   const std::vector<std::string>& malformed() const { return malformed_; }
 
@@ -68,6 +71,8 @@ class Wire {
   std::vector<Entry> log_;
   std::vector<Rule> rules_;
   std::vector<std::string> malformed_;
+  std::vector<Bytes> other_frames_;
+  bool allow_other_frames_ = false;
   bool only_recent_ = false;
 };
 
