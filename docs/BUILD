@@ -5,4 +5,9 @@ exports_files(
     visibility = ["//hw/abi:__pkg__"],
 )
 
+exports_files(
+    ["testing.md"],
+    visibility = ["//tests/cosim:__pkg__"],
+)
+
 lint_package()

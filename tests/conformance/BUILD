@@ -81,4 +81,10 @@ py_test(
     data = ["//sw/verbs:libskerry_verbs.so"],
 )
 
+filegroup(
+    name = "api_sources",
+    srcs = glob(["api/*.cc"]),
+    visibility = ["//tests/cosim:__pkg__"],
+)
+
 lint_package()

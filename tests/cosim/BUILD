@@ -1,7 +1,9 @@
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_python//python:defs.bzl", "py_test")
 load("//tools/lint:defs.bzl", "lint_package")
 
 SUPPORT = [
+    "//tests/support:frame",
     "//tests/support:main",
     "//tests/support:matchers",
     "//tests/support:scripted_peer",
@@ -24,6 +26,8 @@ cc_test(
     size = "medium",
     srcs = [
         "admission_test.cc",
+        "atomic_protocol_test.cc",
+        "atomic_test.cc",
         "largest_message_test.cc",
         "recovery_test.cc",
         "replay_test.cc",
@@ -44,22 +48,29 @@ cc_test(
     size = "medium",
     srcs = [
         "completion_test.cc",
+        "drain_test.cc",
+        "invalidation_test.cc",
+        "notification_test.cc",
         "protection_test.cc",
         "queue_test.cc",
         "sharing_test.cc",
+        "window_fixture.h",
+        "window_test.cc",
     ],
     deps = SUPPORT,
 )
 
-cc_library(
-    name = "workload",
-    testonly = True,
-    srcs = ["workload.cc"],
-    hdrs = ["workload.h"],
-    deps = [
-        "//tests/support:must",
-        "//tests/support:side",
+cc_test(
+    name = "service_test",
+    size = "medium",
+    srcs = [
+        "datagram_test.cc",
+        "descriptor_test.cc",
+        "path_test.cc",
+        "shared_receive_test.cc",
+        "unreliable_test.cc",
     ],
+    deps = SUPPORT,
 )
 
 cc_test(
@@ -86,7 +97,17 @@ cc_test(
         "robustness_test.cc",
         "workload_test.cc",
     ],
-    deps = SUPPORT + [":workload"],
+    deps = SUPPORT + ["//tests/cosim/workload"],
+)
+
+py_test(
+    name = "known_faults_test",
+    size = "small",
+    srcs = ["known_faults_test.py"],
+    data = glob(["*_test.cc"]) + [
+        "//docs:testing.md",
+        "//tests/conformance:api_sources",
+    ],
 )
 
 # The same tests on a host that stalls, reorders and starts from random state.
@@ -102,6 +123,7 @@ cc_test(
     for test in [
         "host_test",
         "protocol_test",
+        "service_test",
     ]
 ]
 

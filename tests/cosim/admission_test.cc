@@ -32,20 +32,18 @@ std::function<void(Bytes&)> FlipAndSeal(std::size_t offset, std::uint8_t bits) {
 std::vector<Flaw> Flaws() {
   return {
       {"rx_other_address", [](Packet& packet) { packet.route.destination_mac[5] ^= 0x80; }},
-      {"rx_other_address", [](Packet& packet) { packet.route.destination_ip[0] ^= 1; }},
-      {"rx_other_address", nullptr,
-       [](Bytes& frame) {
-         frame.insert(frame.begin() + 12, {std::byte{0x81}, {}, {}, std::byte{7}});
-       }},
+      {"rx_other_address", nullptr, FlipAndSeal(kIpOffset + 16, 0x01)},
+      {"rx_other_address", [](Packet& packet) { packet.route.vlan = 7; }},
       {"rx_unknown_qp", [](Packet& packet) { packet.route.qpn ^= 0x200; }},
       {"rx_unknown_qp", [](Packet& packet) { packet.route.qpn ^= 0x2000; }},
       {"rx_unknown_qp", [](Packet& packet) { packet.route.qpn ^= 0x80'0000; }},
-      {"rx_wrong_peer", [](Packet& packet) { packet.route.source_ip[0] ^= 1; }},
-      {"rx_wrong_peer", [](Packet& packet) { packet.route.source_ip[3] ^= 1; }},
+      {"rx_wrong_peer", nullptr, FlipAndSeal(kIpOffset + 12, 0x01)},
+      {"rx_wrong_peer", nullptr, FlipAndSeal(kIpOffset + 15, 0x01)},
       {"rx_wrong_pkey", [](Packet& packet) { packet.pkey = 0xFFFE; }},
       {"rx_wrong_pkey", [](Packet& packet) { packet.pkey = 0x8000; }},
-      {"rx_other_service", [](Packet& packet) { packet.opcode = WireOpcode{0x24}; }},
-      {"rx_other_service", [](Packet& packet) { packet.opcode = WireOpcode{0xA4}; }},
+      {"rx_other_service", [](Packet& packet) { packet.service = kUc; }},
+      {"rx_other_service", [](Packet& packet) { packet.service = kUd; }},
+      {"rx_other_service", [](Packet& packet) { packet.service = WireService{0xA0}; }},
       {"rx_icrc_bad", nullptr, [](Bytes& frame) { frame.back() ^= std::byte{1}; }},
       {"rx_icrc_bad", nullptr, [](Bytes& frame) { frame[frame.size() - 5] ^= std::byte{1}; }},
       {"rx_bad_header", nullptr, [](Bytes& frame) { frame[kIpOffset + 10] ^= std::byte{1}; }},
@@ -103,6 +101,7 @@ TEST_F(AdmissionTest, WhatOtherNicsAndRoutersMayVaryIsAccepted) {
       [](Packet& packet) { packet.pkey = 0x7FFF; },  // A limited member of the same partition.
       [](Packet& packet) { packet.route.source_port = 0; },
       [](Packet& packet) { packet.route.source_mac[5] ^= 1; },
+      [](Packet& packet) { packet.route.vlan = 0; },  // A tag that gives only a priority.
       [](Packet& packet) { packet.route.hop_limit = 1; },
       [](Packet& packet) { packet.route.traffic_class = 0xFF; }};
 

@@ -29,13 +29,13 @@ TEST_F(DriverDeviceTest, AnEndlessWaitForNothingEndsAndLeavesTheDeviceUsable) {
 TEST_F(DriverDeviceTest, ARefusedConnectionChangesNeitherQueuePair) {
   auto [alice, bob] = Connect();
   Side fresh(nic(0), {});
-  Side neighbour(nic(0), {});
+  Side unreliable(nic(1), {.service = Service::kUnreliable});
 
-  const Result<void> to_itself = skerry::Connect(fresh.qp(), neighbour.qp());
+  const Result<void> to_other_service = skerry::Connect(fresh.qp(), unreliable.qp());
   const Result<void> to_connected = skerry::Connect(fresh.qp(), bob.qp());
 
-  ASSERT_FALSE(to_itself.ok());
-  EXPECT_EQ(to_itself.error().code(), ErrorCode::kUnsupported);
+  ASSERT_FALSE(to_other_service.ok());
+  EXPECT_EQ(to_other_service.error().code(), ErrorCode::kInvalidArgument);
   ASSERT_FALSE(to_connected.ok());
   EXPECT_EQ(to_connected.error().code(), ErrorCode::kWrongState);
   EXPECT_EQ(fresh.QueryState(), QpState::kReset);
@@ -130,8 +130,12 @@ TEST_F(DriverDeviceTest, TheLargestQueuesWork) {
   CompletionQueue cq =
       Must(CompletionQueue::Create(nic(0).device(), {.depth = limits.completion_queue_depth}));
   QueuePair qp = Must(QueuePair::Create(nic(0).domain(), cq,
-                                        {limits.send_depth, limits.receive_depth, limits.send_sges,
-                                         limits.receive_sges, limits.inline_bytes, limits.reads}));
+                                        {.send_depth = limits.send_depth,
+                                         .receive_depth = limits.receive_depth,
+                                         .max_send_sges = limits.send_sges,
+                                         .max_receive_sges = limits.receive_sges,
+                                         .max_inline_bytes = limits.inline_bytes,
+                                         .max_reads_in = limits.reads}));
   Side bob(nic(1), {});
   bob.ConnectTo(qp.endpoint());
   Must(qp.Connect(bob.qp().endpoint()));

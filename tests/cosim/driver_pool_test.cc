@@ -179,8 +179,9 @@ TEST_F(DriverPoolTest, HoldsEveryQueuePairOfTheDeviceAndNoMore) {
 // The fixture is for one thread, so this test opens the NICs itself.
 struct PooledHost {
   PooledHost(sim::Fabric& fabric, int nic, std::size_t size)
-      : device(Must(Device::Open(
-            fabric.bus(nic), {.mac = fabric.identity(nic).mac, .ip = fabric.identity(nic).ip}))),
+      : device(Must(Device::Open(fabric.bus(nic), {.mac = fabric.identity(nic).mac,
+                                                   .ip = fabric.identity(nic).ip,
+                                                   .address_resolution = false}))),
         pool(Must(QueuePairPool::Create(domain, size))) {}
 
   Device device;

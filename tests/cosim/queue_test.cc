@@ -24,7 +24,8 @@ class QueueTest : public TwoNicsTest {
       Batch batch(*from, *to);
       for (int i = 0; i < 16; ++i) {
         const std::size_t length = random().Between(0, 7000);
-        batch.Add({random().Pick(kOperations), length, random().Split(length, 3)});
+        batch.Add(
+            {random().Pick(OperationsOf(Service::kReliable)), length, random().Split(length, 3)});
       }
       batch.Post();
     }
@@ -34,7 +35,7 @@ class QueueTest : public TwoNicsTest {
   static void ExpectEveryOperationWorks(Side& alice, Side& bob) {
     for (const auto& [from, to] : {std::pair{&alice, &bob}, std::pair{&bob, &alice}}) {
       Batch batch(*from, *to);
-      for (const Opcode opcode : kOperations) {
+      for (const Opcode opcode : OperationsOf(Service::kReliable)) {
         batch.Add({opcode, 1500});
       }
       ASSERT_TRUE(batch.PostAndFinish());
@@ -62,6 +63,7 @@ TEST_F(QueueTest, AQueuePairAnswersFromReadyToReceiveOnAndSendsFromReadyToSendOn
   Must(bob.qp().Modify(QpState::kReadyToReceive, attributes));
   ASSERT_TRUE(send.Finish());
   ASSERT_TRUE(Moves(alice, bob, {Opcode::kRead, 3000}));
+  ASSERT_TRUE(Moves(alice, bob, {Opcode::kFetchAdd}));
   EXPECT_EQ(bob.qp().PostSend(SendRequest{}).status, PostStatus::kWrongState);
 
   Must(bob.qp().Modify(QpState::kReadyToSend, attributes));
@@ -70,12 +72,16 @@ TEST_F(QueueTest, AQueuePairAnswersFromReadyToReceiveOnAndSendsFromReadyToSendOn
 
 TEST_F(QueueTest, TheNicAllowsTheTransitionsOfVerbsAndNoOthers) {
   using enum abi::QpState;
-  constexpr std::array kStates = {kReset, kInit, kReadyToReceive, kReadyToSend, kError};
+  constexpr std::array kStates = {kReset, kInit, kReadyToReceive, kReadyToSend, kDraining, kError};
+  constexpr std::array kDriverStates = {QpState::kReset,          QpState::kInit,
+                                        QpState::kReadyToReceive, QpState::kReadyToSend,
+                                        QpState::kDraining,       QpState::kError};
   auto [alice, bob] = Connect();
   TappedBus& bus = nic(0).bus();
   abi::QpConfig config = bus.qp_config(alice.qp().number());
+  const abi::Path path = bus.path(alice.qp().number());
   const auto move_to = [&](abi::QpState state) {
-    return bus.Run(Command::kModifyQp, config.set_state(state).words);
+    return bus.Modify(config.set_state(state), path);
   };
 
   for (std::size_t from = 0; from < kStates.size(); ++from) {
@@ -83,13 +89,17 @@ TEST_F(QueueTest, TheNicAllowsTheTransitionsOfVerbsAndNoOthers) {
       for (const abi::QpState step : std::span(kStates).first(from + 1)) {
         ASSERT_EQ(move_to(step), CommandResult::kOk);
       }
+      const auto sends = [](abi::QpState state) {
+        return state == kReadyToSend || state == kDraining;
+      };
       const bool allowed = kStates[to] == kReset || to == from + 1 ||
                            (kStates[to] == kError && kStates[from] != kReset) ||
-                           (to == from && (kStates[to] == kInit || kStates[to] == kReadyToSend));
+                           (to == from && kStates[to] == kInit) ||
+                           (sends(kStates[from]) && sends(kStates[to]));
 
       EXPECT_EQ(move_to(kStates[to]), allowed ? CommandResult::kOk : CommandResult::kBadTransition)
           << "from " << from << " to " << to;
-      EXPECT_EQ(alice.QueryState(), static_cast<QpState>(allowed ? to : from));
+      EXPECT_EQ(alice.QueryState(), kDriverStates[allowed ? to : from]);
     }
   }
 }
@@ -131,7 +141,7 @@ TEST_F(QueueTest, TheErrorStateFlushesBothQueuesInOrderWithOneCompletionEach) {
     for (int i = 0; i < 50; ++i) {
       const std::size_t length = random.Between(0, 2000);
       const Transfer transfer(side, peer,
-                              {.opcode = random.Pick(kOperations),
+                              {.opcode = random.Pick(OperationsOf(Service::kReliable)),
                                .length = length,
                                .pieces = random.Split(length, random.Between(1, 14)),
                                .signalled = random.OneIn(2)});
@@ -234,7 +244,7 @@ TEST_F(QueueTest, AQueuePairThatIsResetInMidTrafficKeepsNothingOfItsConnection) 
     bob.ConnectTo(alice.qp().endpoint());
     ExpectEveryOperationWorks(alice, bob);
     ASSERT_THAT(wire().log()[seen].packet, PacketAt(kWriteFirst, alice.psn()));
-    ASSERT_EQ(wire().From(alice).back().msn, kOperations.size());
+    ASSERT_EQ(wire().From(alice).back().msn, OperationsOf(Service::kReliable).size());
     ASSERT_THAT(nic(1).TakeEvents(), IsEmpty());
   }
 }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "tests/support/frame.h"
 #include "tests/support/matchers.h"
 #include "tests/support/transfer.h"
 #include "tests/support/two_nics.h"
@@ -201,7 +202,7 @@ TEST_F(RecoveryTest, FramesThatArriveTwiceOrOutOfOrderAreDeliveredOnce) {
     wire().Afflict(alice, some, fate, Wire::kAlways);
     wire().Afflict(bob, some, fate, Wire::kAlways);
     Batch batch(alice, bob);
-    for (const Opcode opcode : kOperations) {
+    for (const Opcode opcode : OperationsOf(Service::kReliable)) {
       batch.Add({opcode, kThreePackets});
       batch.Add({opcode, 10});
     }
@@ -259,7 +260,7 @@ TEST_F(RecoveryTest, RequestsCompleteAfterTheirRecordsWereEvicted) {
     Batch batch(alice, bob);
     for (int i = 0; i < 40; ++i) {
       const std::size_t length = random().Between(0, 2100);
-      batch.Add({.opcode = kOperations[i % kOperations.size()],
+      batch.Add({.opcode = random().Pick(OperationsOf(Service::kReliable)),
                  .length = length,
                  .pieces = random().Split(length, random().Pick({1, 1, 3, 14})),
                  .signalled = i == 39 || random().OneIn(2)});

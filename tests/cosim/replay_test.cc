@@ -14,8 +14,8 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 using testing::SizeIs;
 
-constexpr std::array<std::uint8_t, 4> kClient = {192, 0, 2, 2};
-constexpr std::array<std::uint8_t, 4> kServer = {192, 0, 2, 1};
+constexpr IpAddress kClient{{192, 0, 2, 2}};
+constexpr IpAddress kServer{{192, 0, 2, 1}};
 
 // One host's requests, and the other's answers.
 struct Conversation {
@@ -24,7 +24,7 @@ struct Conversation {
   Packets answers;
 };
 
-Conversation Load(const std::string& name, const std::array<std::uint8_t, 4>& requester) {
+Conversation Load(const std::string& name, const IpAddress& requester) {
   Conversation conversation;
   auto reader = Must(capture::Reader::Open("tests/captures/softroce/" + name + ".pcap"));
   while (const auto record = Must(reader.Next())) {
@@ -57,43 +57,35 @@ std::vector<Bytes> Messages(const Packets& packets) {
   return messages;
 }
 
-// The frames go in byte for byte. So the NIC takes the captured host's addresses, and a QP and a
-// key of the driver's are created again under the captured numbers.
+// The frames go in byte for byte. So the NIC has the captured host's addresses, and a QP and a key
+// of the driver's are created again under the captured numbers.
 class ReplayTest : public ScriptedPeerTest {
  protected:
-  static std::uint64_t Number(std::span<const std::uint8_t> address) {
-    std::uint64_t number = 0;
-    for (const std::uint8_t byte : address) {
-      number = number << 8 | byte;
-    }
-    return number;
-  }
-
   void Run(abi::Command command, std::span<const std::uint64_t> arguments) {
     ASSERT_EQ(nic().bus().Run(command, arguments), abi::CommandResult::kOk);
   }
 
   // Returns a side whose rings, memory and completion queue serve the matching QP.
-  Side Impersonate(const Conversation& conversation) {
+  Side Impersonate(const Conversation& conversation, Service service = Service::kReliable) {
     const Packet& first = conversation.requests.at(0);
     const Route& route = first.route;
+    platform().setups = {{.mac = route.destination_mac, .addresses = {{route.destination_ip}}}};
     TappedBus& bus = nic().bus();
-    Side alice(nic(), {.timeout = 0});
+    Side alice(nic(), {.service = service, .timeout = 0, .qkey = first.qkey});
+    const Packets& answers = conversation.answers;
     alice.ConnectTo({route.source_mac, route.source_ip,
-                     QpNumber{conversation.answers.at(0).route.qpn}, first.psn});
-    bus.WriteRegister(abi::kRegMac, Number(route.destination_mac));
-    bus.WriteRegister(abi::kRegMac + 4, Number(route.destination_mac) >> 32);
-    bus.WriteRegister(abi::kRegIpv4, Number(route.destination_ip));
+                     QpNumber{answers.empty() ? route.qpn : answers[0].route.qpn}, first.psn});
 
     qp_ = bus.qp_config(alice.qp().number());
-    qp_.set_qpn(route.qpn);
+    qp_.set_qpn(route.qpn).set_receive_queue(route.qpn);
     Run(abi::Command::kCreateQp, qp_.words);
     for (const auto state : {abi::QpState::kInit, abi::QpState::kReadyToReceive}) {
-      Run(abi::Command::kModifyQp, qp_.set_state(state).words);
+      EXPECT_EQ(bus.Modify(qp_.set_state(state), bus.path(alice.qp().number())),
+                abi::CommandResult::kOk);
     }
-    if (HasReth(first.opcode)) {
+    if (HasReth(first.opcode) || HasAtomicEth(first.opcode)) {
       abi::KeyConfig key = bus.key_config(alice.region().lkey());
-      key.set_key(first.rkey).set_start(first.address).set_length(first.length);
+      key.set_key(first.rkey).set_start(first.address).set_length(std::max(first.length, 8U));
       Run(abi::Command::kCreateKey, key.words);
     }
     return alice;
@@ -144,11 +136,16 @@ class ReplayTest : public ScriptedPeerTest {
     }
   }
 
-  void ReplaySends(const Conversation& conversation) {
+  void ReplaySends(const Conversation& conversation, Service service = Service::kReliable) {
     constexpr std::size_t kRoom = 4096;
-    Side alice = Impersonate(conversation);
-    const std::vector<Bytes> messages = Messages(conversation.requests);
+    Side alice = Impersonate(conversation, service);
+    std::vector<Bytes> messages = Messages(conversation.requests);
     ASSERT_THAT(messages, SizeIs(5));
+    for (std::size_t i = 0; service == Service::kDatagram && i < messages.size(); ++i) {
+      const auto frame = conversation.frames[i].begin();
+      messages[i].insert(messages[i].begin(), frame + kIpOffset, frame + kUdpOffset);
+      messages[i].insert(messages[i].begin(), kGrhBytes / 2, kPoison);
+    }
     for (std::size_t i = 0; i < messages.size(); ++i) {
       alice.PostReceive(kRoom, i * kRoom);
     }
@@ -163,8 +160,22 @@ class ReplayTest : public ScriptedPeerTest {
       const auto& completion = reinterpret_cast<const abi::Completion*>(ring.data())[i];
       EXPECT_EQ(completion.status(), abi::Status::kSuccess);
       EXPECT_EQ(completion.length(), messages[i].size());
+      EXPECT_EQ(completion.source_qpn(), conversation.requests[0].source_qpn);
       EXPECT_THAT(alice.memory().subspan(i * kRoom, kRoom), HoldsOnly(messages[i]));
     }
+  }
+
+  void ReplayAtomics(const std::string& name) {
+    const Conversation conversation = Load(name, kClient);
+    ASSERT_THAT(conversation.answers, SizeIs(5));
+    Side alice = Impersonate(conversation);
+    alice.Store(0, conversation.answers[0].original);
+
+    ExpectSameAnswers(Play(conversation.frames), conversation.answers);
+
+    const Packet& last = conversation.requests.back();
+    EXPECT_EQ(alice.Load(0), conversation.answers.back().original + last.swap_or_add);
+    EXPECT_THAT(alice.memory().subspan(8), Untouched());
   }
 
   abi::QpConfig qp_;
@@ -179,6 +190,16 @@ TEST_F(ReplayTest, ShortSends) { ReplaySends(Load("send_lat", kClient)); }
 TEST_F(ReplayTest, SendsOfThreePackets) { ReplaySends(Load("rc_pingpong", kClient)); }
 
 TEST_F(ReplayTest, SendsWithDuplicatesAmongThem) { ReplaySends(Load("rc_pingpong", kServer)); }
+
+TEST_F(ReplayTest, UnreliableSends) {
+  ReplaySends(Load("uc_pingpong", kClient), Service::kUnreliable);
+}
+
+TEST_F(ReplayTest, Datagrams) { ReplaySends(Load("ud_pingpong", kClient), Service::kDatagram); }
+
+TEST_F(ReplayTest, FetchAdds) { ReplayAtomics("atomic_lat_fetch_add"); }
+
+TEST_F(ReplayTest, CompareSwaps) { ReplayAtomics("atomic_lat_cmp_swap"); }
 
 TEST_F(ReplayTest, Reads) {
   const Conversation conversation = Load("read_lat", kClient);

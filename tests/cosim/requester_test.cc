@@ -33,10 +33,10 @@ TEST_F(RequesterTest, FramesCarryTheConnectionsPath) {
 
   ASSERT_THAT(packets, SizeIs(3));
   for (const Packet& packet : packets) {
-    EXPECT_EQ(packet.route.source_mac, fabric().identity(0).mac);
+    EXPECT_EQ(packet.route.source_mac, fabric().identity(0).mac.bytes());
     EXPECT_EQ(packet.route.source_ip, fabric().identity(0).ip);
     EXPECT_EQ(packet.route.destination_mac, alice.peer().mac.bytes());
-    EXPECT_EQ(packet.route.destination_ip, alice.peer().ip.ipv4());
+    EXPECT_EQ(packet.route.destination_ip, alice.peer().ip);
     EXPECT_EQ(packet.route.traffic_class, 0x6A);
     EXPECT_EQ(packet.route.hop_limit, 17);
     EXPECT_EQ(packet.route.source_port, packets[0].route.source_port);
@@ -276,7 +276,8 @@ TEST_F(RequesterTest, AResponseOfTheWrongKindOrLengthIsABadResponse) {
       {100, {{kReadOnly, 0}}},
       {0, {{kReadOnly, 4}}},
       {100, {{kReadFirst, 1024}}},
-      {100, {{kAtomicAcknowledge, 8}}},
+      {100, {{kAtomicAcknowledge, 0}}},
+      {8, {{kAtomicAcknowledge, 0}}},
       {1024, {{kReadFirst, 1024}}},
       {2000, {{kReadOnly, 1024}}},
       {2000, {{kReadOnly, 2000}}},

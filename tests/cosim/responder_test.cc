@@ -361,7 +361,12 @@ TEST_F(ResponderTest, OpcodesOutOfSequenceAreInvalid) {
       {{kWriteLast, 4}},
       {{kWriteLastImmediate, 4}},
       {{kWriteOnly, 4, 4}, {kWriteLast, 4}},
+      {{kSendLastInvalidate, 4}},
       {open_send, open_send},
+      {open_send, {kFetchAdd}},
+      {open_send, {kSendOnlyInvalidate, 4}},
+      {open_write, {kCompareSwap}},
+      {open_write, {kSendLastInvalidate, 4}},
       {open_send, {kSendOnly, 4}},
       {open_send, {kWriteMiddle, 1024}},
       {open_send, {kWriteLast, 4}},
@@ -397,12 +402,13 @@ TEST_F(ResponderTest, LengthsThatBreakTheProtocolAreInvalid) {
       {{kWriteFirst, 1024, 0x8000'0001}},
       {{kReadRequest, 0, 0x8000'0001}},
       {{kReadRequest, 4, 4}},
+      {{kSendOnlyInvalidate, 1028}},
   });
 }
 
-TEST_F(ResponderTest, OperationsThatItLacksAreInvalid) {
+TEST_F(ResponderTest, ReservedOpcodesAreInvalid) {
   std::vector<std::vector<Step>> cases;
-  for (int opcode = kCompareSwap; opcode < 0x20; ++opcode) {
+  for (const int opcode : {0x15, 0x18, 0x19, 0x1A, 0x1B, 0x1C, 0x1D, 0x1E, 0x1F}) {
     cases.push_back({{static_cast<WireOpcode>(opcode), 28}});
   }
   ExpectEachInvalid(cases);

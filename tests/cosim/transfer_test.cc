@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "tests/support/frame.h"
 #include "tests/support/matchers.h"
 #include "tests/support/two_nics.h"
 

@@ -1,4 +1,4 @@
-#include "tests/cosim/workload.h"
+#include "tests/cosim/workload/workload.h"
 
 #include <fstream>
 #include <functional>
@@ -15,6 +15,8 @@ constexpr sim::LinkFaults kEveryFault = {
 
 class WorkloadTest : public TwoNicsTest {
  protected:
+  WorkloadTest() { GiveEveryKindOfAddress(); }
+
   // One seed, or under --config=long several in a row with more requests each.
   void RunSeeds(WorkloadOptions options, const std::function<void()>& check = {}) {
     options.requests *= IsLongRun() ? 2 : 1;
@@ -22,7 +24,7 @@ class WorkloadTest : public TwoNicsTest {
       PowerDown();
       platform().seed = SeedFromEnvironment() + run;
       wire().KeepOnlyRecent();
-      Workload(nic(0), nic(1), options).Run();
+      RunWorkload(nic(0), nic(1), options);
       EXPECT_EQ(nic(0).Count("qp_errors") + nic(1).Count("qp_errors"), 0U);
       if (check) {
         check();
@@ -39,7 +41,14 @@ class WorkloadTest : public TwoNicsTest {
   }
 };
 
-TEST_F(WorkloadTest, OnASoundLink) { RunSeeds({}); }
+TEST_F(WorkloadTest, OnASoundLink) {
+  RunSeeds({}, [&] {
+    for (const char* name :
+         {"rx_atomics", "window_binds", "window_invalidations", "slot_misses", "looped_frames"}) {
+      EXPECT_GT(nic(0).Count(name), 0U) << name;
+    }
+  });
+}
 
 TEST_F(WorkloadTest, UnderEveryLinkFault) {
   platform().faults = kEveryFault;
@@ -48,7 +57,11 @@ TEST_F(WorkloadTest, UnderEveryLinkFault) {
 
 TEST_F(WorkloadTest, UnderHeavyLoss) {
   platform().faults = {.loss = 0.05};
-  RunSeeds({.queue_pairs = 8});
+  RunSeeds({.queue_pairs = 8}, [&] {
+    for (const char* name : {"rx_atomic_replays", "rx_broken_messages"}) {
+      EXPECT_GT(nic(0).Count(name) + nic(1).Count(name), 0U) << name;
+    }
+  });
 }
 
 TEST_F(WorkloadTest, OnAHostileHost) {
@@ -87,7 +100,7 @@ TEST_F(WorkloadTest, ALossyRunGivesTheSameCaptureWithIdleSkippingOnAndOff) {
   std::vector<std::string> captures;
   for (const bool skip_idle : {true, false}) {
     platform().skip_idle = skip_idle;
-    Workload(nic(0), nic(1), {.queue_pairs = 3, .requests = 40, .timeout = 3}).Run();
+    RunWorkload(nic(0), nic(1), {.queue_pairs = 4, .requests = 30, .timeout = 3});
     EXPECT_GT(nic(0).Count("timeouts") + nic(1).Count("timeouts"), 0U);
     EXPECT_EQ(fabric().statistics().cycles_skipped > 0, skip_idle);
     Must(fabric().Finish());
