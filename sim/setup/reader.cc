@@ -52,8 +52,8 @@ std::size_t Distance(std::string_view given, std::string_view known) {
 }
 
 std::string Advice(std::string_view given, std::initializer_list<std::string_view> keys) {
-  const std::string_view nearest =
-      std::ranges::min(keys, {}, [given](std::string_view key) { return Distance(given, key); });
+  const std::string_view nearest = *std::ranges::min_element(
+      keys, {}, [given](std::string_view key) { return Distance(given, key); });
   if (Distance(given, nearest) <= std::max(given.size(), nearest.size()) / 2) {
     return "did you mean '" + std::string(nearest) + "'?";
   }
