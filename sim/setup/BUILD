@@ -7,6 +7,10 @@ cc_library(
     name = "defaults",
     srcs = ["defaults.cc"],
     hdrs = ["defaults.h"],
+    visibility = [
+        "//sim:__subpackages__",
+        "//sw/cli/run:__pkg__",
+    ],
     deps = [
         "//sim:identity",
         "//sim:options",

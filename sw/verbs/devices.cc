@@ -12,6 +12,7 @@
 
 #include "sw/verbs/context.h"
 #include "sw/verbs/limits.h"
+#include "sw/verbs/visible_devices.h"
 
 #undef ibv_query_port
 
@@ -221,7 +222,7 @@ ibv_device** ibv_get_device_list(int* num_devices) {
     *num_devices = 0;
   }
   return ObjectOf(__func__, [&] {
-    const std::vector<DeviceListing> listings = Take(Device::List());
+    const std::vector<DeviceListing> listings = Take(VisibleDevices());
     auto list = std::make_unique<ibv_device*[]>(listings.size() + 1);
     std::ranges::transform(listings, list.get(), Remember);
     if (num_devices != nullptr) {

@@ -7,5 +7,6 @@
     fopen; fopen64; opendir; scandir; scandir64;
     stat; stat64; lstat; lstat64; fstatat; fstatat64; statx; access; faccessat;
     readlink; realpath; __realpath_chk;
+    getifaddrs;
   local: *;
 };

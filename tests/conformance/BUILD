@@ -13,6 +13,7 @@ py_library(
 py_library(
     name = "launchers",
     srcs = [
+        "collectives.py",
         "pair.py",
         "pyverbs_runner.py",
     ],
@@ -71,6 +72,19 @@ py_test(
     deps = [
         ":fabric_case",
         ":launchers",
+    ],
+)
+
+py_test(
+    name = "stacks_test",
+    size = "small",
+    timeout = "long",
+    srcs = ["stacks_test.py"],
+    data = [":libloopback_only.so"],
+    deps = [
+        ":fabric_case",
+        ":launchers",
+        "//sw/cli/testing:command",
     ],
 )
 

@@ -26,7 +26,8 @@ def main(loopback_library: str, server_device: str, client_device: str, *command
         if not port:
             print("The server ended before it listened.", file=sys.stderr)
             return 1
-        client = [*command, "-d", client_device, "-p", port, "127.0.0.1"]
+        port_flag = "-P" if command[0] == "fi_pingpong" else "-p"
+        client = [*command, "-d", client_device, port_flag, port, "127.0.0.1"]
         return subprocess.call(client, timeout=DEADLINE_SECONDS) or server.wait(DEADLINE_SECONDS)
     finally:
         server.kill()

@@ -32,10 +32,12 @@ bool SentToGroup(const signalfd_siginfo& signal) {
 
 }  // namespace
 
-Result<std::unique_ptr<Job>> Job::Prepare(const std::vector<std::string>& command) {
+Result<std::unique_ptr<Job>> Job::Prepare(const std::vector<std::string>& command,
+                                          const std::filesystem::path& folder) {
+  std::unique_ptr<Job> job(new Job);
+  job->folder_ = folder;
   SKERRY_ASSIGN_OR_RETURN(auto orders, remote::SocketPair());
   SKERRY_ASSIGN_OR_RETURN(auto gate, remote::SocketPair());
-  std::unique_ptr<Job> job(new Job);
   job->older_children_ = Children();
   job->keeper_ = fork();
   if (job->keeper_ < 0) {
@@ -44,7 +46,7 @@ Result<std::unique_ptr<Job>> Job::Prepare(const std::vector<std::string>& comman
   if (job->keeper_ == 0) {
     orders.first = Descriptor();
     gate.first = Descriptor();
-    Keep(command, std::move(orders.second), std::move(gate.second));
+    Keep(command, folder, std::move(orders.second), std::move(gate.second));
   }
   job->orders_ = std::move(orders.first);
   job->gate_ = std::move(gate.first);
@@ -57,15 +59,16 @@ Result<std::unique_ptr<Job>> Job::Prepare(const std::vector<std::string>& comman
 }
 
 Job::~Job() {
-  if (keeper_ < 0) {
-    return;
-  }
-  orders_ = Descriptor();
   int keeper_status = 0;
-  TEMP_FAILURE_RETRY(waitpid(keeper_, &keeper_status, 0));
+  if (keeper_ >= 0) {
+    orders_ = Descriptor();
+    TEMP_FAILURE_RETRY(waitpid(keeper_, &keeper_status, 0));
+  }
   if (keeper_status != 0) {
     EndChildren(std::chrono::milliseconds(0), older_children_);
   }
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
 }
 
 Result<void> Job::Start() {

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <array>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <set>
@@ -17,8 +18,10 @@ namespace skerry::cli {
 // A command and all its descendants. None of them outlives it, or this process.
 class Job {
  public:
-  // The command inherits the process as it is now, and nothing that is opened later.
-  static Result<std::unique_ptr<Job>> Prepare(const std::vector<std::string>& command);
+  // The command inherits the process as it is now, and nothing that is opened later. The job takes
+  // `folder`, and removes it however it ends.
+  static Result<std::unique_ptr<Job>> Prepare(const std::vector<std::string>& command,
+                                              const std::filesystem::path& folder);
 
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
@@ -42,6 +45,7 @@ class Job {
  private:
   Job() = default;
 
+  std::filesystem::path folder_;
   std::set<pid_t> older_children_;  // Of the program that executed this one.
   pid_t keeper_ = -1;
   remote::Descriptor orders_;

@@ -64,7 +64,8 @@ std::optional<int> AwaitCommand(pid_t command, pid_t run_group, const Descriptor
 
 }  // namespace
 
-void Keep(const std::vector<std::string>& command, Descriptor orders, Descriptor gate) {
+void Keep(const std::vector<std::string>& command, const std::filesystem::path& folder,
+          Descriptor orders, Descriptor gate) {
   sigset_t all;
   sigset_t users_mask;
   sigfillset(&all);
@@ -93,6 +94,8 @@ void Keep(const std::vector<std::string>& command, Descriptor orders, Descriptor
   const std::optional<int> status =
       child < 0 ? std::nullopt : AwaitCommand(child, run_group, orders);
   EndChildren(status ? kOrphanGrace : 0s);
+  std::error_code ignored;
+  std::filesystem::remove_all(folder, ignored);
   if (status) {
     send(orders.get(), &*status, sizeof *status, MSG_NOSIGNAL);
   }

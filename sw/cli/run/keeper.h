@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -16,8 +17,8 @@ struct SignalOrder {
 };
 
 // Becomes the keeper. The command's process waits at `gate` for a message before it executes, and
-// sends errno there if it cannot.
-[[noreturn]] void Keep(const std::vector<std::string>& command, remote::Descriptor orders,
-                       remote::Descriptor gate);
+// sends errno there if it cannot. `folder` is removed once they have all ended.
+[[noreturn]] void Keep(const std::vector<std::string>& command, const std::filesystem::path& folder,
+                       remote::Descriptor orders, remote::Descriptor gate);
 
 }  // namespace skerry::cli

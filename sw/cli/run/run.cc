@@ -9,12 +9,15 @@
 #include <random>
 
 #include "driver/remote/socket.h"
+#include "sim/setup/defaults.h"
 #include "sw/cli/base/errors.h"
 #include "sw/cli/base/fabric_run.h"
 #include "sw/cli/base/output.h"
 #include "sw/cli/run/attach.h"
 #include "sw/cli/run/job.h"
+#include "sw/cli/run/kernel_files.h"
 #include "sw/cli/run/preload.h"
+#include "sw/cli/run/stacks.h"
 #include "sw/cli/serve/served_fabric.h"
 #include "sw/cli/serve/summary.h"
 
@@ -31,6 +34,21 @@ std::string ChooseSocket(const RunOptions& options) {
   std::error_code ignored;
   // The command may change its directory.
   return remote::IsAbstract(path) ? path : std::filesystem::absolute(path, ignored).string();
+}
+
+// Empty if there is no daemon to attach to, which is reported later.
+std::vector<std::string> NicNames(const RunOptions& options, const FabricPlan& plan) {
+  std::vector<std::string> names;
+  if (!options.attach) {
+    for (const sim::NicIdentity& nic : sim::IdentitiesOf(plan)) {
+      names.push_back(nic.name);
+    }
+  } else if (const Result<std::vector<DeviceListing>> devices = Device::List()) {
+    for (const DeviceListing& device : *devices) {
+      names.push_back(device.name);
+    }
+  }
+  return names;
 }
 
 Result<remote::Report> RunOnOwnFabric(Job& job, const FabricPlan& plan) {
@@ -63,7 +81,10 @@ Result<int> RunCommand(const RunOptions& options, const FabricPlan& plan) {
   SKERRY_RETURN_IF_ERROR(CheckFiles(plan));
   SKERRY_ASSIGN_OR_RETURN(const remote::Descriptor library, PreloadVerbsLibrary());
   setenv(remote::kSocketVariable, ChooseSocket(options).c_str(), 1);
-  SKERRY_ASSIGN_OR_RETURN(auto job, Job::Prepare(options.command));
+  ConfigureStacks();
+  SKERRY_ASSIGN_OR_RETURN(const std::filesystem::path folder, MakeKernelFolder());
+  SKERRY_ASSIGN_OR_RETURN(auto job, Job::Prepare(options.command, folder));
+  SKERRY_RETURN_IF_ERROR(WriteKernelFiles(folder, NicNames(options, plan)));
   SKERRY_ASSIGN_OR_RETURN(const remote::Report report, options.attach
                                                            ? RunAttached(*job, plan.stats_path)
                                                            : RunOnOwnFabric(*job, plan));
