@@ -69,8 +69,12 @@ void MessageTraffic::Post(End& end) {
   const Opcode opcode =
       random_.Pick(OperationsOf(IsReliable(end.side) ? Service::kUnreliable : options.service));
   if (std::ssize(end.sent) == options_.requests || end.side.qp().send_room() == 0 ||
-      (TakesReceive(opcode) && !end.peer->pool->Promise())) {
+      !end.peer->pool->Promise()) {
     return;
+  }
+  // It waited like the others, or a busy pool would leave only plain WRITEs.
+  if (!TakesReceive(opcode)) {
+    end.peer->pool->Resolve();
   }
   const std::size_t longest = options.service == Service::kDatagram
                                   ? std::min<std::size_t>(Raw(options.mtu), options_.longest)
@@ -223,8 +227,11 @@ void MessageTraffic::Finish() {
     if (is_sound && missing > dropped) {
       Fail(end.side, missing, " messages are missing, and only ", dropped, " frames were dropped");
     }
-    if (std::ranges::none_of(end.sent, &Sent::delivered) || !end.pool->GuardsHold()) {
-      Fail(end.side, "it delivered nothing, or bytes between its receives were written");
+    if (std::ranges::none_of(end.sent, &Sent::delivered)) {
+      Fail(end.side, "none of its messages was delivered");
+    }
+    if (!end.pool->GuardsHold()) {
+      Fail(end.side, "bytes between its receives were written");
     }
   }
 }
