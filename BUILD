@@ -37,7 +37,11 @@ installed_library(
     deps = [
         "//sim:events",
         "//sim:fabric",
+        "//sim:fabric_file",
+        "//sim:foreign_memory",
+        "//sim:identity",
         "//sim:options",
+        "//sim:statistics",
         "//sim/base:picos",
         "//sim/nic",
         "//sim/nic:waveform",

@@ -26,6 +26,7 @@ cc_library(
 cc_library(
     name = "identity",
     hdrs = ["identity.h"],
+    visibility = ["//sim:users"],
     deps = [
         ":options",
         "//driver:address",
