@@ -221,7 +221,8 @@ module departure
         qp: side_q.qp,
         notify: 1'b1,
         kind: prepared_q.status == StatusRemoteAccessError ? EventKindQpAccessError
-            : EventKindQpFatal
+            : EventKindQpFatal,
+        owes: 1'b0
     }),
     .out_valid_o(failure_valid_o),
     .out_ready_i(failure_ready_i),

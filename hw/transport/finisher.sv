@@ -54,7 +54,7 @@ module finisher
   nak_code_e nak_code;
   event_kind_e event_kind;
   logic valid, write_failed, lookup_ready, has_room, moves, acts, responds, succeeds, fails;
-  logic cq_room, answer_room, nudge_room, failure_room, blames_receive, spoils;
+  logic cq_room, answer_room, nudge_room, failure_room, blames_receive, spoils, pays;
 
   logic unused;
   assign unused = ^{settings_i, update_i};
@@ -87,6 +87,7 @@ module finisher
     succeeds = stored.owed == StatusSuccess && fault == StatusSuccess;
     fails    = stored.owed == StatusSuccess && !(fault inside {StatusSuccess, StatusFlushed})
         && !spoils;
+    pays     = outcome.completes && !(stored.owed inside {StatusSuccess, StatusFlushed});
 
     // A fault that the peer is told of as its own leaves this side's receives blameless.
     blames_receive = !(fault inside {StatusRemoteInvalidRequest, StatusRemoteAccessError,
@@ -180,9 +181,14 @@ module finisher
   small_fifo #(.T(failure_t)) u_failures (
     .clk_i,
     .rst_ni,
-    .in_valid_i (acts && fails),
+    .in_valid_i (acts && (fails || (pays && !responds))),
     .in_ready_o (failure_room),
-    .in_i       ('{qp: outcome.side.qp, notify: owed == StatusFlushed, kind: event_kind}),
+    .in_i('{
+        qp: outcome.side.qp,
+        notify: owed == StatusFlushed,
+        kind: event_kind,
+        owes: !responds && !outcome.completes
+    }),
     .out_valid_o(failure_valid_o),
     .out_ready_i(failure_ready_i),
     .out_o      (failure_o)

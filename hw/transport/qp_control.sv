@@ -126,6 +126,7 @@ module qp_control
     update_o.write_settings <= 1'b0;
     update_o.turns          <= 1'b0;
     update_o.ends_life      <= 1'b0;
+    update_o.flushes        <= 1'b0;
     answer_valid_o          <= 1'b0;
     if (command_valid_i) command_waits_q <= 1'b1;
     if (notice_ready_i) notice_valid_q <= 1'b0;
@@ -145,6 +146,7 @@ module qp_control
       Fail: begin
         update_o.write_state <= fails;
         update_o.state       <= QpStateError;
+        update_o.flushes     <= !failure_q.owes && (fails || state == QpStateError);
         notice_valid_q       <= fails && failure_q.notify;
         notice_o             <= '{kind: failure_q.kind, index: update_o.side.qp};
         step_q               <= Idle;
@@ -178,6 +180,7 @@ module qp_control
       default: begin
         update_o.write_state <= 1'b1;
         update_o.turns       <= turns;
+        update_o.flushes     <= target == QpStateError;
         update_o.ends_life   <= target inside {QpStateFree, QpStateReset}
             && !(state inside {QpStateFree, QpStateReset});
         answer_valid_o       <= 1'b1;

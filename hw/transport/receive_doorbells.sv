@@ -35,7 +35,7 @@ module receive_doorbells
   logic unused;
   assign unused = ^{settings_i, doorbell_i};
 
-  assign fails            = update_i.write_state && update_i.state == QpStateError;
+  assign fails            = update_i.flushes;
   assign doorbell_ready_o = !fails && !update_i.load;
   assign takes            = doorbell_valid_i && doorbell_ready_o;
 

@@ -83,7 +83,7 @@ module transport
   logic [2:0] busy;
 
   assign rings_send = doorbell.kind == DoorbellSend;
-  assign cq_failure = '{qp: cq_failure_qp_i, notify: 1'b1, kind: EventKindQpFatal};
+  assign cq_failure = '{qp: cq_failure_qp_i, notify: 1'b1, kind: EventKindQpFatal, owes: 1'b0};
 
   stream_register #(.T(doorbell_t)) u_doorbells (
     .clk_i,

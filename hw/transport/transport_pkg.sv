@@ -33,6 +33,7 @@ package transport_pkg;
     logic      load_rings;  // The load is on the way to init.
     logic      turns;       // The state written begins or ends draining.
     logic      ends_life;   // It resets or frees a QP whose contexts had been loaded.
+    logic      flushes;     // The QP is in the error state, and its receives may be flushed.
     side_t     side;
     qp_state_e state;
   } qp_update_t;
@@ -41,6 +42,7 @@ package transport_pkg;
     qp_t         qp;
     logic        notify;  // No completion will tell of it.
     event_kind_e kind;
+    logic        owes;    // A send's completion will. The receives wait for a second failure.
   } failure_t;
 
   function automatic logic side_is_live(qp_state_e state, logic responder);
