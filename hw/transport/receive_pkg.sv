@@ -59,6 +59,7 @@ package receive_pkg;
     ring_index_t queued;    // In the response ring.
     ring_index_t repeated;  // Behind the last duplicate queued.
     psn_t        read_end;  // Behind the last READ or atomic queued.
+    logic        ended_in_read;  // The last request taken was one of those.
     logic        told_established;
     logic        told_end;
   } responder_context_t;

@@ -93,7 +93,8 @@ module request_effect
       end
       Duplicate: begin
         outcome.answer = reads ? AnswerNone : AnswerDuplicate;
-        outcome.psn    = context_i.psn - 1'b1;
+        // Soft-RoCE takes an ACK of a READ's or an atomic's PSN for its response, without the data.
+        if (!context_i.ended_in_read) outcome.psn = context_i.psn - 1'b1;
       end
       ReadAgain: begin
         context_o.repeated = context_i.queued + 1'b1;
@@ -118,6 +119,7 @@ module request_effect
         context_o.in_send  = sends && !last;
         context_o.in_write = writes && !last;
         context_o.offset   = received_i;
+        context_o.ended_in_read = reads;
         if (first) begin
           context_o.address = packet_i.address;
           context_o.rkey    = packet_i.rkey;
