@@ -25,6 +25,8 @@ module transport
   input  command_e                     qp_command_i,
   input  qp_config_t                   qp_config_i,
   input  path_t                        path_i,
+  input  logic                         member_valid_i,
+  input  member_config_t               member_i,
   output logic                         qp_answer_valid_o,
   output qp_answer_t                   qp_answer_o,
   input  logic                         drain_i,
@@ -83,7 +85,7 @@ module transport
   logic [2:0] busy;
 
   assign rings_send = doorbell.kind == DoorbellSend;
-  assign cq_failure = '{qp: cq_failure_qp_i, notify: 1'b1, kind: EventKindQpFatal};
+  assign cq_failure = '{qp: cq_failure_qp_i, notify: 1'b1, kind: EventKindQpFatal, owes: 1'b0};
 
   stream_register #(.T(doorbell_t)) u_doorbells (
     .clk_i,

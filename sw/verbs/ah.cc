@@ -15,10 +15,6 @@ constexpr std::uint8_t kServiceLevels = 16;
 constexpr std::uint8_t kVlanPriorities = 8;
 constexpr std::uint16_t kNoVlan = 0xFFFF;
 
-bool IsGroup(const IpAddress& ip) {
-  return ip.is_ipv4() ? ip.ipv4()[0] >> 4 == 0xE : ip.gid()[0] == 0xFF;
-}
-
 // Either version of the IP header ends with its destination. The longer match goes first, since the
 // end of an IPv6 address may look like an IPv4 one.
 auto FindDestination(const std::vector<LocalAddress>& ours, std::span<const std::byte> header) {
@@ -45,7 +41,6 @@ Path ResolvePath(Device& device, const ibv_ah_attr& vector) {
   Require(peer.gid() != Gid{}, "dgid is zero");
   Require(peer.is_ipv4() == device.addresses()[route.sgid_index].ip.is_ipv4(),
           "dgid and the GID at sgid_index are of different IP versions");
-  RequireSupported(!IsGroup(peer), "multicast");
 
   const Result<MacAddress> mac = device.Resolve(peer, route.sgid_index);
   if (!mac && mac.error().code() == ErrorCode::kNotFound) {

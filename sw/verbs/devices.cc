@@ -12,6 +12,7 @@
 
 #include "sw/verbs/context.h"
 #include "sw/verbs/limits.h"
+#include "sw/verbs/visible_devices.h"
 
 #undef ibv_query_port
 
@@ -91,6 +92,9 @@ ibv_device_attr DescribeDevice(ibv_context* context) {
       .max_qp_init_rd_atom = count(limits.reads),
       .atomic_cap = IBV_ATOMIC_HCA,
       .max_mw = count(limits.memory_regions),
+      .max_mcast_grp = count(limits.group_members),
+      .max_mcast_qp_attach = count(limits.group_members),
+      .max_total_mcast_qp_attach = count(limits.group_members),
       .max_ah = INT_MAX,
       .max_srq = count(limits.queue_pairs),
       .max_srq_wr = count(limits.receive_depth),
@@ -218,7 +222,7 @@ ibv_device** ibv_get_device_list(int* num_devices) {
     *num_devices = 0;
   }
   return ObjectOf(__func__, [&] {
-    const std::vector<DeviceListing> listings = Take(Device::List());
+    const std::vector<DeviceListing> listings = Take(VisibleDevices());
     auto list = std::make_unique<ibv_device*[]>(listings.size() + 1);
     std::ranges::transform(listings, list.get(), Remember);
     if (num_devices != nullptr) {

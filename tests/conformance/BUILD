@@ -13,6 +13,7 @@ py_library(
 py_library(
     name = "launchers",
     srcs = [
+        "collectives.py",
         "pair.py",
         "pyverbs_runner.py",
         "rdma_cm_pair.py",
@@ -106,10 +107,29 @@ py_test(
 )
 
 py_test(
+    name = "stacks_test",
+    size = "small",
+    timeout = "long",
+    srcs = ["stacks_test.py"],
+    data = [":libloopback_only.so"],
+    deps = [
+        ":fabric_case",
+        ":launchers",
+        "//sw/cli/testing:command",
+    ],
+)
+
+py_test(
     name = "symbols_test",
     size = "small",
     srcs = ["symbols_test.py"],
     data = ["//sw/verbs:libskerry_verbs.so"],
+)
+
+filegroup(
+    name = "api_sources",
+    srcs = glob(["api/*.cc"]),
+    visibility = ["//tests/cosim:__pkg__"],
 )
 
 lint_package()

@@ -20,7 +20,10 @@ cc_library(
 cc_test(
     name = "resolution_test",
     size = "medium",
-    srcs = ["resolution_test.cc"],
+    srcs = [
+        "multicast_test.cc",
+        "resolution_test.cc",
+    ],
     deps = [
         ":host",
         "//driver:internal",
