@@ -33,8 +33,10 @@ class PyverbsTest(FabricCase):
 
     def run_modules(self, folder, modules):
         report = self.folder / "report.json"
-        command = (DEBIAN_PYTHON, "-I", HERE / "pyverbs_runner.py", folder, report, *modules)
-        run = self.run_on_fabric(*command)
+        command = (DEBIAN_PYTHON, "-I", "-X", "faulthandler", HERE / "pyverbs_runner.py")
+        run = self.run_on_fabric(*command, folder, report, *modules)
+        # The suite takes a child that crashes for one that has passed.
+        self.assertNotIn("Fatal Python error", run.output)
         return run, json.loads(report.read_text())
 
     def test_rdma_cm(self):

@@ -1,5 +1,6 @@
 """Debian's rdmacm-utils and perftest's -R, as they are, between two processes."""
 
+import os
 import sys
 import unittest
 from pathlib import Path
@@ -23,8 +24,8 @@ addresses = [{ ip = "127.77.0.2" }, { ip = "fd00::2" }]
 
 
 class ProgramsTest(FabricCase):
-    def pair(self, server, client, flags=(), across=True):
-        run = self.run_on_fabric(*PAIR, server, client, flags=flags)
+    def pair(self, server, client, across=True, **options):
+        run = self.run_on_fabric(*PAIR, server, client, **options)
         self.assertEqual(run.total("rx_icrc_bad") + run.total("cm_malformed"), 0)
         self.assertEqual(run.total("looped_frames") == 0, across)
         return run
@@ -49,6 +50,10 @@ class ProgramsTest(FabricCase):
 
     def test_rping_to_the_loopback_address(self):
         self.rping("-a 127.0.0.1", "-a 127.0.0.1", across=False)
+
+    def test_rping_uses_only_the_nic_of_its_mpi_rank(self):
+        rank = os.environ | {"OMPI_COMM_WORLD_LOCAL_RANK": "1"}
+        self.rping("", f"-a {SECOND}", serving_nic="skerry1", across=False, env=rank)
 
     def test_rping_over_ipv6(self):
         (self.folder / "ipv6.toml").write_text(IPV6_FABRIC)

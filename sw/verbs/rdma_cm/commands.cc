@@ -159,11 +159,7 @@ class Command {
     BindTo(given.id, BytesOf(given.addr, given.addr_size));
   }
 
-  void Listen() {
-    const Handle handle = Read<rdma_ucm_listen>().id;
-    const Nics& nics = NicsToBindOn();
-    Find(handle).Listen(nics);
-  }
+  void Listen() { FindToBind(Read<rdma_ucm_listen>().id).Listen(manager_.nics()); }
 
   void ResolveIp() {
     const auto given = Read<rdma_ucm_resolve_ip>();
@@ -280,16 +276,15 @@ class Command {
 
   const Binding& BindingOf(Handle handle) const { return Find(handle).binding(); }
 
-  // Called before Find, since it may destroy ids: a port is free as soon as its channel is closed.
-  const Nics& NicsToBindOn() {
+  // A port is free as soon as its channel has been closed.
+  Id& FindToBind(Handle handle) {
     manager_.DropAbandonedChannels();
-    return manager_.nics();
+    return Find(handle);
   }
 
   void BindTo(Handle handle, Bytes address) {
     const cm::SocketAddress local = RequireAddress(address);
-    const Nics& nics = NicsToBindOn();
-    Find(handle).Bind(nics, local);
+    FindToBind(handle).Bind(manager_.nics(), local);
   }
 
   void Resolve(Handle handle, Bytes source, Bytes destination, std::uint32_t timeout_ms) {
@@ -298,7 +293,7 @@ class Command {
     Require(!local || local->ip.is_ipv4() == peer.ip.is_ipv4(),
             "the source and the destination are of different IP versions");
     // A wildcard without a port says nothing, and is not worth a visit to every device.
-    if (!Find(handle).bound() && local && !(NamesNoDevice(local->ip) && local->port == 0)) {
+    if (!Find(handle).bound() && local && !(IsWildcard(local->ip) && local->port == 0)) {
       BindTo(handle, source);
     }
     Find(handle).ResolveAddress(manager_.nics(), peer, std::chrono::milliseconds(timeout_ms));
@@ -309,9 +304,9 @@ class Command {
     const Response response(given.response, room_, sizeof(rdma_ucm_create_id_resp));
     const IpAddress group = RequireAddress(address).ip;
     Id& id = Find(given.id);
-    Require(id.service() == Service::kDatagram && id.has_device(),
-            "only a datagram id that is on a device can join a group");
     const cm::Route route = id.Query();
+    Require(id.service() == Service::kDatagram && route.local_address.has_value(),
+            "only a datagram id with a device's address can join a group");
     Require(group.is_multicast(), "the address is no multicast group");
     Require(group.is_ipv4() == route.local.ip.is_ipv4(), "the group is of the other IP version");
     rdma_ucm_event_resp joined = FormatJoin(route, group);

@@ -46,8 +46,8 @@ const Binding& Id::binding() const {
 }
 
 cm::Route Id::Query() const {
-  return has_device() ? Check(binding().Call(&Connections::Query))
-                      : cm::Route{.local = wildcard_.value_or(cm::SocketAddress{})};
+  return bound() && !vague_ ? Check(binding().Call(&Connections::Query))
+                            : cm::Route{.local = vague_.value_or(cm::SocketAddress{})};
 }
 
 void Id::SetOption(cm::Option option, std::uint32_t value) {
@@ -87,20 +87,24 @@ Result<std::uint16_t> Id::BindOnEach(const Nics& nics, cm::SocketAddress local) 
 
 void Id::Bind(const Nics& nics, const cm::SocketAddress& local) {
   Require(!bound(), "the id is bound already");
-  if (!NamesNoDevice(local.ip)) {
+  if (!IsWildcard(local.ip)) {
     const std::shared_ptr<Nic> nic = NicWith(nics, local.ip);
     if (nic == nullptr) {
       Refuse(EADDRNOTAVAIL, "no device has the address " + local.ip.ToString());
     }
-    Check(BindOnEach({nic}, local));
+    if (IsLoopback(local.ip)) {
+      vague_ = {local.ip, Check(BindOnEach({nic}, {WildcardLike(local.ip), local.port}))};
+    } else {
+      Check(BindOnEach({nic}, local));
+    }
     return;
   }
   Nics order = nics;
   for (int attempt = 1;; ++attempt) {
-    const Result<std::uint16_t> port = BindOnEach(order, {WildcardLike(local.ip), local.port});
+    const Result<std::uint16_t> port = BindOnEach(order, local);
     if (port || local.port != 0 || port.error().code() != ErrorCode::kBusy ||
         attempt == kPortAttempts) {
-      wildcard_ = {local.ip, Check(port)};
+      vague_ = {local.ip, Check(port)};
       return;
     }
     // The device with the most ports in use knows best which are free.
@@ -121,7 +125,7 @@ void Id::Listen(const Nics& nics) {
     if (!outcome && &binding != &bindings_.front()) {
       // There is no other way to stop those that listen already.
       bindings_.clear();
-      Bind(nics, *std::exchange(wildcard_, std::nullopt));
+      Bind(nics, *std::exchange(vague_, std::nullopt));
     }
     Check(outcome);
   }
@@ -130,10 +134,11 @@ void Id::Listen(const Nics& nics) {
 
 void Id::ResolveAddress(const Nics& nics, const cm::SocketAddress& peer,
                         std::chrono::milliseconds timeout) {
-  Require(!wildcard_ || wildcard_->ip.is_ipv4() == peer.ip.is_ipv4(),
+  Require(!vague_ || vague_->ip.is_ipv4() == peer.ip.is_ipv4(),
           "the id is bound to the other IP version");
   if (has_device()) {
     Check(binding().Call(&Connections::ResolveAddress, peer, timeout));
+    vague_.reset();
     return;
   }
   const std::shared_ptr<Nic> nic = NicTowards(nics, peer.ip);
@@ -146,7 +151,7 @@ void Id::ResolveAddress(const Nics& nics, const cm::SocketAddress& peer,
   const Result<void> outcome = std::ranges::find(bindings_, nic, &Binding::nic)
                                    ->Call(&Connections::ResolveAddress, peer, timeout);
   if (!outcome) {
-    if (!wildcard_) {
+    if (!vague_) {
       bindings_.clear();
     }
     if (outcome.error().code() == ErrorCode::kInvalidArgument) {
@@ -155,7 +160,7 @@ void Id::ResolveAddress(const Nics& nics, const cm::SocketAddress& peer,
     Check(outcome);
   }
   bindings_.remove_if([&](const Binding& binding) { return binding.nic() != nic; });
-  wildcard_.reset();
+  vague_.reset();
 }
 
 void Id::LoseDevice() {

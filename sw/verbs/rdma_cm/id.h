@@ -56,7 +56,7 @@ class Id {
   cm::PortSpace space() const { return space_; }
   Service service() const { return service_; }
   bool bound() const { return !bindings_.empty(); }
-  bool has_device() const { return bound() && !wildcard_; }
+  bool has_device() const { return bound() && !(vague_ && IsWildcard(vague_->ip)); }
   // Refuses unless has_device().
   const Binding& binding() const;
   cm::Route Query() const;
@@ -85,7 +85,8 @@ class Id {
   Service service_;
   std::map<cm::Option, std::uint32_t> options_;
   std::list<Binding> bindings_;
-  std::optional<cm::SocketAddress> wildcard_;  // As the program gave it, with the port that it got.
+  // A wildcard or loopback address, with the port that it got. The devices see a wildcard.
+  std::optional<cm::SocketAddress> vague_;
   bool listening_ = false;
   bool lost_ = false;
 };

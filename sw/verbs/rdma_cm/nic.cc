@@ -28,7 +28,7 @@ Way WayFrom(const Nic& nic, const IpAddress& peer) {
     if (local.ip.is_ipv4() != peer.is_ipv4()) {
       continue;
     }
-    if (NamesNoDevice(peer) || peer.is_multicast() || local.InSubnet(peer)) {
+    if (IsWildcard(peer) || IsLoopback(peer) || peer.is_multicast() || local.InSubnet(peer)) {
       return Way::kSubnet;
     }
     best = std::min(best, local.gateway ? Way::kGateway : Way::kLink);
@@ -59,10 +59,10 @@ Nics OpenNics() {
   return nics;
 }
 
-bool NamesNoDevice(const IpAddress& ip) {
+bool IsLoopback(const IpAddress& ip) {
   Gid loopback{};
   loopback.back() = 1;
-  return ip == WildcardLike(ip) || ip == IpAddress({127, 0, 0, 1}) || ip.gid() == loopback;
+  return ip == IpAddress({127, 0, 0, 1}) || ip.gid() == loopback;
 }
 
 IpAddress WildcardLike(const IpAddress& ip) {
@@ -70,6 +70,9 @@ IpAddress WildcardLike(const IpAddress& ip) {
 }
 
 std::shared_ptr<Nic> NicWith(const Nics& nics, const IpAddress& ip) {
+  if (IsLoopback(ip)) {
+    return NicTowards(nics, ip);
+  }
   const auto found = std::ranges::find_if(nics, [&](const auto& nic) { return Has(*nic, ip); });
   return found != nics.end() ? *found : nullptr;
 }

@@ -29,12 +29,13 @@ using Nics = std::vector<std::shared_ptr<Nic>>;
 // Those that ibv_get_device_list gives, in its order.
 Nics OpenNics();
 
-// 0.0.0.0, ::, 127.0.0.1 or ::1, which mean the machine and no one device. The rest of 127/8 does
-// not, since simulated NICs have their addresses there.
-bool NamesNoDevice(const IpAddress& ip);
+// 0.0.0.0 or ::.
 IpAddress WildcardLike(const IpAddress& ip);
+inline bool IsWildcard(const IpAddress& ip) { return ip == WildcardLike(ip); }
+// 127.0.0.1 or ::1. The rest of 127/8 is not, since simulated NICs have their addresses there.
+bool IsLoopback(const IpAddress& ip);
 
-// Each is null if there is none.
+// Each is null if there is none. The first that can has the loopback address.
 std::shared_ptr<Nic> NicWith(const Nics& nics, const IpAddress& ip);
 std::shared_ptr<Nic> NicTowards(const Nics& nics, const IpAddress& peer);
 

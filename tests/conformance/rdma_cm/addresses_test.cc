@@ -53,6 +53,19 @@ TEST_F(AddressesTest, ListensWithAWildcardOnEveryNicAndConnectsFromTheOtherOne) 
   }
 }
 
+TEST_F(AddressesTest, GivesTheLoopbackAddressToTheFirstNic) {
+  for (const char* loopback : {"127.0.0.1", "::1"}) {
+    listener = server.Listen(loopback);
+    ASSERT_NE(listener->verbs, nullptr);
+    EXPECT_EQ(DeviceOf(listener), "skerry0");
+    EXPECT_EQ(IpOf(rdma_get_local_addr(listener)), loopback);
+
+    ASSERT_EQ(Connect(client.RouteTo(loopback, PortOf(listener))), 0);
+
+    EXPECT_EQ(server.Await(RDMA_CM_EVENT_CONNECT_REQUEST).listen_id, listener);
+  }
+}
+
 TEST_F(AddressesTest, GivesAWildcardAPortThatIsFreeOnEveryNic) {
   const std::uint16_t last = PortOf(server.Listen(kFirstNic));
   for (int port = last + 1; port <= last + 3; ++port) {

@@ -11,6 +11,7 @@
 namespace skerry::conformance {
 namespace {
 
+constexpr int kNoSuchService = 1;
 constexpr int kNobodyListens = 8;
 constexpr int kRefusedByProgram = 28;
 
@@ -95,7 +96,7 @@ TEST_F(ConnectionsTest, IsRejectedWhereNobodyListens) {
   EXPECT_EQ(client.Await(RDMA_CM_EVENT_REJECTED).status, kNobodyListens);
 
   ASSERT_EQ(Connect(client.RouteTo(kFirstNic, 1, RDMA_PS_UDP)), 0);
-  EXPECT_NE(client.Await(RDMA_CM_EVENT_UNREACHABLE).status, 0);
+  EXPECT_EQ(client.Await(RDMA_CM_EVENT_UNREACHABLE).status, kNoSuchService);
 }
 
 TEST_F(ConnectionsTest, GivesAnAddressErrorIfNobodyHasTheAddress) {
