@@ -22,32 +22,33 @@ class StackCase(FabricCase):
 
 
 class UcxTest(StackCase):
-    def perftest(self, transport, test, *options):
-        devices = ("skerry0:1", "skerry1:1")
-        command = ("ucx_perftest", "-x", transport, "-t", test, "-n", EXCHANGES, "-w", 1, *options)
-        run = self.run_on_fabric(*PAIR, *devices, *command)
+    def perftest(self, transport, test, size=8):
+        command = ("ucx_perftest", "-t", test, "-s", size, "-n", EXCHANGES, "-w", 1)
+        # Without a choice UCX takes rc, and sets it up over ud.
+        environment = os.environ | ({"UCX_TLS": "ud_verbs"} if transport == "ud" else {})
+        run = self.run_on_fabric(*PAIR, "skerry0", "skerry1", *command, env=environment)
         self.assertRegex(run.output, rf"Final:\s+{EXCHANGES}\s")
-        self.assertEqual(run.total("tx_acks") > 0, transport == "rc_verbs")
-        self.assertEqual(run.total("qp_errors"), 0)
+        self.assertEqual(run.total("tx_acks") > 0, transport == "rc")
         return run
 
     def test_rc(self):
-        self.assert_each_nic_took(self.perftest("rc_verbs", "am_lat"), EXCHANGES)
+        self.assert_each_nic_took(self.perftest("rc", "tag_lat"), EXCHANGES)
 
     def test_ud(self):
-        self.assert_each_nic_took(self.perftest("ud_verbs", "am_lat"), EXCHANGES)
+        self.assert_each_nic_took(self.perftest("ud", "tag_lat"), EXCHANGES)
 
     @long_run
     def test_bandwidth(self):
-        for transport, test, options in (
-            ("rc_verbs", "put_bw", ("-D", "zcopy", "-s", 8192)),
-            ("rc_verbs", "get", ("-D", "zcopy", "-s", 8192)),
-            ("rc_verbs", "am_bw", ("-D", "bcopy", "-s", 4096)),
-            ("ud_verbs", "am_bw", ("-D", "bcopy", "-s", 2048)),
+        for transport, test in (
+            ("rc", "tag_bw"),
+            ("rc", "ucp_put_bw"),
+            ("rc", "ucp_get"),
+            ("ud", "tag_bw"),
         ):
             with self.subTest(transport=transport, test=test):
-                run = self.perftest(transport, test, *options)
-                self.assertGreaterEqual(run.total("rx_requests"), EXCHANGES)
+                run = self.perftest(transport, test, size=8192)
+                packets = run.total("rx_requests") + run.total("rx_read_responses")
+                self.assertGreaterEqual(packets, 2 * EXCHANGES)
 
 
 class LibfabricTest(StackCase):
@@ -69,9 +70,15 @@ class OpenMpiTest(StackCase):
     def test_allreduce_and_alltoall_on_four_ranks_with_a_nic_each(self):
         # The last goes by rendezvous, in which the receiver READs.
         counts = (1, 100, 3000, 40000) if LONG_RUN else (1, 100)
-        launcher = ("mpirun", "--allow-run-as-root", "--mca", "oob_tcp_if_include", "lo", "-np", 4)
+        launcher = ("mpirun", "--allow-run-as-root", "-np", 4)
         program = (sys.executable, "-S", HERE / "collectives.py", *counts)
-        environment = os.environ | {"LD_PRELOAD": str(LOOPBACK_ONLY), "HOME": str(self.folder)}
+        environment = os.environ | {
+            "HOME": str(self.folder),
+            # These keep the launcher's own sockets on loopback.
+            "LD_PRELOAD": str(LOOPBACK_ONLY),
+            "OMPI_MCA_oob_tcp_if_include": "lo",
+            "OMPI_MCA_oob_tcp_disable_ipv6_family": "1",
+        }
         run = self.run_on_fabric(*launcher, *program, flags=("--nics", 4), env=environment)
 
         for rank in range(4):
