@@ -16,6 +16,7 @@ py_library(
         "collectives.py",
         "pair.py",
         "pyverbs_runner.py",
+        "rdma_cm_pair.py",
     ],
 )
 
@@ -35,6 +36,22 @@ cc_binary(
     ],
 )
 
+cc_binary(
+    name = "libannounce_ready.so",
+    srcs = ["announce_ready.cc"],
+    linkshared = True,
+)
+
+cc_binary(
+    name = "rdma_cm_cases",
+    srcs = glob(["rdma_cm/*"]),
+    deps = [
+        "//tests/support:main",
+        "@system//:gtest",
+        "@system//:rdmacm",
+    ],
+)
+
 py_test(
     name = "api_test",
     size = "small",
@@ -42,6 +59,7 @@ py_test(
     srcs = ["api_test.py"],
     data = [
         ":api_cases",
+        ":rdma_cm_cases",
         "//sw/verbs:libskerry_verbs.so",
     ],
     deps = [
@@ -72,6 +90,19 @@ py_test(
     deps = [
         ":fabric_case",
         ":launchers",
+    ],
+)
+
+py_test(
+    name = "rdma_cm_programs_test",
+    size = "small",
+    timeout = "long",
+    srcs = ["rdma_cm_programs_test.py"],
+    data = [":libannounce_ready.so"],
+    deps = [
+        ":fabric_case",
+        ":launchers",
+        "//sw/cli/testing:command",
     ],
 )
 
