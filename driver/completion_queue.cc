@@ -55,9 +55,9 @@ std::optional<Completion> CompletionQueue::Wait(std::chrono::nanoseconds timeout
   return Wait({&completion, 1}, timeout) == 1 ? std::optional(completion) : std::nullopt;
 }
 
-void CompletionQueue::Arm(ArmFor what) {
+void CompletionQueue::Arm(ArmFor what, ArmFrom from) {
   if (ring_) {
-    ring_->Arm(what);
+    ring_->Arm(what, from);
   }
 }
 

@@ -31,6 +31,12 @@ enum class ArmFor {
   kSolicited,  // A receive whose sender set `solicited`, or any failure.
 };
 
+// Which completions an arming looks at.
+enum class ArmFrom {
+  kUnpolled,  // Those that wait too, so the event may come at once.
+  kNew,       // Only those that a poll would not find yet, as in verbs. Poll after arming.
+};
+
 // One thread at a time may poll, wait, arm or resize. Others may meanwhile post to, create, reset
 // and destroy its queue pairs. None of the first three calls allocates or reads a register, and
 // they wait only while another thread removes the completions of such a queue pair.
@@ -62,9 +68,9 @@ class CompletionQueue {
                                  std::chrono::nanoseconds timeout);
   [[nodiscard]] std::optional<Completion> Wait(std::chrono::nanoseconds timeout);
 
-  // Asks for one EventKind::kCompletion as soon as there is a completion that has not been polled,
-  // which may be at once. kSolicited does not weaken an arming that is still waiting.
-  void Arm(ArmFor what = ArmFor::kAny);
+  // Asks for one EventKind::kCompletion as soon as there is such a completion. kSolicited does not
+  // weaken an arming that is still waiting.
+  void Arm(ArmFor what = ArmFor::kAny, ArmFrom from = ArmFrom::kUnpolled);
 
   // Changes the depth while work goes on; no completion is lost or reordered. Fails with
   // kInvalidArgument, and changes nothing, if more completions are waiting than the new depth

@@ -197,12 +197,14 @@ std::size_t CompletionRing::Wait(std::span<Completion> completions,
   return count;
 }
 
-void CompletionRing::Arm(ArmFor what) {
+void CompletionRing::Arm(ArmFor what, ArmFrom from) {
   // A sweep's doorbell must not overtake this one, or the device would drop it as going back.
   BeginVisit();
+  const std::uint64_t consumed = consumed_.load(std::memory_order_relaxed);
+  const std::uint64_t first = from == ArmFrom::kNew ? entries_.EndOfLanded(consumed) : consumed;
   doorbells_.Ring(
       what == ArmFor::kSolicited ? abi::Doorbell::kCqArmSolicited : abi::Doorbell::kCqArm, index_,
-      static_cast<std::uint32_t>(consumed_.load(std::memory_order_relaxed)));
+      static_cast<std::uint32_t>(first));
   EndVisit();
 }
 

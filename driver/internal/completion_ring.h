@@ -50,7 +50,7 @@ class CompletionRing {
 
   std::size_t Poll(std::span<Completion> completions);
   std::size_t Wait(std::span<Completion> completions, std::chrono::nanoseconds timeout);
-  void Arm(ArmFor what);
+  void Arm(ArmFor what, ArmFrom from);
   Result<void> Resize(std::uint32_t depth);
 
   // Any thread may call these three while another polls.

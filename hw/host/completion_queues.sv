@@ -215,7 +215,7 @@ module completion_queues
       TaskDoorbell: begin
         store = exists && page_q == layout.owner_page && index_t'(index_q - state.consumer) <= used;
         bad_doorbell = !store;
-        state_d.consumer = index_q;
+        if (kind_q == DoorbellCqConsumed) state_d.consumer = index_q;
         // If the completion has been made already, the event queues up behind its write.
         if (kind_q == DoorbellCqArm) begin
           state_d.armed    = 1'b1;

@@ -37,6 +37,7 @@ TEST_P(StalledCompletionTest, FillsQueuesOfEverySizeRoundTheirRings) {
 TEST_P(StalledCompletionTest, AnArmThatRacesWithItsCompletionRaisesOneEvent) {
   Create(1);
   for (std::uint32_t i = 0; i < 40; ++i) {
+    Ring(DoorbellCqConsumed, kPage, kCq, kFirst + i);
     if (i % 2 == 0) {
       Complete(1);
       Tick(i / 2);
@@ -106,6 +107,18 @@ TEST_F(CompletionTest, AnEventWaitsUntilItsCompletionHasLanded) {
     memory_.answers_writes = true;
     EXPECT_EQ(EventsWhenQuiet(), Events{kCompletionEvent});
   }
+}
+
+TEST_F(CompletionTest, AnArmBeyondWaitingCompletionsRaisesNoEventAndFreesNone) {
+  Create(1);
+  Complete(2);
+  Quiesce();
+  Ring(DoorbellCqArm, kPage, kCq, kFirst + 2);
+  EXPECT_EQ(EventsWhenQuiet(), Events{});
+
+  Complete(1);
+  EXPECT_EQ(EventsWhenQuiet(), Events{kOverrunEvent});
+  EXPECT_EQ(entries_landed(), 2U);
 }
 
 TEST_F(CompletionTest, DropsAndCountsWrongDoorbells) {

@@ -200,7 +200,7 @@ int Cq::Arm(ArmFor what) {
     return EIO;
   }
   const std::lock_guard guard(lock_);
-  queue_.Arm(what);
+  queue_.Arm(what, ArmFrom::kNew);
   return 0;
 }
 

@@ -156,6 +156,11 @@ class PerftestTest(ProgramCase):
     def test_atomic_lat(self):
         self.on_one_nic_and_on_two(self.perftest, "ib_atomic_lat")
 
+    def test_latency_by_events(self):
+        for program in ("ib_send_lat", "ib_read_lat", "ib_atomic_lat"):
+            with self.subTest(program=program):
+                self.perftest(TWO_NICS, program, "-e")
+
     @long_run
     def test_other_modes(self):
         for command in (

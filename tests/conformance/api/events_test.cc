@@ -50,6 +50,25 @@ TEST_F(EventsTest, GivesOneCompletionEventForEachArming) {
   EXPECT_EQ(TakeCqEvent(bob), EAGAIN);
 }
 
+TEST_F(EventsTest, ArmingIgnoresCompletionsThatAreThereAlready) {
+  Connect();
+  MakeNonBlocking(bob.channel->fd);
+  ASSERT_EQ(ibv_req_notify_cq(bob.cq, 0), 0);
+  Deliver(1);
+  ASSERT_TRUE(Eventually([&] { return Readable(bob.channel->fd); }));
+  EXPECT_EQ(TakeCqEvent(bob), 0);
+
+  ASSERT_EQ(ibv_req_notify_cq(bob.cq, 0), 0);
+  Linger();
+  EXPECT_EQ(TakeCqEvent(bob), EAGAIN);
+
+  Deliver(2);
+  EXPECT_TRUE(Eventually([&] { return Readable(bob.channel->fd); }));
+  EXPECT_EQ(TakeCqEvent(bob), 0);
+  EXPECT_COMPLETION(bob, 1, IBV_WC_SUCCESS);
+  EXPECT_COMPLETION(bob, 2, IBV_WC_SUCCESS);
+}
+
 TEST_F(EventsTest, WakesASolicitedArmingOnlyForASolicitedMessageOrAnError) {
   Connect();
   ASSERT_EQ(ibv_req_notify_cq(bob.cq, 1), 0);
