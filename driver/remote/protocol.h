@@ -34,6 +34,7 @@ struct PortReport {
   std::uint64_t bytes_sent = 0;
   std::uint64_t frames_received = 0;
   std::uint64_t bytes_received = 0;
+  std::uint64_t frames_looped = 0;  // Within the NIC, so not among the others.
   std::int64_t busy_ns = 0;
 };
 
@@ -46,8 +47,9 @@ struct Report {
 void Members(Codec auto& codec, Version& value) { codec(value.protocol, value.abi); }
 
 void Members(Codec auto& codec, PortReport& value) {
-  auto& [name, frames_sent, bytes_sent, frames_received, bytes_received, busy_ns] = value;
-  codec(name, frames_sent, bytes_sent, frames_received, bytes_received, busy_ns);
+  auto& [name, frames_sent, bytes_sent, frames_received, bytes_received, frames_looped, busy_ns] =
+      value;
+  codec(name, frames_sent, bytes_sent, frames_received, bytes_received, frames_looped, busy_ns);
 }
 
 void Members(Codec auto& codec, Report& value) { codec(value.simulated_ns, value.ports); }
