@@ -80,6 +80,7 @@ TEST_F(ArmingTest, ASolicitedCompletionDoesNotComeBackWhenTheIndicesHaveGoneRoun
   for (std::uint32_t taken = 1; taken < 1 << CqIndexBits; taken += kBatch) {
     Complete(kBatch);
     Quiesce();
+    Arm(DoorbellCqConsumed, taken);
     Arm(DoorbellCqArmSolicited, taken);
     ASSERT_EQ(EventsWhenQuiet(), Events{}) << taken;
     memory_.landed.clear();
