@@ -43,6 +43,15 @@ Parameters Adopt(Record& record, const Body& body) {
           .private_data = DataOf(body)};
 }
 
+// Gives the record's request again, as another transaction.
+Mad HalveMtu(Record& record) {
+  record.route.mtu = Mtu{Raw(record.route.mtu) / 2};
+  record.transaction += std::uint64_t{1} << 40;
+  Req req = std::get<Req>(Decode(record.unanswered).value_or(Message()).body);
+  --req.mtu;
+  return Encode({record.transaction, req});
+}
+
 std::optional<Reason> FaultOf(const Req& req, const Record* listener, const Path& from,
                               const Port& port) {
   if (listener == nullptr) {
@@ -228,6 +237,14 @@ void Manager::Handle(const Arrival& arrival, const Rej& rej) {
                                       : FindRequest(arrival.from, rej.local_id, /*datagram=*/false);
   if (record == nullptr || record->state >= State::kDisconnectReceived) {
     return;
+  }
+  if (rej.reason == Reason::kInvalidMtu && !record->passive) {
+    if (arrival.message.transaction != record->transaction) {
+      return;  // It answers an offer that has been bettered.
+    }
+    if (record->state == State::kRequestSent && record->route.mtu > Mtu::k256) {
+      return SendUntilAnswered(*record, State::kRequestSent, HalveMtu(*record));
+    }
   }
   if (record->state == State::kDisconnectSent) {
     return EndDisconnect(*record, 0);

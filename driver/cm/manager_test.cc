@@ -223,5 +223,20 @@ TEST_F(ManagerTest, HoldsARequestUntilItsSendersMacAddressIsKnown) {
   EXPECT_EQ(server_.Take(kConnectRequest).route.next_hop, client_.mac);
 }
 
+class SmallMtuTest : public LinkTest {
+ protected:
+  SmallMtuTest() : LinkTest(Mtu::k1024) {}
+};
+
+TEST_F(SmallMtuTest, AgreesOnTheSmallerPortsMtuThoughEveryMessageComesTwice) {
+  copies_ = [](const Message& /*message*/) { return 2; };
+  server_.Listen();
+
+  const Ends ends = Connect();
+
+  EXPECT_EQ(ends.client.route.mtu, Mtu::k1024);
+  EXPECT_EQ(ends.server.route.mtu, Mtu::k1024);
+}
+
 }  // namespace
 }  // namespace skerry::cm

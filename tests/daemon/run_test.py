@@ -47,6 +47,7 @@ class RunTest(JobTest):
         nics = json.loads((self.folder / "stats.json").read_text())["nics"]
         for name in ["skerry0", "skerry1"]:
             self.assertEqual(nics[name]["counters"]["rx_acks"], 1)
+            self.assertEqual(nics[name]["counters"]["cm_malformed"], 0)
             frames = nics[name]["counters"]["tx_frames"]
             self.assertRegex(outcome.stderr, rf"{name}: busy for .*, sent {frames} frames .*Gb/s")
         self.assertIn("of simulated time", outcome.stderr)

@@ -48,6 +48,8 @@ struct Host {
 // Two hosts on a link without delay.
 class LinkTest : public testing::Test {
  protected:
+  explicit LinkTest(Mtu servers_mtu = Mtu::k4096) : server_(2, servers_mtu) {}
+
   // Carries datagrams until none is left.
   void Settle();
   // The same at every deadline.
@@ -65,7 +67,7 @@ class LinkTest : public testing::Test {
   Ends Connect(QpNumber client_qpn = QpNumber{0x111});
 
   Host client_{1};
-  Host server_{2};
+  Host server_;
   BusTime now_{};
   // How many copies of a message arrive.
   std::function<int(const Message&)> copies_ = [](const Message& /*message*/) { return 1; };
