@@ -77,7 +77,6 @@ class OpenMpiTest(StackCase):
             # These keep the launcher's own sockets on loopback.
             "LD_PRELOAD": str(LOOPBACK_ONLY),
             "OMPI_MCA_oob_tcp_if_include": "lo",
-            "OMPI_MCA_oob_tcp_disable_ipv6_family": "1",
         }
         run = self.run_on_fabric(*launcher, *program, flags=("--nics", 4), env=environment)
 

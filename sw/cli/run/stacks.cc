@@ -21,6 +21,8 @@ constexpr auto kSettings = std::to_array<Setting>({
     // Open MPI takes UCX only for the devices of one vendor.
     {"OMPI_MCA_opal_common_ucx_tls", "any"},
     {"OMPI_MCA_opal_common_ucx_devices", "any"},
+    // For its default of 1,024 peers, libfabric wants a larger completion queue than there is.
+    {"FI_UNIVERSE_SIZE", "256"},
     // UCX resends datagrams by the wall clock, on which the simulator is slow.
     {"UCX_UD_TIMER_TICK", "1s"},
     {"UCX_UD_TIMEOUT", "600s"},
