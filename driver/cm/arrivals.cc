@@ -11,6 +11,7 @@ namespace skerry::cm {
 namespace {
 
 constexpr std::uint32_t kLargestMtuCode = 5;
+constexpr BusTime kListenerGrace = kPatience / 2;
 
 constexpr Mtu MtuOf(std::uint32_t code) { return Mtu{Raw(Mtu::k256) << (code - 1)}; }
 
@@ -245,6 +246,15 @@ void Manager::Handle(const Arrival& arrival, const Rej& rej) {
     if (record->state == State::kRequestSent && record->route.mtu > Mtu::k256) {
       return SendUntilAnswered(*record, State::kRequestSent, HalveMtu(*record));
     }
+  }
+  // perftest's server tells its client to go on, over their first connection, and only then listens
+  // for the second. An emulated server loses that race, so the request is repeated for a while.
+  if (rej.reason == Reason::kInvalidServiceId && record->state == State::kRequestSent &&
+      now_ < record->first_sent + kListenerGrace && FindIf([record](const Record& other) {
+        return other.state == State::kEstablished && other.owner == record->owner &&
+               other.route.peer == record->route.peer;
+      })) {
+    return;
   }
   if (record->state == State::kDisconnectSent) {
     return EndDisconnect(*record, 0);

@@ -95,6 +95,24 @@ TEST_F(ManagerTest, RefusesWhenNobodyListens) {
   EXPECT_EQ(client_.Take(kUnreachable).status, 1);
 }
 
+TEST_F(ManagerTest, GivesAServerThatItIsConnectedToTimeToListenAgain) {
+  using std::chrono::seconds;
+  Record& listener = server_.Listen();
+  Connect(QpNumber{0x222});
+  ASSERT_TRUE(server_.manager.Destroy(listener));
+
+  Request();
+  RunFor(seconds{4});
+  EXPECT_EQ(client_.TakeAll(), Kinds());
+  RunFor(seconds{1});
+  EXPECT_EQ(client_.Take(kRejected).status, StatusOf(Reason::kInvalidServiceId));
+
+  Request();
+  server_.Listen();
+  RunFor(seconds{1});
+  EXPECT_EQ(server_.TakeAll(), Kinds{kConnectRequest});
+}
+
 TEST_F(ManagerTest, CarriesARejectionsPrivateDataEitherWay) {
   server_.Listen();
   Request();
