@@ -40,6 +40,7 @@ cc_binary(
     name = "libannounce_ready.so",
     srcs = ["announce_ready.cc"],
     linkshared = True,
+    visibility = ["//tests:__subpackages__"],
 )
 
 cc_binary(

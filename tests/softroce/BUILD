@@ -18,12 +18,14 @@ py_library(
     testonly = True,
     srcs = [
         "peer.py",
+        "program_cases.py",
         "rig.py",
         "tap.py",
         "verbs_cases.py",
     ],
     data = [
         ":verbs_peer",
+        "//tests/conformance:libannounce_ready.so",
         "//tools/softroce",
     ],
     deps = [

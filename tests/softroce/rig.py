@@ -116,9 +116,9 @@ class GuestTest(JobTest):
         self.read_until(self._daemon.stdout.fileno(), b"ready at daemon\n")
         self.tap.plug_into(self.folder / "port")
 
-    def attach(self, *words: Word) -> Process:
+    def attach(self, *words: Word, **options: Any) -> Process:
         return self.start(
-            "run", "--attach", "--socket", "daemon", *words, stdin=PIPE, stderr=STDOUT
+            "run", "--attach", "--socket", "daemon", *words, stdin=PIPE, stderr=STDOUT, **options
         )
 
     def stop(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import unittest
 
-from tests.softroce import verbs_cases
+from tests.softroce import program_cases, verbs_cases
 
 
 class SkerryRequests(verbs_cases.Cases):
@@ -11,6 +11,14 @@ class SkerryRequests(verbs_cases.Cases):
 
 class SoftRoceRequests(verbs_cases.Cases):
     skerry_requests = False
+
+
+class SkerryIsTheClient(program_cases.Cases):
+    skerry_serves = False
+
+
+class SkerryIsTheServer(program_cases.Cases):
+    skerry_serves = True
 
 
 if __name__ == "__main__":
