@@ -11,6 +11,7 @@ namespace skerry::cm {
 namespace {
 
 constexpr std::uint32_t kLargestMtuCode = 5;
+constexpr BusTime kListenerGrace = kPatience / 2;
 
 constexpr Mtu MtuOf(std::uint32_t code) { return Mtu{Raw(Mtu::k256) << (code - 1)}; }
 
@@ -41,6 +42,15 @@ Parameters Adopt(Record& record, const Body& body) {
           .flow_control = body.flow_control,
           .shared_receives = body.shared_receives,
           .private_data = DataOf(body)};
+}
+
+// Gives the record's request again, as another transaction.
+Mad HalveMtu(Record& record) {
+  record.route.mtu = Mtu{Raw(record.route.mtu) / 2};
+  record.transaction += std::uint64_t{1} << 40;
+  Req req = std::get<Req>(Decode(record.unanswered).value_or(Message()).body);
+  --req.mtu;
+  return Encode({record.transaction, req});
 }
 
 std::optional<Reason> FaultOf(const Req& req, const Record* listener, const Path& from,
@@ -227,6 +237,23 @@ void Manager::Handle(const Arrival& arrival, const Rej& rej) {
   Record* record = rej.remote_id != 0 ? FindConnection(arrival.from, rej.remote_id, rej.local_id)
                                       : FindRequest(arrival.from, rej.local_id, /*datagram=*/false);
   if (record == nullptr || record->state >= State::kDisconnectReceived) {
+    return;
+  }
+  if (rej.reason == Reason::kInvalidMtu && !record->passive) {
+    if (arrival.message.transaction != record->transaction) {
+      return;  // It answers an offer that has been bettered.
+    }
+    if (record->state == State::kRequestSent && record->route.mtu > Mtu::k256) {
+      return SendUntilAnswered(*record, State::kRequestSent, HalveMtu(*record));
+    }
+  }
+  // perftest's server tells its client to go on, over their first connection, and only then listens
+  // for the second. An emulated server loses that race, so the request is repeated for a while.
+  if (rej.reason == Reason::kInvalidServiceId && record->state == State::kRequestSent &&
+      now_ < record->first_sent + kListenerGrace && FindIf([record](const Record& other) {
+        return other.state == State::kEstablished && other.owner == record->owner &&
+               other.route.peer == record->route.peer;
+      })) {
     return;
   }
   if (record->state == State::kDisconnectSent) {

@@ -95,6 +95,24 @@ TEST_F(ManagerTest, RefusesWhenNobodyListens) {
   EXPECT_EQ(client_.Take(kUnreachable).status, 1);
 }
 
+TEST_F(ManagerTest, GivesAServerThatItIsConnectedToTimeToListenAgain) {
+  using std::chrono::seconds;
+  Record& listener = server_.Listen();
+  Connect(QpNumber{0x222});
+  ASSERT_TRUE(server_.manager.Destroy(listener));
+
+  Request();
+  RunFor(seconds{4});
+  EXPECT_EQ(client_.TakeAll(), Kinds());
+  RunFor(seconds{1});
+  EXPECT_EQ(client_.Take(kRejected).status, StatusOf(Reason::kInvalidServiceId));
+
+  Request();
+  server_.Listen();
+  RunFor(seconds{1});
+  EXPECT_EQ(server_.TakeAll(), Kinds{kConnectRequest});
+}
+
 TEST_F(ManagerTest, CarriesARejectionsPrivateDataEitherWay) {
   server_.Listen();
   Request();
@@ -221,6 +239,21 @@ TEST_F(ManagerTest, HoldsARequestUntilItsSendersMacAddressIsKnown) {
   server_.neighbours = Host::Neighbours::kKnown;
   Settle();
   EXPECT_EQ(server_.Take(kConnectRequest).route.next_hop, client_.mac);
+}
+
+class SmallMtuTest : public LinkTest {
+ protected:
+  SmallMtuTest() : LinkTest(Mtu::k1024) {}
+};
+
+TEST_F(SmallMtuTest, AgreesOnTheSmallerPortsMtuThoughEveryMessageComesTwice) {
+  copies_ = [](const Message& /*message*/) { return 2; };
+  server_.Listen();
+
+  const Ends ends = Connect();
+
+  EXPECT_EQ(ends.client.route.mtu, Mtu::k1024);
+  EXPECT_EQ(ends.server.route.mtu, Mtu::k1024);
 }
 
 }  // namespace
