@@ -42,7 +42,7 @@ class PyverbsTest(FabricCase):
     def test_rdma_cm(self):
         run, outcomes = self.run_modules(self.unpack_suite(), ["test_rdmacm"])
         self.assertEqual(list(outcomes.values()), ["passed"] * RDMA_CM_TESTS, run.output)
-        for counter in ("cm_received", "rx_requests", "rx_read_responses"):
+        for counter in ("cm_received", "rx_requests", "rx_read_responses", "rx_group_copies"):
             self.assertGreater(run.total(counter), 0, counter)
 
     def test_vendor_neutral_files(self):

@@ -101,7 +101,9 @@ TEST_F(ConnectionsTest, IsRejectedWhereNobodyListens) {
 
 TEST_F(ConnectionsTest, GivesAnAddressErrorIfNobodyHasTheAddress) {
   ASSERT_EQ(rdma_resolve_addr(client.NewId(), nullptr, Address("127.77.0.99").get(), 50), 0);
-  EXPECT_EQ(client.Await(RDMA_CM_EVENT_ADDR_ERROR).status, -ETIMEDOUT);
+  // The NIC may give up, or remember having done so, before the call's time-out ends.
+  const int status = client.Await(RDMA_CM_EVENT_ADDR_ERROR).status;
+  EXPECT_TRUE(status == -ETIMEDOUT || status == -EHOSTUNREACH) << status;
 }
 
 TEST_F(ConnectionsTest, BringsTheRejectionsPrivateData) {
