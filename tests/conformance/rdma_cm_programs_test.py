@@ -87,11 +87,13 @@ class ProgramsTest(FabricCase):
         self.assertEqual(self.exchange("udaddy").total("tx_acks"), 0)
 
     def test_mckey(self):
-        mckey = f"mckey -m 239.1.2.3 -C {COUNT} -S 1000"
+        # The sender destroys its queue pair without waiting, so a long burst is cut short.
+        count = 10
+        mckey = f"mckey -m 239.1.2.3 -C {count} -S 1000"
         run = self.pair(f"{mckey} -b {FIRST}", f"{mckey} -b {SECOND} -s -o", across=False)
         self.assertEqual(run.output.count("joined dgid: ::ffff:239.1.2.3"), 2, run.output)
         self.assertEqual(run.output.count("return status 0"), 2, run.output)
-        self.assertEqual(run.counters["skerry0"]["rx_requests"], COUNT)
+        self.assertEqual(run.counters["skerry0"]["rx_requests"], count)
 
     def test_the_synchronous_example(self):
         run = self.pair("rdma_server", f"rdma_client -s {FIRST}")
