@@ -58,7 +58,7 @@ TEST_F(OutsideTest, AShortFrameIsPaddedObservedAndSwitched) {
 }
 
 TEST_F(OutsideTest, ANicsFloodedFrameReachesEveryPort) {
-  specimen::StartRally(fabric_->bus(0), 0, 0ns);
+  specimen::StartRally(fabric_->bus(0), 1, 0ns);
   ASSERT_TRUE(fabric_->RunUntilIdle(1ms));
   EXPECT_THAT(heard_, ElementsAre(Pair(0, testing::_), Pair(1, testing::_)));
 }
