@@ -119,6 +119,8 @@ void MockBus::Run(abi::Command command) {
         addresses[address.index()] = address;
       }
       break;
+    case abi::Command::kSetMember:  // The mock receives no frames.
+      break;
   }
 }
 

@@ -139,6 +139,7 @@ TEST_F(MoveTest, KeepsTheIndicesTheOwnerAndTheArming) {
   CompleteAt(small, kFirst);
   CompleteAt(small, kFirst + 1);
   Quiesce();
+  Arm(DoorbellCqConsumed, 2);
   Arm(DoorbellCqArm, 2);
   Quiesce();
 
