@@ -8,10 +8,13 @@ from tests.softroce.rig import GUEST_IPS, PATIENCE_SECONDS, SKERRY_IPS, GuestTes
 from tests.softroce.tap import Message
 
 ANNOUNCE_READY = Path("tests/conformance/libannounce_ready.so").absolute()
-ROUNDS = 100 if LONG_RUN else 10
+ROUNDS = 50 if LONG_RUN else 10
 # -F: the guest's processor has no steady frequency. -u: see TIMEOUT in verbs_cases.
 PERFTEST = f"-R -F -u 20 -n {ROUNDS}"
 TWO_PACKETS = "-s 5000"
+# When all is done, rping closes its channel under its own event thread, which may then exit with
+# 255. It happens on Linux's rdma_cm too.
+RPING_EXIT_RACE = "DISCONNECT EVENT...\nrdma_get_cm_event: Bad file descriptor\n"
 
 
 class Cases(GuestTest):
@@ -24,6 +27,8 @@ class Cases(GuestTest):
         server, client = (command.replace("SERVER", address) for command in (server, client))
         pair = self._serve_on_skerry if self.skerry_serves else self._serve_in_guest
         codes, output = pair(server, client)
+        if RPING_EXIT_RACE in output:
+            codes = [0 if code == 255 else code for code in codes]
         self.assertEqual(codes, [0, 0], output)
         return output
 

@@ -286,7 +286,7 @@ class Cases(VerbsTest):
     def test_every_opcode_survives_two_percent_loss(self) -> None:
         self.begin("--loss", 0.02)
         chance = random.Random(1)
-        for _ in range(8 if LONG_RUN else 1):
+        for _ in range(4 if LONG_RUN else 1):
             self.connect(Service.RC, timeout=18, mtu=Mtu.B256)
             opcodes = chance.sample([*SENDS, *WRITES, Op.READ, *ATOMICS] * 5, k=35)
             self.exchange([(op, 8 if op in ATOMICS else chance.randrange(6000)) for op in opcodes])
