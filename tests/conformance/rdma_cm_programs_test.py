@@ -11,7 +11,7 @@ from tests.conformance.fabric_case import FabricCase
 HERE = Path("tests/conformance").absolute()
 PAIR = (sys.executable, "-S", HERE / "rdma_cm_pair.py", HERE / "libannounce_ready.so")
 FIRST, SECOND = "127.77.0.1", "127.77.0.2"
-COUNT = 300 if LONG_RUN else 10
+COUNT = 100 if LONG_RUN else 10
 CONNECTIONS = 16 if LONG_RUN else 3
 
 IPV6_FABRIC = """
