@@ -37,8 +37,8 @@ bool Locate(std::string path, Address& address) {
     if (!address.folder) {
       return false;
     }
-    path =
-        "/proc/self/fd/" + std::to_string(address.folder.get()) + "/" + whole.filename().string();
+    path = "/proc/thread-self/fd/" + std::to_string(address.folder.get()) + "/" +
+           whole.filename().string();
   }
   if (path.size() >= sizeof address.name.sun_path) {
     errno = ENAMETOOLONG;

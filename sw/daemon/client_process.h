@@ -36,8 +36,13 @@ class ClientProcess {
 
  private:
   bool Connected() const;
+  // Calls `copy` with a live thread's id, and says whether it copied `size` bytes.
+  template <typename Copy>
+  bool ThroughAThread(std::size_t size, Copy copy) const;
 
   pid_t pid_;
+  // The kernel finds memory through a thread, and the main one may end before the others.
+  mutable pid_t thread_;
   remote::Descriptor handle_;
   remote::Descriptor connection_;
 };

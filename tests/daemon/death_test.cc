@@ -53,6 +53,67 @@ TEST_F(DaemonTest, AClientKilledInMidTransferLosesItsObjectsAndOthersCarryOn) {
   EXPECT_TRUE(Eventually([&] { return daemon_.DescriptorCount() <= descriptors; }));
 }
 
+TEST_F(DaemonTest, ADeadPeerIsReportedWhileOthersKeepTheFabricBusy) {
+  // The WRITEs take 5 ms of simulated time, and the retries a tenth of that.
+  constexpr std::size_t kLength = 512 << 10;
+  constexpr int kWrites = 120;
+  Host writer("skerry0", kLength);
+  Host target("skerry1", kLength);
+  Must(Connect(writer.qp, target.qp));
+  Host peer("skerry1");
+  const std::size_t rings = daemon_.RingCount();
+  Child victim([](const Line& line) {
+    Host host("skerry0");
+    Must(host.qp.Connect(line.Hear<Endpoint>()));
+    line.Say(host.qp.endpoint(host.memory));
+    pause();
+  });
+  victim->Say(peer.qp.endpoint(peer.memory));
+  const auto other = victim->Hear<Endpoint>();
+  Must(peer.qp.Connect(other, {.timeout = 5, .retry_count = 2}));
+  for (int i = 0; i < kWrites; ++i) {
+    Must(writer.qp.PostSend(writer.WriteTo(target.memory.remote())));
+  }
+  const auto take_writes = [&writer] {
+    int count = 0;
+    for (; const std::optional<Completion> done = writer.completions.Poll(); ++count) {
+      EXPECT_TRUE(done->ok()) << *done;
+    }
+    return count;
+  };
+
+  victim.Kill();
+  ASSERT_TRUE(Eventually([&] { return daemon_.RingCount() == rings; }));
+  const int before = take_writes();
+  Must(peer.qp.PostSend(peer.WriteTo(other.buffer)));
+
+  EXPECT_EQ(peer.AwaitCompletion().status, CompletionStatus::kRetryExceeded);
+  const int meanwhile = take_writes();
+  EXPECT_GT(meanwhile, 0);
+  ASSERT_LT(before + meanwhile, kWrites) << "the error came only once the fabric was idle";
+  EXPECT_TRUE(writer.AwaitCompletion().ok());
+}
+
+TEST_F(DaemonTest, ReachesTheMemoryOfAClientWhoseMainThreadHasEnded) {
+  Child client([](const Line&) {
+    Pair pair;
+    std::thread second([&pair] {
+      // The process's map is its main thread's.
+      EXPECT_TRUE(Eventually([] { return MappingsOf(getpid(), "skerry-ring").empty(); }));
+      EXPECT_TRUE(pair.Works());
+    });
+    const std::thread third([&] {
+      second.join();
+      EXPECT_TRUE(pair.Works());
+      EXPECT_TRUE(Pair().Works());
+      _exit(HasFailure() ? EXIT_FAILURE : EXIT_SUCCESS);
+    });
+    syscall(SYS_exit, 0);  // As pthread_exit, but without unwinding the test.
+  });
+
+  EXPECT_TRUE(client.Succeeded());
+}
+
 TEST_F(DaemonTest, ADeadClientsManyObjectsHoldUpOnlyNewcomers) {
   const remote::Descriptor socket = Must(remote::Connect(daemon_.socket()));
   AwaitMessage(socket);
