@@ -22,6 +22,10 @@ cc_library(
     srcs = ["flaws.cc"],
     hdrs = ["flaws.h"],
     copts = ["-O0"],  # As for all that runs once: optimising takes long and gains nothing.
+    visibility = [
+        "//sim:__subpackages__",
+        "//sw/cli/base:__pkg__",
+    ],
     deps = [
         ":defaults",
         "//driver:result",

@@ -23,6 +23,7 @@ cc_library(
         "session.cc",
         "session.h",
         "shared_memory.cc",
+        "shared_nics.cc",
         "tenancy.cc",
         "tenancy.h",
     ],

@@ -50,7 +50,7 @@ Result<std::unique_ptr<Server>> Server::Create(Backend& backend, const remote::D
                             internal::LocalDevice::Open(backend.bus(nic), backend.options(nic),
                                                         internal::ConnectionManager::kPaced));
     SKERRY_ASSIGN_OR_RETURN(auto owner, device->AddOwner());
-    server->own_devices_.emplace_back(std::move(owner));
+    server->nics_.own_devices.emplace_back(std::move(owner));
     server->nics_.devices.push_back(std::move(device));
   }
   return server;

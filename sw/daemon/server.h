@@ -36,7 +36,8 @@ class Server {
   // Serves until one of the caller's descriptors is readable. Fails if a NIC does.
   Result<void> ServeUntilReadable(std::span<const int> descriptors);
 
-  const Device& device(int nic) const { return own_devices_[nic]; }
+  const Device& device(int nic) const { return nics_.own_devices[nic]; }
+  remote::Report Report() const { return nics_.Report(); }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -55,7 +56,6 @@ class Server {
   SharedNics nics_;
   const remote::Descriptor& listener_;
   Log log_;
-  std::vector<Device> own_devices_;
   std::vector<std::unique_ptr<Session>> sessions_;
   std::vector<std::unique_ptr<Tenancy>> abandoned_;  // Of sessions that have ended.
   bool accepting_ = true;  // False for one poll after the process ran out of descriptors.

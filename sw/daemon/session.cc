@@ -132,7 +132,7 @@ void Session::Serve(Request& request) {
     }
     return listings;
   });
-  request.On(call::kReport, [this] { return nics_.backend.Report(); });
+  request.On(call::kReport, [this] { return nics_.Report(); });
   if (tenancy_) {
     return tenancy_->Serve(request);
   }

@@ -50,6 +50,7 @@ class RunTest(JobTest):
             self.assertEqual(nics[name]["counters"]["cm_malformed"], 0)
             frames = nics[name]["counters"]["tx_frames"]
             self.assertRegex(outcome.stderr, rf"{name}: busy for .*, sent {frames} frames .*Gb/s")
+        self.assertNotIn("looped", outcome.stderr)
         self.assertIn("of simulated time", outcome.stderr)
         self.assertIn("the simulator's speed", outcome.stderr)
 
@@ -63,6 +64,7 @@ class RunTest(JobTest):
     def test_one_nic_talks_to_itself(self):
         outcome = self.skerry("run", "--nics=1", RING_OF_WRITES)
         self.assertEqual(outcome.stdout, "127.77.0.1 heard skerry0\n")
+        self.assertRegex(outcome.stderr, r"0 frames, looped 2 frames to itself \([0-9.]+ Mpps\)\n")
 
     def test_the_exit_code_is_the_commands(self):
         (self.folder / "text").write_text("not a program")
@@ -75,6 +77,8 @@ class RunTest(JobTest):
         (self.folder / "bad.toml").write_text("nics = true\n")
         for cause, words in [
             ("--nics must be", ["--nics", "0"]),
+            ("--first-ip must be a unicast", ["--first-ip", "0.0.0.0"]),
+            ("--first-ip leaves no room", ["--first-ip", "127.0.0.254"]),
             ("--fast", ["--fast"]),
             ("bad.toml", ["--fabric", "bad.toml"]),
             ("nowhere/x", ["--stats", "nowhere/x"]),

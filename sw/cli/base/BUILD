@@ -21,6 +21,7 @@ cc_library(
         "//driver:result",
         "//sim:fabric_file",
         "//sim:options",
+        "//sim/setup:flaws",
         "@system//:fmt",
     ],
 )

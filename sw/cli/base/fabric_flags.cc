@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "sim/fabric_file.h"
+#include "sim/setup/flaws.h"
 #include "sw/cli/base/errors.h"
 
 namespace skerry::cli {
@@ -150,6 +151,9 @@ Result<FabricPlan> PlanFabric(const FabricFlags& flags) {
         fmt::format("--port and --uplink may be given {} times in all", sim::kMaxOutsidePorts));
   }
   Override(flags, plan);
+  if (const auto flaw = sim::FindFlaw(plan); flaw && flaw->field == "first_ip" && flags.first_ip) {
+    return BadInput("--first-ip " + flaw->cause);
+  }
   return plan;
 }
 

@@ -67,9 +67,10 @@ Result<remote::Report> ServeFabric(const FabricPlan& plan, const remote::Descrip
   SKERRY_ASSIGN_OR_RETURN(auto fabric, StartFabric(plan));
   daemon::SimulatedBackend backend(*fabric, ports);
   const auto server = daemon::Server::Create(backend, listener, LogIfThereIsRoom);
-  const remote::Report start = backend.Report();
+  const auto report_now = [&server] { return server ? (*server)->Report() : remote::Report{}; };
+  const remote::Report start = report_now();
   const Result<void> outcome = server ? work(**server) : server.error();
-  remote::Report report = Since(start, backend.Report());
+  remote::Report report = Since(start, report_now());
   const auto read_counters = [&server](int nic) -> Result<std::vector<Counter>> {
     return server ? (*server)->device(nic).ReadCounters() : server.error();
   };

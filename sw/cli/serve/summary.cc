@@ -10,14 +10,26 @@ namespace {
 using remote::Report;
 using std::chrono::nanoseconds;
 
+double MillionsPerSecond(std::uint64_t frames, nanoseconds busy) {
+  return 1e3 * static_cast<double>(frames) / static_cast<double>(busy.count());
+}
+
 std::string Describe(std::uint64_t frames, std::uint64_t bytes, nanoseconds busy) {
   if (frames == 0 || busy.count() == 0) {
     return FormatCount(frames, "frame");
   }
-  const double millions_per_second =
-      1e3 * static_cast<double>(frames) / static_cast<double>(busy.count());
   return fmt::format("{} ({}, {:.2f} Gb/s, {:.2f} Mpps)", FormatCount(frames, "frame"),
-                     FormatBytes(bytes), GigabitsPerSecond(bytes, busy), millions_per_second);
+                     FormatBytes(bytes), GigabitsPerSecond(bytes, busy),
+                     MillionsPerSecond(frames, busy));
+}
+
+// Nothing counts their bytes.
+std::string DescribeLooped(std::uint64_t frames, nanoseconds busy) {
+  if (frames == 0 || busy.count() == 0) {
+    return "";
+  }
+  return fmt::format(", looped {} to itself ({:.2f} Mpps)", FormatCount(frames, "frame"),
+                     MillionsPerSecond(frames, busy));
 }
 
 }  // namespace
@@ -30,6 +42,7 @@ Report Since(const Report& start, Report now) {
     port.bytes_sent -= start.ports[nic].bytes_sent;
     port.frames_received -= start.ports[nic].frames_received;
     port.bytes_received -= start.ports[nic].bytes_received;
+    port.frames_looped -= start.ports[nic].frames_looped;
     port.busy_ns -= start.ports[nic].busy_ns;
   }
   return now;
@@ -40,9 +53,10 @@ void PrintSummary(const Report& report, nanoseconds wall_time) {
             FormatTime(nanoseconds(report.simulated_ns)), FormatTime(wall_time));
   for (const remote::PortReport& port : report.ports) {
     const nanoseconds busy(port.busy_ns);
-    PrintLine(stderr, "  {}: busy for {}, sent {}, received {}", port.name, FormatTime(busy),
+    PrintLine(stderr, "  {}: busy for {}, sent {}, received {}{}", port.name, FormatTime(busy),
               Describe(port.frames_sent, port.bytes_sent, busy),
-              Describe(port.frames_received, port.bytes_received, busy));
+              Describe(port.frames_received, port.bytes_received, busy),
+              DescribeLooped(port.frames_looped, busy));
   }
   PrintLine(stderr,
             "  These rates are simulated, over each NIC's busy time. A program's own clock shows "
