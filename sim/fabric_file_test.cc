@@ -211,6 +211,14 @@ TEST(FabricFileTest, AValueOutOfRangeGetsTheRange) {
   });
 }
 
+TEST(FabricFileTest, AnAddressMayEndIn255UnlessThatMakesItABroadcast) {
+  const auto options = ParseFabricFile(
+      "[[nic]]\naddresses = ['10.0.0.255/23', '10.1.0.255/31', '10.2.0.255/32', 'fd00::ff/120']",
+      "f");
+
+  EXPECT_TRUE(options) << options.error();
+}
+
 TEST(FabricFileTest, ABadNameOrAddressIsRefused) {
   const auto address = [](const std::string& text) {
     return "[[nic]]\naddresses = [\n'10.0.0.1',\n" + text + "]";
@@ -227,6 +235,10 @@ TEST(FabricFileTest, ABadNameOrAddressIsRefused) {
       {address("'10.0.0.2/33'"), second + ": must have a prefix length from 1 to 32"},
       {address("'fd00::1/'"), second + ": must have a prefix length from 1 to 128"},
       {address("'224.0.0.1'"), second + ": must be a unicast address"},
+      {address("'10.0.0.255'"), second + ": must not be the broadcast address"},
+      {address("'10.0.0.7/30'"), second + ": must not be the broadcast address"},
+      {address("'10.1.255.255/16'"), second + ": must not be the broadcast address"},
+      {address("{ip = '10.0.0.2', gateway = '10.0.0.255'}"), second + ".gateway: must not be the"},
       {address("{vlan = 1}"), second + ": lacks the key 'ip'"},
       {address("{ip = '::'}"), second + ".ip: must be a unicast address"},
       {address("{ip = '10.0.0.2', vlan = 4095}"), second + ".vlan: must be from 0 to 4094"},

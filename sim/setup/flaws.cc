@@ -23,6 +23,7 @@ constexpr std::size_t kLongestName = 31;
 constexpr std::size_t kMaxAddresses = abi::kLocalAddresses - 1;
 constexpr std::uint32_t kLargestVlan = 4094;
 constexpr int kLastHostByte = 254;
+constexpr const char* kNotBroadcast = "must not be the broadcast address of its subnet";
 
 template <typename Value, typename Least, typename Most>
 bool Within(Value value, Least least, Most most) {
@@ -44,6 +45,18 @@ bool IsUnicast(const IpAddress& ip) {
 
 bool IsLinkLocal(const IpAddress& ip) {
   return ip.gid()[0] == 0xFE && (ip.gid()[1] & 0xC0) == 0x80;
+}
+
+// A subnet of one or two addresses has none (RFC 3021).
+bool IsBroadcast(const IpAddress& ip, std::uint32_t prefix_length) {
+  if (!ip.is_ipv4() || prefix_length > 30) {
+    return false;
+  }
+  std::uint32_t number = 0;
+  for (const std::uint8_t byte : ip.ipv4()) {
+    number = number << 8 | byte;
+  }
+  return std::cmp_greater_equal(std::countr_one(number), 32 - prefix_length);
 }
 
 std::string FieldOf(int nic) { return "setups[" + std::to_string(nic) + "]."; }
@@ -195,6 +208,7 @@ class Inspector {
     Require(IsUnicast(address.ip), prefix + "ip", "must be a unicast address");
     Require(address.prefix_length <= bits, prefix + "prefix_length",
             "must have a prefix length from 1 to " + std::to_string(bits));
+    Require(!IsBroadcast(address.ip, address.prefix_length), prefix + "ip", kNotBroadcast);
     Require(address.vlan <= kLargestVlan, prefix + "vlan", "must be from 0 to 4094");
     if (const auto& gateway = address.gateway; gateway && !flaw_) {
       const bool on_link = gateway->is_ipv4() == address.ip.is_ipv4() &&
@@ -202,6 +216,7 @@ class Inspector {
       Require(on_link && IsUnicast(*gateway) && *gateway != address.ip, prefix + "gateway",
               "must be another address in the subnet of " + address.ip.ToString() + "/" +
                   std::to_string(address.prefix_length));
+      Require(!IsBroadcast(*gateway, address.prefix_length), prefix + "gateway", kNotBroadcast);
     }
   }
 
