@@ -119,7 +119,7 @@ Qp::Qp(Context& owner, Pd& domain, const ibv_qp_init_attr& request, bool extende
       extended_(extended),
       signal_all_(request.sq_sig_all != 0),
       send_lock_(domain.needs_locks()),
-      batch_(owner.device(), pair_.options(), signal_all_,
+      batch_(domain, pair_.options(), signal_all_,
              extended ? pair_.options().send_depth : kListBatch),
       receive_lock_(domain.needs_locks()) {
   parts_ = {domain.use(), Cq::Of(request.send_cq).use(), Cq::Of(request.recv_cq).use(),

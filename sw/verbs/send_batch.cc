@@ -46,14 +46,16 @@ std::uint64_t OperationsOf(Service service) {
   return service == Service::kUnreliable ? kUnreliable : kDatagram;
 }
 
-SendBatch::SendBatch(const Device& device, const QueuePairOptions& options, bool signal_all,
+SendBatch::SendBatch(const Pd& domain, const QueuePairOptions& options, bool signal_all,
                      std::size_t capacity)
-    : service_(options.service),
+    : domain_(&domain.domain()),
+      service_(options.service),
       operations_(OperationsOf(service_)),
       max_sges_(options.max_send_sges),
       max_inline_bytes_(options.max_inline_bytes),
-      max_message_bytes_(service_ == Service::kDatagram ? Raw(device.mtu())
-                                                        : device.limits().message_bytes),
+      max_message_bytes_(service_ == Service::kDatagram
+                             ? Raw(domain.owner().device().mtu())
+                             : domain.owner().device().limits().message_bytes),
       signal_all_(signal_all),
       capacity_(capacity),
       inline_bytes_(std::make_unique_for_overwrite<std::byte[]>(capacity * max_inline_bytes_)) {
@@ -99,7 +101,7 @@ void SendBatch::AppendInline(const void* data, std::size_t size) {
 }
 
 void SendBatch::SetDestination(ibv_ah* ah, std::uint32_t qpn, std::uint32_t qkey) {
-  Check(ah != nullptr && qpn <= kMaxQpn);
+  Check(ah != nullptr && &Pd::Of(ah->pd).domain() == domain_ && qpn <= kMaxQpn);
   if (accepting()) {
     current_.to = {&Ah::Of(ah).address(), QpNumber{qpn}, qkey};
   }

@@ -10,6 +10,7 @@
 
 #include "driver/queue_pair.h"
 #include "driver/work.h"
+#include "sw/verbs/pd.h"
 
 namespace skerry::verbs {
 
@@ -20,7 +21,7 @@ std::uint64_t OperationsOf(Service service);
 // That lets ibv_wr_complete post all or nothing. It allocates only when it is made.
 class SendBatch {
  public:
-  SendBatch(const Device& device, const QueuePairOptions& options, bool signal_all,
+  SendBatch(const Pd& domain, const QueuePairOptions& options, bool signal_all,
             std::size_t capacity);
 
   // Starts a request, whose other fields the caller then sets.
@@ -48,6 +49,7 @@ class SendBatch {
   void AddData(const ibv_send_wr& request);
   bool accepting() const { return begun_ && error_ == 0; }
 
+  const ProtectionDomain* domain_;
   Service service_;
   std::uint64_t operations_;
   std::size_t max_sges_;

@@ -269,6 +269,23 @@ TEST_F(PostingTest, AnswersADatagramThroughTheAddressInItsCompletion) {
   }
 }
 
+TEST_F(PostingTest, RefusesAnAddressHandleOfAnotherDomain) {
+  Connect(IBV_QPT_UD);
+  ibv_ah_attr there = alice.PathTo(bob);
+  const auto send_through = [&](ibv_pd* domain) {
+    ibv_ah* path = ibv_create_ah(domain, &there);
+    EXPECT_NE(path, nullptr);
+    return alice.Post({.opcode = IBV_WR_SEND, .wr = {.ud = {path, bob.qp->qp_num, kQkey}}});
+  };
+  ibv_parent_domain_init_attr stands_for_its_own{.pd = alice.pd};
+  ASSERT_EQ(bob.Receive(1), 0);
+
+  EXPECT_EQ(send_through(ibv_alloc_pd(alice.context)), EINVAL);
+  ASSERT_EQ(send_through(ibv_alloc_parent_domain(alice.context, &stands_for_its_own)), 0);
+
+  EXPECT_COMPLETION(bob, 1, IBV_WC_SUCCESS);
+}
+
 TEST_F(PostingTest, LetsThreadsShareAQueuePairAndItsCompletionQueue) {
   Connect();
   constexpr int kThreads = 4;
