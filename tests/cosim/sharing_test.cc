@@ -25,11 +25,16 @@ class SharingTest : public TwoNicsTest {
     return batch;
   }
 
-  Time TimeOfWrites(Side& alice, Side& bob) {
-    Batch batch(alice, bob);
+  static Batch Writes(Side& requester, Side& responder) {
+    Batch batch(requester, responder);
     for (int i = 0; i < 128; ++i) {
       batch.Add({Opcode::kWrite, 4096});
     }
+    return batch;
+  }
+
+  Time TimeOfWrites(Side& alice, Side& bob) {
+    Batch batch = Writes(alice, bob);
     const Time start = Now();
     EXPECT_TRUE(batch.PostAndFinish());
     return Now() - start;
@@ -170,14 +175,17 @@ TEST_F(SharingTest, ASmallMessageGetsPastABacklogOfAnyLength) {
 }
 
 TEST_F(SharingTest, BothDirectionsRunAtOnceOnAFastHostAndOnASlowOne) {
-  for (const sim::PcieOptions& pcie : {sim::PcieOptions{}, sim::PcieOptions::Slow()}) {
+  // READs load both directions, so the two take about 1.2 times as long as one. In turns it is 2.
+  const bool hostile = platform().hostile;
+  for (const auto& [pcie, most] : {std::pair{sim::PcieOptions{}, hostile ? 1.5 : 1.3},
+                                   std::pair{sim::PcieOptions::Slow(), 1.5}}) {
     PowerDown();
     platform().pcie = pcie;
     auto [alice, bob] =
         Connect({.mtu = Mtu::k4096, .timeout = 7, .receive_sges = 4, .memory_bytes = 2 << 20});
     Time start = Now();
     ASSERT_TRUE(MixedBatch(alice, bob).PostAndFinish());
-    const Time one_way = Now() - start;
+    const std::chrono::duration<double> one_way = Now() - start;
 
     Batch there = MixedBatch(alice, bob);
     Batch back = MixedBatch(bob, alice);
@@ -187,9 +195,22 @@ TEST_F(SharingTest, BothDirectionsRunAtOnceOnAFastHostAndOnASlowOne) {
 
     ASSERT_TRUE(there.Finish(2ms));
     ASSERT_TRUE(back.Finish(2ms));
-    // Twice the work takes at most twice as long, give or take a little.
-    EXPECT_LT((Now() - start).count(), one_way.count() * 5 / 2) << pcie.gbps << " Gb/s";
+    EXPECT_LT((Now() - start) / one_way, most) << pcie.gbps << " Gb/s";
   }
+}
+
+TEST_F(SharingTest, WritesInOneDirectionDoNotSlowThoseInTheOther) {
+  platform().hostile = false;
+  auto [alice, bob] = Connect({.mtu = Mtu::k4096, .memory_bytes = 4 << 20});
+  const std::chrono::duration<double> one_way = TimeOfWrites(alice, bob);
+
+  Batch back = Writes(bob, alice);
+  const Time start = Now();
+  back.Post();
+  TimeOfWrites(alice, bob);
+  ASSERT_TRUE(back.Finish());
+
+  EXPECT_LT((Now() - start) / one_way, 1.05);
 }
 
 TEST_F(SharingTest, OneQueuePairOutlastsItsRingCounters) {
