@@ -163,6 +163,18 @@ TEST(LifetimeTest, ObjectsLeaveADestroyedBusAlone) {
   EXPECT_EQ(bus->reads + bus->writes, 0);
 }
 
+TEST_F(DeviceTest, AQueuePairWithACompletionWaitingLeavesADestroyedBusAlone) {
+  std::optional<MockBus> bus(std::in_place);
+  auto objects = MakeEverything(*bus);
+  QueuePair& qp = *static_cast<QueuePair*>(objects.back().get());
+  qp.Connect(kPeer).value();
+  qp.PostReceive({.id = 1}).value();
+  bus->Complete(0, ReceiveDone(qp, 0));
+  bus.emplace();
+  objects = {};
+  EXPECT_EQ(bus->reads + bus->writes, 0);
+}
+
 TEST_F(DeviceTest, OnceSilentItFailsAtOnceAndItsMemoryIsUnmapped) {
   QueuePair qp = ConnectedQp();
   MemoryRegion region = MemoryRegion::Allocate(domain_, 64).value();

@@ -19,7 +19,10 @@ class BusDoorbells final : public DoorbellPort {
       : core_(core), offset_(page * abi::kPageBytes) {}
 
   void Ring(abi::Doorbell kind, std::uint32_t word) override {
-    core_.bus.WriteRegister(offset_ + 4 * static_cast<std::uint32_t>(kind), word);
+    // A queue pair that outlives the bus still sweeps its completions away.
+    if (!core_.registers.bus_gone()) {
+      core_.bus.WriteRegister(offset_ + 4 * static_cast<std::uint32_t>(kind), word);
+    }
   }
   BusTime Now() override { return core_.bus.Now(); }
   bool Pause(BusTime deadline) override { return core_.bus.Pause(deadline); }
