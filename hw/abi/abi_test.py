@@ -42,8 +42,8 @@ class AbiTest(unittest.TestCase):
             load_with('["target", 14,', '["target", 15,')
 
     def test_registers_may_not_overlap(self):
-        with self.assertRaisesRegex(ValueError, "ipv4 overlaps mac"):
-            load_with('["ipv4", 0x028,', '["ipv4", 0x024,')
+        with self.assertRaisesRegex(ValueError, "raw_qp overlaps mac"):
+            load_with('["raw_qp", 0x028,', '["raw_qp", 0x024,')
 
 
 if __name__ == "__main__":

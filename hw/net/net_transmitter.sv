@@ -1,5 +1,5 @@
 // Turns packets and their payloads into frames. docs/net.md describes it.
-// Five cycles from a packet to its first beat, then a beat per cycle, with no gap between frames.
+// Six cycles from a packet to its first beat, then a beat per cycle, with no gap between frames.
 // packet_ready_o depends combinationally on payload_valid_i, and every other output on state alone.
 module net_transmitter
   import abi_pkg::*;

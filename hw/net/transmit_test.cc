@@ -93,10 +93,10 @@ TEST_F(TransmitterTest, HoldsBackEvenItsHeadersUntilThePayloadIsThere) {
   ExpectAll();
 }
 
-TEST_F(TransmitterTest, StartsAFrameFiveCyclesAfterItsPacket) {
+TEST_F(TransmitterTest, StartsAFrameSixCyclesAfterItsPacket) {
   Transmit(Outgoing(roce_pkg::OpWriteOnly, 8));
   ExpectAll();
-  EXPECT_EQ(link_.transfer_cycles().front() - packets_.transfer_cycles().front(), 5);
+  EXPECT_EQ(link_.transfer_cycles().front() - packets_.transfer_cycles().front(), 6);
 }
 
 TEST_F(TransmitterTest, LeavesNoCycleEmptyBetweenFrames) {

@@ -70,7 +70,7 @@ module completer
   news_e news_q;
   status_e fatal_status_q;
   logic take, concludes, runs_q, progressed_q, holds_payload_q;
-  logic has_compared_q, fault_is_due_q, fault_is_past_q;
+  logic outstanding_q, has_compared_q, fault_is_due_q, fault_is_past_q;
 
   logic unused;
   assign unused = ^{settings_i, event_q, response.qp};
@@ -176,6 +176,7 @@ module completer
         oldest_q        <= stored.oldest;
         retries_q       <= stored.retries;
         progressed_q    <= 1'b0;
+        outstanding_q   <= sent.psn != stored.oldest.psn;  // A time-out retires nothing.
         holds_payload_q <= event_q.cause == CauseResponse && response.payload.length != '0;
         arrived_q       <= event_q.edited ? stored.oldest.psn
             : stored.oldest.psn + seq_t'(distance) + seq_t'(is_ack);
@@ -251,7 +252,7 @@ module completer
     .news_i         (news_q),
     .fatal_status_i (fatal_status_q),
     .progressed_i   (progressed_q),
-    .outstanding_i  (sent.psn != oldest_q.psn),
+    .outstanding_i  (outstanding_q),
     .fault_is_due_i (fault_is_due_q),
     .fault_is_past_i(fault_is_past_q),
     .sent_epoch_i   (sent.rewind_epoch),

@@ -88,9 +88,8 @@ TEST_P(ListWalkerTest, FindsAnyRangeOfAnyListOrSaysThatTheListEnded) {
       wanted.list_ended = offset + length > all.size();
       wanted.places.assign(all.begin() + offset,
                            wanted.list_ended ? all.end() : all.begin() + offset + length);
-      Walk(list, {.source = sends ? SourceSendList : SourceBareList,
-                  .offset = offset,
-                  .length = length});
+      Walk(list,
+           {.source = sends ? SourceSendList : SourceBareList, .offset = offset, .length = length});
     }
     for (const Found& wanted : expected) {
       const Found found = Collect();
