@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -166,6 +167,20 @@ int access(const char* path, int mode) noexcept {
 
 int faccessat(int folder, const char* path, int mode, int flags) noexcept {
   return SKERRY_NEXT(faccessat)(folder, Redirected(path), mode, flags);
+}
+
+int euidaccess(const char* path, int mode) noexcept {
+  return SKERRY_NEXT(euidaccess)(Redirected(path), mode);
+}
+
+int chdir(const char* path) noexcept { return SKERRY_NEXT(chdir)(Redirected(path)); }
+
+ssize_t getxattr(const char* path, const char* name, void* value, size_t size) noexcept {
+  return SKERRY_NEXT(getxattr)(Redirected(path), name, value, size);
+}
+
+ssize_t lgetxattr(const char* path, const char* name, void* value, size_t size) noexcept {
+  return SKERRY_NEXT(lgetxattr)(Redirected(path), name, value, size);
 }
 
 ssize_t readlink(const char* path, char* target, size_t size) noexcept {

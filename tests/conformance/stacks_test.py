@@ -1,6 +1,7 @@
 """Debian's UCX, libfabric and Open MPI, with only the settings that `skerry run` makes."""
 
 import os
+import re
 import sys
 import unittest
 from pathlib import Path
@@ -58,6 +59,10 @@ class LibfabricTest(StackCase):
         self.assertEqual(run.output.count(f"={EXCHANGES} "), 2, run.output)
         self.assert_each_nic_took(run, EXCHANGES)
 
+    def test_offers_every_nic(self):
+        listing = self.run_on_fabric("fi_info", "-t", "FI_EP_MSG").output
+        self.assertEqual(set(re.findall(r"domain: (\S+)", listing)), {"skerry0", "skerry1"})
+
     def test_connected_endpoints(self):
         self.ping_pong("verbs", "msg", 4096)
 
@@ -100,7 +105,8 @@ class EnvironmentTest(FabricCase):
         self.assertRegex(devices, r"^1 HCA found:\s+skerry1\s")
 
     def test_the_kernels_files_are_there_for_the_run_and_gone_after_it(self):
-        script = "ls /sys/class/infiniband; test -c /dev/infiniband/rdma_cm && echo $SKERRY_ROOT"
+        script = """ls -l /dev/infiniband/ 2>&1 >/dev/null; cd /sys/class/infiniband; ls
+            env test -c /dev/infiniband/rdma_cm -a -r /dev/infiniband/rdma_cm; echo $SKERRY_ROOT"""
         *nics, root = self.skerry("run", "--", "sh", "-ec", script).stdout.split()
         self.assertEqual(nics, ["skerry0", "skerry1"])
         self.assertFalse(Path(root).exists())

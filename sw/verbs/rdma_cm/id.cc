@@ -87,7 +87,10 @@ Result<std::uint16_t> Id::BindOnEach(const Nics& nics, cm::SocketAddress local) 
 
 void Id::Bind(const Nics& nics, const cm::SocketAddress& local) {
   Require(!bound(), "the id is bound already");
-  if (!IsWildcard(local.ip)) {
+  // On Linux a loopback address names no device, and libfabric binds one without a port to learn
+  // that all may be used. pyverbs binds one with a port, and needs a device.
+  on_every_nic_ = IsWildcard(local.ip) || (IsLoopback(local.ip) && local.port == 0);
+  if (!on_every_nic_) {
     const std::shared_ptr<Nic> nic = NicWith(nics, local.ip);
     if (nic == nullptr) {
       Refuse(EADDRNOTAVAIL, "no device has the address " + local.ip.ToString());
@@ -101,7 +104,7 @@ void Id::Bind(const Nics& nics, const cm::SocketAddress& local) {
   }
   Nics order = nics;
   for (int attempt = 1;; ++attempt) {
-    const Result<std::uint16_t> port = BindOnEach(order, local);
+    const Result<std::uint16_t> port = BindOnEach(order, {WildcardLike(local.ip), local.port});
     if (port || local.port != 0 || port.error().code() != ErrorCode::kBusy ||
         attempt == kPortAttempts) {
       vague_ = {local.ip, Check(port)};

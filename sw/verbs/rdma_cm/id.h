@@ -56,7 +56,7 @@ class Id {
   cm::PortSpace space() const { return space_; }
   Service service() const { return service_; }
   bool bound() const { return !bindings_.empty(); }
-  bool has_device() const { return bound() && !(vague_ && IsWildcard(vague_->ip)); }
+  bool has_device() const { return bound() && !(vague_ && on_every_nic_); }
   // Refuses unless has_device().
   const Binding& binding() const;
   cm::Route Query() const;
@@ -87,6 +87,7 @@ class Id {
   std::list<Binding> bindings_;
   // A wildcard or loopback address, with the port that it got. The devices see a wildcard.
   std::optional<cm::SocketAddress> vague_;
+  bool on_every_nic_ = false;  // Of a vague address.
   bool listening_ = false;
   bool lost_ = false;
 };

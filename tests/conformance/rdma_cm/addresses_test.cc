@@ -53,9 +53,14 @@ TEST_F(AddressesTest, ListensWithAWildcardOnEveryNicAndConnectsFromTheOtherOne) 
   }
 }
 
-TEST_F(AddressesTest, GivesTheLoopbackAddressToTheFirstNic) {
+TEST_F(AddressesTest, GivesTheLoopbackAddressToTheFirstNicOnlyWithAPort) {
+  std::uint16_t port = 7471;
   for (const char* loopback : {"127.0.0.1", "::1"}) {
-    listener = server.Listen(loopback);
+    EXPECT_EQ(server.Listen(loopback)->verbs, nullptr);
+
+    listener = server.NewId();
+    ASSERT_EQ(rdma_bind_addr(listener, Address(loopback, ++port).get()), 0);
+    ASSERT_EQ(rdma_listen(listener, 0), 0);
     ASSERT_NE(listener->verbs, nullptr);
     EXPECT_EQ(DeviceOf(listener), "skerry0");
     EXPECT_EQ(IpOf(rdma_get_local_addr(listener)), loopback);
