@@ -68,7 +68,9 @@ class RemoteConnections final : public cm::Connections {
   }
 
   Result<std::optional<cm::Event>> WaitForEvent(std::chrono::nanoseconds timeout) override {
-    const auto now = [] { return BusTime(std::chrono::steady_clock::now().time_since_epoch()); };
+    const auto now = []() -> BusTime {
+      return std::chrono::steady_clock::now().time_since_epoch();
+    };
     const BusTime deadline = internal::DeadlineAfter(now(), timeout);
     do {
       const BusTime left = std::clamp<BusTime>(deadline - now(), 0s, 1s);

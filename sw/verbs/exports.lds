@@ -7,6 +7,7 @@
     fopen; fopen64; opendir; scandir; scandir64;
     stat; stat64; lstat; lstat64; fstatat; fstatat64; statx; access; faccessat;
     fstat; fstat64; write; readlink; realpath; __realpath_chk;
+    euidaccess; chdir; getxattr; lgetxattr;
     getifaddrs;
   local: *;
 };

@@ -26,13 +26,13 @@ class Cases(GuestTest):
         address = (SKERRY_IPS if self.skerry_serves else GUEST_IPS)[ipv6]
         server, client = (command.replace("SERVER", address) for command in (server, client))
         pair = self._serve_on_skerry if self.skerry_serves else self._serve_in_guest
-        codes, output = pair(server, client)
-        if RPING_EXIT_RACE in output:
-            codes = [0 if code == 255 else code for code in codes]
+        ends = pair(server, client)
+        codes = [0 if code == 255 and RPING_EXIT_RACE in said else code for code, said in ends]
+        output = "".join(said for _, said in ends)
         self.assertEqual(codes, [0, 0], output)
         return output
 
-    def _serve_on_skerry(self, server: str, client: str) -> tuple[list[int], str]:
+    def _serve_on_skerry(self, server: str, client: str) -> list[tuple[int, str]]:
         announcing = {"LD_PRELOAD": str(ANNOUNCE_READY), "READY_DESCRIPTOR": "1"}
         process = self.attach(*server.split(), env=os.environ | announcing)
         assert process.stdout
@@ -44,10 +44,10 @@ class Cases(GuestTest):
         code, output = self.guest.finish()
         if code != 0:
             process.terminate()
-        output += process.communicate(timeout=PATIENCE_SECONDS)[0].decode()
-        return [process.returncode, code], output
+        server_output = process.communicate(timeout=PATIENCE_SECONDS)[0].decode()
+        return [(code, output), (process.returncode, server_output)]
 
-    def _serve_in_guest(self, server: str, client: str) -> tuple[list[int], str]:
+    def _serve_in_guest(self, server: str, client: str) -> list[tuple[int, str]]:
         self.guest.run(f"timeout {PATIENCE_SECONDS // 2} {server} >/tmp/output 2>&1 & server=$!")
         self.addCleanup(self.guest.run, "kill $server; wait")
         listens = "rdma resource show cm_id | grep -q LISTEN"
@@ -56,7 +56,7 @@ class Cases(GuestTest):
         output = process.communicate(timeout=PATIENCE_SECONDS)[0].decode()
         self.guest.begin("wait $server" if process.returncode == 0 else "kill $server; false")
         code, _ = self.guest.finish()
-        return [code, process.returncode], output + self.guest.run("cat /tmp/output")
+        return [(process.returncode, output), (code, self.guest.run("cat /tmp/output"))]
 
     def messages(self, from_guest: bool) -> set[int]:
         packets = [packet for packet in self.tap.packets if packet.from_guest == from_guest]

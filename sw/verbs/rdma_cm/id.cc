@@ -87,9 +87,10 @@ Result<std::uint16_t> Id::BindOnEach(const Nics& nics, cm::SocketAddress local) 
 
 void Id::Bind(const Nics& nics, const cm::SocketAddress& local) {
   Require(!bound(), "the id is bound already");
-  // On Linux a loopback address names no device, and libfabric binds one without a port to learn
-  // that all may be used. pyverbs binds one with a port, and needs a device.
-  on_every_nic_ = IsWildcard(local.ip) || (IsLoopback(local.ip) && local.port == 0);
+  // On Linux a loopback address names no device, and libfabric binds a connection to one without a
+  // port to learn that all may be used. pyverbs binds it in every other way, and needs a device.
+  on_every_nic_ = IsWildcard(local.ip) ||
+                  (IsLoopback(local.ip) && local.port == 0 && service_ != Service::kDatagram);
   if (!on_every_nic_) {
     const std::shared_ptr<Nic> nic = NicWith(nics, local.ip);
     if (nic == nullptr) {
