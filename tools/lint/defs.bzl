@@ -27,7 +27,7 @@ def _clang_tidy_test_impl(ctx):
         if header.is_source and not header.owner.workspace_name
     ]
     command = [
-        "clang-tidy",
+        ctx.file._clang_tidy,
         "--quiet",
         "--header-filter=^(\\./)?({})$".format("|".join(ours or ["none"])),
         "--config-file",
@@ -46,6 +46,7 @@ _clang_tidy_test = rule(
     attrs = {
         "src": attr.label(allow_single_file = True),
         "target": attr.label(aspects = [_compile_aspect]),
+        "_clang_tidy": attr.label(default = "@lint_tools//:bin/clang-tidy", allow_single_file = True),
         "_config": attr.label(default = "//:.clang-tidy", allow_single_file = True),
     },
     test = True,

@@ -15,6 +15,7 @@ py_test(
         "debian-packages.txt",
         "guest.sh",
         "guest-packages.txt",
+        "lint-packages.txt",
         "setup.sh",
         "//tools:bazel",
     ],

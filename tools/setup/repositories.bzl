@@ -2,20 +2,31 @@
 
 _PROGRAMS = ["buildifier", "mypy", "python3", "ruff", "verilator", "yosys"]
 
-def _conda_toolchain_impl(ctx):
-    root = ctx.getenv("SKERRY_TOOLCHAIN")
+def _wrap_programs(ctx, variable, programs):
+    """Writes a script under bin/ for some programs of the environment that a variable names."""
+    root = ctx.getenv(variable)
     if not root:
         fail("run Bazel through tools/bazel, which installs the toolchain")
 
     # The folder's name holds a digest of the pins, so a new pin invalidates cached actions.
-    for program in _PROGRAMS:
+    for program in programs:
         ctx.file("bin/" + program, """#!/bin/sh
 PATH='{root}/bin':$PATH exec '{root}/bin/{program}' "$@"
 """.format(root = root, program = program))
+    return root
+
+def _conda_toolchain_impl(ctx):
+    root = _wrap_programs(ctx, "SKERRY_TOOLCHAIN", _PROGRAMS)
     ctx.symlink(root + "/share/verilator/include", "verilator/include")
     ctx.symlink(Label("//tools/setup:toolchain.BUILD"), "BUILD")
 
 _conda_toolchain = repository_rule(implementation = _conda_toolchain_impl)
+
+def _lint_tools_impl(ctx):
+    _wrap_programs(ctx, "SKERRY_LINT_TOOLS", ["clang-tidy"])
+    ctx.file("BUILD", 'exports_files(["bin/clang-tidy"])')
+
+_lint_tools = repository_rule(implementation = _lint_tools_impl)
 
 def _one_file_impl(ctx):
     ctx.symlink(ctx.attr.src, ctx.attr.path)
@@ -30,7 +41,9 @@ _one_file = repository_rule(
 
 # buildifier: disable=unnamed-macro
 def skerry_repositories():
+    """Declares them all, from WORKSPACE."""
     _conda_toolchain(name = "toolchain")
+    _lint_tools(name = "lint_tools")
     _one_file(name = "system", path = "BUILD", src = "//tools/setup:system.BUILD")
 
     # Stand-ins for the repositories that Bazel's built-in packages would download.

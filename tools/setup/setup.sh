@@ -89,37 +89,42 @@ find_conda() {
   }
 }
 
-# Prints where the environment for a list of pins belongs.
-toolchain_folder() {
-  local cache=$1 list=$2 digest
+# Prints where the environment for a list of pins belongs: the given path, and a digest of them.
+environment_folder() {
+  local stem=$1 list=$2 digest
   digest=$(read_list "$list" | sha256sum)
-  echo "$cache/toolchain-${digest:0:8}"
+  echo "$stem-${digest:0:8}"
 }
 
-# The environment's bazelrc is written last, so an interrupted installation starts again.
-ensure_toolchain() {
-  local toolchain=$1 list=$2 cache=${1%/*} conda pins
-  [[ ! -f $toolchain/bazelrc ]] || return 0
+# The environment's file `last` gets its text at the end, so an interrupted installation starts again.
+ensure_environment() {
+  local folder=$1 list=$2 last=$1/$3 text=$4 cache=${1%/*} conda pins
+  [[ ! -f $last ]] || return 0
   mkdir -p "$cache"
   (
     flock --timeout 1800 9 || die "another tools/bazel has been installing for 30 minutes"
-    [[ ! -f $toolchain/bazelrc ]] || exit 0
+    [[ ! -f $last ]] || exit 0
     conda=$(find_conda "$cache") || exit 1
     mapfile -t pins < <(read_list "$list")
-    say "installing from conda-forge into $toolchain: ${pins[*]}"
-    rm -rf "$toolchain"
+    say "installing from conda-forge into $folder: ${pins[*]}"
+    rm -rf "$folder"
     MAMBA_ROOT_PREFIX=${MAMBA_ROOT_PREFIX:-$cache/mamba} "$conda" create --yes --quiet \
-      --prefix "$toolchain" --override-channels --channel conda-forge "${pins[@]}" </dev/null >&2 ||
-      die "$conda could not create $toolchain"
-    echo "build --disk_cache='$cache/disk-cache'" >"$toolchain/bazelrc"
+      --prefix "$folder" --override-channels --channel conda-forge "${pins[@]}" </dev/null >&2 ||
+      die "$conda could not create $folder"
+    echo "$text" >"$last"
   ) 9>"$cache/setup.lock"
 }
 
-# Installs what the lists in the given folder name, and exports the environment's path.
+# Installs what every build needs, from the lists in the given folder. Exports the paths of both
+# environments, so that Bazel sees the same repositories whether or not lint is installed.
 set_up() {
   local lists=$1 cache=${XDG_CACHE_HOME:-$HOME/.cache}/skerry
   ensure_debian_packages "$lists/debian-packages.txt"
-  SKERRY_TOOLCHAIN=$(toolchain_folder "$cache" "$lists/conda-packages.txt")
-  export SKERRY_TOOLCHAIN
-  ensure_toolchain "$SKERRY_TOOLCHAIN" "$lists/conda-packages.txt"
+  SKERRY_TOOLCHAIN=$(environment_folder "$cache/toolchain" "$lists/conda-packages.txt")
+  SKERRY_LINT_TOOLS=$(environment_folder "$cache/lint" "$lists/lint-packages.txt")
+  export SKERRY_TOOLCHAIN SKERRY_LINT_TOOLS
+  ensure_environment "$SKERRY_TOOLCHAIN" "$lists/conda-packages.txt" \
+    bazelrc "build --disk_cache='$cache/disk-cache'"
 }
+
+set_up_lint() { ensure_environment "$SKERRY_LINT_TOOLS" "$1/lint-packages.txt" installed ""; }

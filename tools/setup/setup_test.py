@@ -242,6 +242,27 @@ class SetupTest(unittest.TestCase):
         self.assertEqual(order[3:], ["ib_uverbs.ko", "rdma_ucm.ko", "a-b.ko", "rdma_rxe.ko"])
         self.assertEqual(self.bazel("test", "//...").stderr, "")
 
+    def test_installs_clang_tidy_once_and_only_for_tests(self):
+        self.offer_kernel()
+        self.assert_runs_bazel()
+        self.assertNotIn("clang", "".join(self.calls()))
+
+        self.assertRegex(self.bazel("test", "//...").stderr, "/lint-.*: clang-tools=")
+        self.bazel("test", "//...")
+        [toolchain, lint] = [call for call in self.calls() if call.startswith("conda create")]
+        self.assertRegex(toolchain, "/toolchain-.* bazel=")
+        self.assertRegex(lint, "/lint-.* --channel conda-forge clang-tools=")
+
+    def test_runs_the_tests_without_clang_tidy_and_tries_again_next_time(self):
+        self.offer_kernel()
+        self.assert_runs_bazel()
+        (self.home / "conda-fails").touch()
+        result = self.bazel("test", "//...")
+        self.assertRegex(result.stderr, "could not create .*\n.*clang-tidy tests will fail")
+        self.assertRegex(result.stdout, "\ntest\n//...\n$")
+        (self.home / "conda-fails").unlink()
+        self.assertRegex(self.bazel("test", "//...").stderr, "installing .*clang-tools=")
+
     def test_keeps_nothing_of_a_wrong_kernel_and_still_runs_bazel(self):
         self.offer_kernel()
         (self.home / "package/boot/a-b.ko").unlink()
