@@ -18,6 +18,16 @@ using BusTime = std::chrono::nanoseconds;
 
 enum class DmaAccess { kReadOnly, kReadWrite };
 
+// What a program calls a work request, which no descriptor says.
+struct WorkNote {
+  enum class Queue : std::uint8_t { kSend, kReceive, kSharedReceive };
+
+  Queue queue = Queue::kSend;
+  std::uint16_t index = 0;   // As the request's completion will give it.
+  std::uint32_t target = 0;  // As in the queue's doorbell.
+  std::uint64_t id = 0;
+};
+
 // The whole seam between the driver and one device. Every call is thread-safe.
 //
 // A simulated bus lets time pass only inside ReadRegister, WaitForInterrupt and Pause, so a loop
@@ -55,6 +65,11 @@ class Bus {
   // The pause between two polls of DMA memory. Returns true once that memory may have changed
   // since this thread's last Pause, and false at the deadline. It may return true for no reason.
   virtual bool Pause(BusTime deadline) = 0;
+
+  // For tools that watch a bus, and never for the device. If the bus wants notes, which must not
+  // change, it gets one for each request that a program posts, before the doorbell.
+  virtual bool wants_notes() const { return false; }
+  virtual void Note(const WorkNote& /*note*/) {}
 
   // Expires with the bus, whose end is also the end of all its DMA.
   std::weak_ptr<const void> lifetime() const { return lifetime_; }

@@ -27,15 +27,25 @@ class DoorbellPort {
   virtual bool Pause(BusTime deadline) = 0;
   // Whether the device is known to be gone for good. Every post asks.
   virtual bool failed() const = 0;
+  // As in Bus.
+  virtual bool wants_notes() const = 0;
+  virtual void Note(const WorkNote& note) = 0;
 };
 
 // A view of a port, which its control plane keeps alive.
 class Doorbells {
  public:
-  explicit Doorbells(DoorbellPort& port) : port_(&port) {}
+  explicit Doorbells(DoorbellPort& port) : port_(&port), wants_notes_(port.wants_notes()) {}
 
   void Ring(abi::Doorbell kind, std::uint32_t target, std::uint32_t index) const {
     port_->Ring(kind, abi::DoorbellWord().set_target(target).set_index(index).words[0]);
+  }
+
+  void Note(WorkNote::Queue queue, std::uint32_t target, std::uint16_t index,
+            std::uint64_t id) const {
+    if (wants_notes_) [[unlikely]] {
+      port_->Note({.queue = queue, .index = index, .target = target, .id = id});
+    }
   }
 
   BusTime Now() const { return port_->Now(); }
@@ -44,6 +54,7 @@ class Doorbells {
 
  private:
   DoorbellPort* port_;
+  bool wants_notes_;
 };
 
 }  // namespace skerry::internal

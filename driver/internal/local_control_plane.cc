@@ -15,8 +15,11 @@ namespace {
 
 class BusDoorbells final : public DoorbellPort {
  public:
-  BusDoorbells(DeviceCore& core, std::uint32_t page)
-      : core_(core), offset_(page * abi::kPageBytes) {}
+  // The ids of the driver's own requests mean nothing to a user, and would hide a program's.
+  BusDoorbells(DeviceCore& core, std::uint32_t page, bool of_a_program)
+      : core_(core),
+        offset_(page * abi::kPageBytes),
+        wants_notes_(of_a_program && core.bus.wants_notes()) {}
 
   void Ring(abi::Doorbell kind, std::uint32_t word) override {
     // A queue pair that outlives the bus still sweeps its completions away.
@@ -27,10 +30,17 @@ class BusDoorbells final : public DoorbellPort {
   BusTime Now() override { return core_.bus.Now(); }
   bool Pause(BusTime deadline) override { return core_.bus.Pause(deadline); }
   bool failed() const override { return core_.registers.failed(); }
+  bool wants_notes() const override { return wants_notes_; }
+  void Note(const WorkNote& note) override {
+    if (!core_.registers.bus_gone()) {
+      core_.bus.Note(note);
+    }
+  }
 
  private:
   DeviceCore& core_;
   const std::uint32_t offset_;
+  const bool wants_notes_;
 };
 
 template <typename Record>
@@ -71,7 +81,7 @@ LocalControlPlane::LocalControlPlane(std::shared_ptr<DeviceCore> core,
       device_(std::move(device)),
       memory_(std::move(memory)),
       page_(page),
-      doorbells_(std::make_unique<BusDoorbells>(*core_, page)) {}
+      doorbells_(std::make_unique<BusDoorbells>(*core_, page, device_ != nullptr)) {}
 
 // Each object goes before those that it needs. A call on another kind of object does nothing.
 LocalControlPlane::~LocalControlPlane() {

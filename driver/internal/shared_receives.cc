@@ -58,6 +58,7 @@ PostStatus SharedReceives::Append(const ReceiveRequest& request) {
     return PostStatus::kQueueFull;
   }
   const std::uint16_t number = ledger_.Take(request.id);
+  doorbells_.Note(WorkNote::Queue::kSharedReceive, slot_.index, number, request.id);
   const std::size_t stride = slot_.receive_ring.size() >> slots_log2_;
   PutReceive(slot_.receive_ring.subspan(number * stride, stride), sges);
   Put(&slot_.send_ring[sizeof(number) * (next_index_ & ((1U << slots_log2_) - 1))], number);

@@ -212,6 +212,7 @@ std::byte* SendQueue::Begin(const SendRequest& request, abi::SendHeader header,
   const std::uint32_t units = UnitsFor(sizeof(header) + body_bytes);
   PadIfCrossingBlock(units);
   ledger_.Append({request.id, request.opcode, next_index_});
+  doorbells_.Note(WorkNote::Queue::kSend, qp_index_, next_index_, request.id);
   return Put(Claim(units), header.set_units(units));
 }
 
@@ -264,6 +265,7 @@ PostStatus ReceiveQueue::Append(const ReceiveRequest& request) {
   }
   PutReceive(ring_.subspan((next_index_ * stride_) & (ring_.size() - 1), stride_), sges);
   ledger_.Append({request.id, Opcode::kReceive, next_index_});
+  doorbells_.Note(WorkNote::Queue::kReceive, qp_index_, next_index_, request.id);
   ++next_index_;
   return PostStatus::kOk;
 }

@@ -27,15 +27,33 @@ void SharedDoorbells::Ring(abi::Doorbell kind, std::uint32_t word) {
     return;
   }
   const std::lock_guard lock(mutex_);
-  if (!AwaitRoom()) {
-    return;
-  }
-  page().entries[rung_ % DoorbellPage::kEntries].store({static_cast<std::uint32_t>(kind), word},
-                                                       std::memory_order_relaxed);
-  page().rung.store(++rung_);
-  if (page().daemon_sleeps.load() != 0 && page().daemon_sleeps.exchange(0) != 0) {
+  if (Append({static_cast<std::uint32_t>(kind), word}) && page().daemon_sleeps.load() != 0 &&
+      page().daemon_sleeps.exchange(0) != 0) {
     SendToken(*tokens_);
   }
+}
+
+// The doorbell that follows wakes the daemon.
+void SharedDoorbells::Note(const WorkNote& note) {
+  if (failed()) {
+    return;
+  }
+  const std::uint32_t queue = static_cast<std::uint32_t>(note.queue)
+                              << DoorbellPage::kNoteQueueShift;
+  const std::lock_guard lock(mutex_);
+  if (Append({DoorbellPage::kNoteBegins | note.target, static_cast<std::uint32_t>(note.id)})) {
+    Append(
+        {DoorbellPage::kNoteEnds | queue | note.index, static_cast<std::uint32_t>(note.id >> 32)});
+  }
+}
+
+bool SharedDoorbells::Append(DoorbellPage::Entry entry) {
+  if (!AwaitRoom()) {
+    return false;
+  }
+  page().entries[rung_ % DoorbellPage::kEntries].store(entry, std::memory_order_relaxed);
+  page().rung.store(++rung_);
+  return true;
 }
 
 bool SharedDoorbells::AwaitRoom() {
@@ -47,7 +65,7 @@ bool SharedDoorbells::AwaitRoom() {
     if (failed()) {
       return false;
     }
-    SendToken(*tokens_);  // It sleeps on a full page only if the page has been overwritten.
+    SendToken(*tokens_);  // It sleeps on a page that is full of notes, or overwritten.
     std::this_thread::sleep_for(kRoomPause);
   }
   return true;

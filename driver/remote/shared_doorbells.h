@@ -22,11 +22,14 @@ class SharedDoorbells final : public internal::DoorbellPort {
   // Sleeps briefly, as the daemon may need this core.
   bool Pause(BusTime deadline) override;
   bool failed() const override;
+  bool wants_notes() const override { return page().wants_notes.load() != 0; }
+  void Note(const WorkNote& note) override;
 
  private:
   const LifePage& life() const { return *reinterpret_cast<LifePage*>(life_.bytes().data()); }
   DoorbellPage& page() const { return *reinterpret_cast<DoorbellPage*>(page_.bytes().data()); }
 
+  bool Append(DoorbellPage::Entry entry);
   bool AwaitRoom();
 
   Connection& connection_;

@@ -15,8 +15,14 @@ namespace skerry::remote {
 struct DoorbellPage {
   static constexpr std::uint32_t kEntries = 8192;
 
+  // A WorkNote is two entries, whose words are the low and the high half of its id. The first kind
+  // has the target in its low bits, and the second the queue and the index.
+  static constexpr std::uint32_t kNoteBegins = 1U << 31;
+  static constexpr std::uint32_t kNoteEnds = 1U << 30;
+  static constexpr int kNoteQueueShift = 16;
+
   struct Entry {
-    std::uint32_t kind;  // An abi::Doorbell.
+    std::uint32_t kind;  // An abi::Doorbell, or half a note.
     std::uint32_t word;
   };
 
@@ -26,7 +32,8 @@ struct DoorbellPage {
   // The daemon sets it, and then looks at `rung` a last time. The client moves `rung`, and then
   // looks here. So one of them sees the other, and no wake-up is lost.
   alignas(64) std::atomic<std::uint32_t> daemon_sleeps;
-  std::atomic<std::uint32_t> dismissed;  // The daemon serves this client no more.
+  std::atomic<std::uint32_t> dismissed;    // The daemon serves this client no more.
+  std::atomic<std::uint32_t> wants_notes;  // Set before the client gets the page.
 
   alignas(64) std::array<std::atomic<Entry>, kEntries> entries;
 

@@ -28,10 +28,14 @@ class DoorbellRelay {
  private:
   remote::DoorbellPage& page() const { return memory_.As<remote::DoorbellPage>(); }
 
+  // False if it is no part of a note.
+  bool TakeNote(remote::DoorbellPage::Entry entry);
+
   SharedMemory memory_;
   Bus& bus_;
   std::uint32_t page_offset_;
   std::uint32_t taken_ = 0;
+  WorkNote note_;  // Between its two entries.
 };
 
 }  // namespace skerry::daemon

@@ -28,6 +28,8 @@ class TappedBus final : public Bus {
   BusTime Now() override { return bus_.Now(); }
   bool WaitForInterrupt(BusTime deadline) override { return bus_.WaitForInterrupt(deadline); }
   bool Pause(BusTime deadline) override { return bus_.Pause(deadline); }
+  bool wants_notes() const override { return bus_.wants_notes(); }
+  void Note(const WorkNote& note) override { bus_.Note(note); }
 
   // What the NIC was last told of each object.
   const abi::QpConfig& qp_config(QpNumber number) const { return qps_.at(IndexOf(number)); }
