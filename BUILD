@@ -41,9 +41,11 @@ installed_library(
         "//sim:foreign_memory",
         "//sim:identity",
         "//sim:options",
+        "//sim:probe",
         "//sim:statistics",
         "//sim/base:picos",
         "//sim/nic",
+        "//sim/nic:pins",
         "//sim/nic:waveform",
     ],
 )

@@ -72,6 +72,20 @@ cc_library(
 )
 
 cc_library(
+    name = "probe",
+    hdrs = ["probe.h"],
+    visibility = ["//sim:users"],
+    deps = [
+        ":events",
+        ":identity",
+        ":options",
+        "//driver:bus",
+        "//driver:result",
+        "//sim/nic:pins",
+    ],
+)
+
+cc_library(
     name = "fabric_without_engine",
     srcs = [
         "fabric.cc",
@@ -80,12 +94,16 @@ cc_library(
         "runner.cc",
         "runner.h",
     ],
-    hdrs = ["fabric.h"],
+    hdrs = [
+        "fabric.h",
+        "replay.h",
+    ],
     deps = [
         ":events",
         ":foreign_memory",
         ":identity",
         ":options",
+        ":probe",
         ":statistics",
         "//driver:bus",
         "//driver:result",
@@ -99,6 +117,7 @@ cc_library(
         "//sim/link:capture",
         "//sim/link:outside_port",
         "//sim/link:switch",
+        "//sim/nic:cycle",
         "//sim/nic:nic_without_engine",
         "//sim/nic:waveform",
         "//sim/setup:defaults",
@@ -113,6 +132,7 @@ cc_library(
     hdrs = [
         "fabric.h",
         "open.h",
+        "replay.h",
     ],
     visibility = ["//sim:users"],
     deps = [

@@ -25,7 +25,8 @@ constexpr std::size_t kEthernetHeaderBytes = 14;
 
 class SimulatedBus final : public Bus {
  public:
-  SimulatedBus(Runner& runner, int nic) : runner_(runner), nic_(nic) {}
+  SimulatedBus(Runner& runner, int nic, bool wants_notes)
+      : runner_(runner), nic_(nic), wants_notes_(wants_notes) {}
 
   std::uint32_t ReadRegister(std::uint32_t offset) override {
     Turn turn(runner_);
@@ -65,6 +66,9 @@ class SimulatedBus final : public Bus {
 
   bool Pause(BusTime deadline) override { return runner_.WaitForMemoryChange(deadline); }
 
+  bool wants_notes() const override { return wants_notes_; }
+  void Note(const WorkNote& note) override { Turn(runner_)->Note(nic_, note); }
+
  private:
   bool AwaitRoom(Turn& turn) {
     return runner_.Wait(turn, runner_.After(kRegisterPatience), Platform::kHostNews, [this, &turn] {
@@ -74,6 +78,7 @@ class SimulatedBus final : public Bus {
 
   Runner& runner_;
   int nic_;
+  bool wants_notes_;
 };
 
 Result<void> Require(bool condition, const char* message) {
@@ -87,7 +92,7 @@ class Fabric::Impl {
   explicit Impl(const FabricOptions& given)
       : options(given), runner(given), identities(IdentitiesOf(given)) {
     for (int nic = 0; nic < options.nics; ++nic) {
-      buses.emplace_back(runner, nic);
+      buses.emplace_back(runner, nic, IsWatched(options));
     }
   }
 

@@ -32,7 +32,7 @@ struct Activity {
 class Fabric {
  public:
   // Powers the NICs up and waits until they are idle. Fails with kInvalidArgument for a bad option,
-  // and with kIo when the capture or the waveform cannot be created.
+  // and with kIo when one of its files cannot be created.
   static Result<std::unique_ptr<Fabric>> Create(const FabricOptions& options = {});
 
   Fabric(const Fabric&) = delete;
@@ -90,7 +90,7 @@ class Fabric {
   std::vector<DmaEvent> dma_faults() const;
   Statistics statistics() const;
 
-  // Completes the capture and the waveform, as destruction does, and reports what went wrong: a
+  // Completes the files and the probes, as destruction does, and reports what went wrong: a
   // failure of the run (kDeviceFailure) or of a file (kIo). The fabric runs on, unrecorded.
   Result<void> Finish();
 

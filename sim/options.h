@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "driver/address.h"
 
 namespace skerry::sim {
+
+class Probe;
 
 // Simulated time, since power-up or between two moments. It is also the time of each NIC's Bus.
 using Time = std::chrono::nanoseconds;
@@ -71,10 +74,27 @@ struct NicSetup {
   std::optional<LinkFaults> faults{};     // For the frames it sends. None: FabricOptions::faults.
 };
 
-// An FST waveform of every signal of every NIC. Idle time takes no room in it.
+// The moment that a waveform is to show. docs/waves.md says exactly when each kind fires.
+struct WaveTrigger {
+  enum class Kind { kWorkRequest, kPacket, kError, kNak, kRetry, kAssertion };
+
+  Kind kind = Kind::kError;
+  std::uint64_t id = 0;   // Of the work request.
+  std::uint32_t qpn = 0;  // Of the packet's sender or receiver.
+  std::uint32_t psn = 0;
+  Time before{1000};  // The window around it.
+  Time after{2000};
+};
+
+// An FST waveform, with a save file for GTKWave beside it. Idle time takes no room in it.
 struct WaveOptions {
-  std::string path{};  // Empty: no waveform.
-  Time start{0};       // Nothing earlier is recorded.
+  std::string path{};                 // Empty: no waveform.
+  Time start{0};                      // Nothing earlier is recorded, or triggers,
+  std::optional<Time> end{};          // and nothing later.
+  std::vector<std::string> nics{};    // By name. Empty: all.
+  std::vector<std::string> blocks{};  // Instances, such as "transport.transmit". Empty: all.
+  // The run is recorded, and when it ends, the window around the first such moment is replayed.
+  std::optional<WaveTrigger> trigger{};
   // Recording stops after this many busy cycles, so that a long run stays quick and its file small.
   // Zero: never.
   std::uint64_t max_cycles = 100'000;
@@ -100,14 +120,17 @@ struct FabricOptions {
   bool skip_idle = true;    // Changes the speed of a run, never its result.
   std::string pcap_path{};  // Empty: no capture.
   WaveOptions wave{};
+  std::string record_path{};  // Empty: no recording. See sim/replay.h.
+  std::string title{};        // Kept in the recording, to say what ran.
+  std::vector<std::shared_ptr<Probe>> probes{};
   bool time_model = false;  // Measures Statistics::model_time, at a small cost.
   // For threads that wait for each other's work: the wall-clock time that a wait on an idle fabric
   // gives other threads to write a register, before simulated time jumps ahead.
   std::chrono::milliseconds thread_grace{0};
   // Hears of a failed RTL assertion or a broken bus rule, with the NIC and the time. The fabric
   // then stands still: waits run to their deadlines and registers read as Bus::kNoAnswer. Without a
-  // handler, the message is printed and the process aborts. Either way the capture and the waveform
-  // are completed first.
+  // handler, the message is printed and the process aborts. Either way the run's files are
+  // completed first.
   std::function<void(const std::string& message)> on_failure{};
 };
 

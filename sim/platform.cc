@@ -6,6 +6,7 @@
 
 #include "sim/base/random.h"
 #include "sim/base/transport.h"
+#include "sim/nic/cycle.h"
 #include "sim/setup/defaults.h"
 
 namespace skerry::sim {
@@ -90,6 +91,10 @@ Result<std::unique_ptr<Platform>> Platform::Create(const FabricOptions& options,
   if (!options.wave.path.empty()) {
     SKERRY_ASSIGN_OR_RETURN(platform->waveform_, Waveform::Create(options.wave));
   }
+  platform->probes_ = options.probes;
+  for (const auto& probe : platform->probes_) {
+    probe->OnStart(identities, options.outside_ports);
+  }
   for (const NicIdentity& identity : identities) {
     platform->AddNode(options, identity);
   }
@@ -120,6 +125,13 @@ void Platform::AddNode(const FabricOptions& options, const NicIdentity& identity
                          .waveform = waveform_.get(),
                          .time_model = options.time_model,
                          .on_failure = [this](const std::string& message) { OnFailure(message); }};
+  if (IsWatched(options)) {
+    nic_options.on_cycle = [this, index](const Cycle& cycle) {
+      for (const auto& probe : probes_) {
+        probe->OnCycle(index, Nanos(cycle.time), cycle.in, cycle.out);
+      }
+    };
+  }
   Host::Options host_options{.pcie = options.pcie,
                              .on_dma = [this, index](const DmaEvent& e) { OnDma(index, e); },
                              .on_news = [this] { Announce(kHostNews); }};
@@ -201,10 +213,19 @@ void Platform::OnFrame(const Frame& frame, const Fate& fate) {
         injected ? nodes_.size() + outside_ports_.size() : static_cast<std::size_t>(frame.sender),
         frame.time, frame.bytes, CommentOn(fate));
   }
+  for (const auto& probe : probes_) {
+    probe->OnFrame(frame, fate);
+  }
   for (const FrameObserver& observer : frame_observers_) {
     observer(frame, fate);
   }
   Announce(kFrameSent);
+}
+
+void Platform::Note(int nic, const WorkNote& note) {
+  for (const auto& probe : probes_) {
+    probe->OnWork(nic, Nanos(KernelTime()), note);
+  }
 }
 
 void Platform::OnDma(int nic, DmaEvent event) {
@@ -277,6 +298,11 @@ Result<void> Platform::CloseFiles() {
   for (const Result<void>& closed : {capture_ ? capture_->Close() : Result<void>(),
                                      waveform_ ? waveform_->Close() : Result<void>()}) {
     if (!closed.ok() && !file_error_) {
+      file_error_ = closed.error();
+    }
+  }
+  for (const auto& probe : std::exchange(probes_, {})) {
+    if (const Result<void> closed = probe->Finish(Nanos(KernelTime())); !closed && !file_error_) {
       file_error_ = closed.error();
     }
   }

@@ -20,9 +20,15 @@
 #include "sim/nic/nic.h"
 #include "sim/nic/waveform.h"
 #include "sim/options.h"
+#include "sim/probe.h"
 #include "sim/statistics.h"
 
 namespace skerry::sim {
+
+// Whether anything wants to hear of each cycle and each work request.
+inline bool IsWatched(const FabricOptions& options) {
+  return !options.probes.empty() || !options.record_path.empty() || options.wave.trigger;
+}
 
 // The modules of a fabric, wired up, and what records them. It lives in the scope of one Kernel.
 class Platform {
@@ -59,6 +65,8 @@ class Platform {
   void Observe(FrameObserver observer) { frame_observers_.push_back(std::move(observer)); }
   void Observe(DmaObserver observer) { dma_observers_.push_back(std::move(observer)); }
 
+  void Note(int nic, const WorkNote& note);
+
   // Reports the same error each time.
   Result<void> CloseFiles();
 
@@ -84,6 +92,7 @@ class Platform {
 
   std::optional<Capture> capture_;
   std::unique_ptr<Waveform> waveform_;
+  std::vector<std::shared_ptr<Probe>> probes_;
   std::optional<Error> file_error_;
   Links links_;
   std::unique_ptr<Switch> switch_;

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "sim/options.h"
@@ -45,6 +46,13 @@ struct SwitchPortStatistics {
   std::uint64_t max_queued_bytes = 0;
 };
 
+// Where a WaveTrigger fired.
+struct TriggerHit {
+  int nic = 0;
+  Time time{0};
+  std::string what{};  // Such as "sends a NAK for PSN 7 to QP 17".
+};
+
 // Since power-up. The plain counts are totals over all NICs and outside ports.
 struct Statistics : FaultCounts {
   std::uint64_t cycles_evaluated = 0;
@@ -57,6 +65,7 @@ struct Statistics : FaultCounts {
   std::chrono::nanoseconds model_time{0};
   // When the waveform reached WaveOptions::max_cycles, if it did.
   std::optional<Time> wave_cut_at;
+  std::optional<TriggerHit> wave_trigger;
 
   std::vector<PortStatistics> nics;
   std::vector<PortStatistics> outside_ports;  // As the stations outside see them.

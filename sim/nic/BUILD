@@ -6,6 +6,7 @@ package(default_visibility = ["//sim:__subpackages__"])
 cc_library(
     name = "pins",
     hdrs = ["pins.h"],
+    visibility = ["//sim:users"],
 )
 
 cc_library(

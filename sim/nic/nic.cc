@@ -199,6 +199,9 @@ bool Nic::Core::BeginCycle(Picos edge) {
     if (options_.hostile) {
       hostility_.AddNoise(cycle_);
     }
+    if (options_.on_cycle) {
+      options_.on_cycle(cycle_);
+    }
   }
 
   if (options_.waveform != nullptr) {

@@ -13,6 +13,7 @@
 namespace skerry::sim {
 
 class Waveform;
+struct Cycle;
 
 struct NicOptions {
   int max_reads = 64;  // AXI bursts outstanding.
@@ -26,6 +27,8 @@ struct NicOptions {
   Time lookahead{0};
   Waveform* waveform = nullptr;
   bool time_model = false;
+  // Sees the pins before each edge that is evaluated after reset.
+  std::function<void(const Cycle&)> on_cycle{};
   // Hears of a failed assertion or a broken bus rule, after which the NIC stands still. The default
   // is SC_REPORT_ERROR.
   std::function<void(const std::string& message)> on_failure{};
