@@ -26,7 +26,7 @@ py_library(
     data = [
         ":verbs_peer",
         "//tests/conformance:libannounce_ready.so",
-        "//tools/softroce",
+        "//tools/qemu",
     ],
     deps = [
         "//sw/cli/testing:command",

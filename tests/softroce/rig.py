@@ -17,7 +17,7 @@ from sw.cli.testing.command import Word
 from tests.daemon.jobs import JobTest, Process
 from tests.softroce.tap import Tap
 
-GUEST = Path("tools/softroce/guest").absolute()
+GUEST = Path("tools/qemu/guest").absolute()
 VERBS_PEER = Path("tests/softroce/verbs_peer").absolute()
 # IPv4 first. An address's place here, plus one, is its GID index.
 GUEST_IPS = ["192.0.2.100", "fd00::100"]
@@ -60,7 +60,7 @@ class Guest(Console):
         listener.settimeout(PATIENCE_SECONDS)
         addresses = ["--ip", f"{GUEST_IPS[0]}/24", "--ip", f"{GUEST_IPS[1]}/64"]
         process = subprocess.Popen(
-            [str(GUEST), *addresses, "--add", str(VERBS_PEER), str(path)],
+            [str(GUEST), *addresses, "--add", str(VERBS_PEER), "--port", str(path)],
             bufsize=0,
             stdin=PIPE,
             stdout=PIPE,

@@ -1,9 +1,13 @@
 # shellcheck shell=bash
-# The set-up of the soft-RoCE guest. It builds on setup.sh.
+# The set-up of the QEMU guest. It builds on setup.sh.
 
-# The guest loads them in this order. rdma_rxe asks the crypto API for "crc32" by name, so no list
-# of dependencies has crc32_generic.
-readonly GUEST_MODULES=(virtio_pci virtio_net crc32_generic ib_uverbs rdma_ucm rdma_rxe)
+# Each feature of the guest, and the modules that it loads in this order. rdma_rxe asks the crypto API
+# for "crc32" by name, so no list of dependencies has crc32_generic.
+readonly GUEST_MODULES=(
+  'softroce virtio_pci virtio_net crc32_generic ib_uverbs rdma_ucm rdma_rxe'
+  'vfio vfio_iommu_type1 vfio_pci'
+  'share virtio_pci 9pnet_virtio 9p'
+)
 
 # Downloads Debian's present kernel package into the current folder. The arguments are apt's options.
 download_kernel_package() {
@@ -28,23 +32,23 @@ unpack_kernel() {
   [[ $offset ]] && xz -dc --single-stream <(tail -c "+$((offset + 1))" "$1")
 }
 
-# Copies a module from a tree into a folder, and lists it in `order` there behind those it needs.
+# Copies a module from a tree to the folder of a list, and adds it to that behind those it needs.
 copy_module() {
-  local tree=$1 folder=$2 file needed
+  local tree=$1 list=$2 file needed
   file=$(find "$tree" -name "${3//[-_]/[-_]}.ko" -print -quit)
   [[ $file ]] || die "the kernel package has no module $3"
-  [[ ! -e $folder/${file##*/} ]] || return 0
+  ! grep -qsxF "${file##*/}" "$list" || return 0
   for needed in $(tr '\0' '\n' <"$file" | LC_ALL=C sed -n 's/^depends=//p' | tr , ' '); do
-    copy_module "$tree" "$folder" "$needed" || return
+    copy_module "$tree" "$list" "$needed" || return
   done
-  cp "$file" "$folder" && echo "${file##*/}" >>"$folder/order"
+  cp "$file" "${list%/*}" && echo "${file##*/}" >>"$list"
 }
 
 # Fills ./kernel from the package that the argument names, or else from a download.
 extract_guest_kernel() {
-  local package=$1 module
+  local package=$1 feature module
   if [[ ! $package ]]; then
-    say "downloading Debian's kernel package for the soft-RoCE guest; it is not installed"
+    say "downloading Debian's kernel package for the QEMU guest; it is not installed"
     download_kernel_package 2>/dev/null || download_with_fresh_lists ||
       die "could not download it; SKERRY_KERNEL_PACKAGE may name a linux-image .deb of Debian 12"
     package=$(echo ./*.deb)
@@ -52,8 +56,10 @@ extract_guest_kernel() {
   dpkg-deb --extract "$package" tree || die "could not unpack $package"
   mkdir -p kernel/modules
   unpack_kernel tree/boot/vmlinuz-* >kernel/vmlinux || die "$package has no xz-compressed kernel"
-  for module in "${GUEST_MODULES[@]}"; do
-    copy_module tree kernel/modules "$module" || exit
+  for feature in "${GUEST_MODULES[@]}"; do
+    for module in ${feature#* }; do
+      copy_module tree "kernel/modules/${feature%% *}" "$module" || exit
+    done
   done
 }
 

@@ -227,6 +227,8 @@ class SetupTest(unittest.TestCase):
         (boot / "vmlinuz-9").write_bytes(b"head" + lzma.compress(b"the kernel") + b"tail")
         for name in ["virtio_pci", "virtio_net", "crc32_generic", "ib_uverbs", "rdma_ucm", "a-b"]:
             (boot / f"{name}.ko").write_text("depends=\0")
+        for name in ["vfio_iommu_type1", "vfio-pci", "9pnet_virtio", "9p"]:
+            (boot / f"{name}.ko").write_text("depends=\0")
         (boot / "rdma_rxe.ko").write_text("\0depends=ib_uverbs,a_b\0")
 
     def test_fetches_the_guests_kernel_once_and_only_for_tests(self):
@@ -238,7 +240,7 @@ class SetupTest(unittest.TestCase):
         self.assertRegex(self.calls()[-1], "^apt-get .* download linux-image-9$")
         [kernel] = self.cache.glob("guest-kernel*")
         self.assertEqual((kernel / "vmlinux").read_text(), "the kernel")
-        order = (kernel / "modules/order").read_text().split()
+        order = (kernel / "modules/softroce").read_text().split()
         self.assertEqual(order[3:], ["ib_uverbs.ko", "rdma_ucm.ko", "a-b.ko", "rdma_rxe.ko"])
         self.assertEqual(self.bazel("test", "//...").stderr, "")
 

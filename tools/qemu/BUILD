@@ -1,7 +1,7 @@
 load("//tools/lint:defs.bzl", "lint_package")
 
 filegroup(
-    name = "softroce",
+    name = "qemu",
     srcs = [
         "guest",
         "init",

@@ -1,0 +1,40 @@
+load("@rules_python//python:defs.bzl", "py_binary", "py_library", "py_test")
+load("//tools/lint:defs.bzl", "lint_package")
+
+py_library(
+    name = "rig",
+    testonly = True,
+    srcs = [
+        "guest.py",
+        "rig.py",
+    ],
+    data = ["//tools/qemu"],
+    deps = [
+        "//sw/cli/testing:command",
+        "//tests/daemon:jobs",
+    ],
+)
+
+py_binary(
+    name = "by_hand",
+    testonly = True,
+    srcs = ["by_hand.py"],
+    deps = [":rig"],
+)
+
+py_library(
+    name = "rig_cases",
+    testonly = True,
+    srcs = ["rig_cases.py"],
+    deps = [":rig"],
+)
+
+py_test(
+    name = "card_test",
+    size = "large",
+    srcs = ["card_test.py"],
+    env_inherit = ["SKERRY_GUEST_KERNEL"],  # tools/bazel sets it.
+    deps = [":rig_cases"],
+)
+
+lint_package()

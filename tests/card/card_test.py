@@ -1,0 +1,13 @@
+"""The driver on a PCI bus, through Linux's VFIO. All cases share one boot of the guest."""
+
+import unittest
+
+from tests.card import rig_cases
+
+
+class Rig(rig_cases.Cases):
+    pass
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
