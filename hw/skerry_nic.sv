@@ -115,7 +115,49 @@ module skerry_nic
   logic cq_request_valid, cq_request_ready;
   cq_request_t cq_request;
 
+  logic engine_rst_n, reset, resetting;
+  logic awvalid, awready, wvalid, wready, bvalid, bready, arvalid, arready, rvalid, rready;
+  logic [63:0] wstrb;
+  logic tx_valid, tx_ready, rx_valid;
+
+  engine_reset u_reset (
+    .start_i          (reset),
+    .resetting_o      (resetting),
+    .engine_rst_no    (engine_rst_n),
+    .engine_awvalid_i (awvalid),
+    .engine_awready_o (awready),
+    .engine_wvalid_i  (wvalid),
+    .engine_wready_o  (wready),
+    .engine_wstrb_i   (wstrb),
+    .engine_bvalid_o  (bvalid),
+    .engine_bready_i  (bready),
+    .engine_arvalid_i (arvalid),
+    .engine_arready_o (arready),
+    .engine_rvalid_o  (rvalid),
+    .engine_rready_i  (rready),
+    .engine_tx_valid_i(tx_valid),
+    .engine_tx_ready_o(tx_ready),
+    .engine_rx_valid_o(rx_valid),
+    .wlast_i          (m_axi_wlast_o),
+    .tx_last_i        (tx_tlast_o),
+    .*
+  );
+
   host_interface #(.NumQps(NumQps), .NumCqs(NumCqs), .NumKeys(NumKeys)) u_host (
+    .rst_ni            (engine_rst_n),
+    .reset_o           (reset),
+    .resetting_i       (resetting),
+    .m_axi_awvalid_o   (awvalid),
+    .m_axi_awready_i   (awready),
+    .m_axi_wvalid_o    (wvalid),
+    .m_axi_wready_i    (wready),
+    .m_axi_wstrb_o     (wstrb),
+    .m_axi_bvalid_i    (bvalid),
+    .m_axi_bready_o    (bready),
+    .m_axi_arvalid_o   (arvalid),
+    .m_axi_arready_i   (arready),
+    .m_axi_rvalid_i    (rvalid),
+    .m_axi_rready_o    (rready),
     .port_address_o    (port_address),
     .key_update_o      (key_update),
     .edit_valid_i      (edit_valid),
@@ -176,7 +218,7 @@ module skerry_nic
 
   transport #(.NumQps(NumQps), .NumCqs(NumCqs), .NumKeys(NumKeys)) u_transport (
     .clk_i,
-    .rst_ni,
+    .rst_ni            (engine_rst_n),
     .time_ns_i,
     .wake_at_o,
     .key_update_i      (key_update),
@@ -235,6 +277,10 @@ module skerry_nic
   );
 
   net_port u_net (
+    .rst_ni           (engine_rst_n),
+    .tx_tvalid_o      (tx_valid),
+    .tx_tready_i      (tx_ready),
+    .rx_tvalid_i      (rx_valid),
     .port_address_i   (port_address),
     .tx_packet_valid_i(tx_packet_valid),
     .tx_packet_ready_o(tx_packet_ready),

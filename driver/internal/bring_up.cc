@@ -100,7 +100,19 @@ DeviceInfo InfoOf(const DeviceOptions& options, std::vector<LocalAddress> addres
           .key_indices = sizes.keys};
 }
 
-// Also takes away those that an earlier driver left.
+// A driver that died has left its objects behind, and perhaps a command that never ends.
+Result<void> StartClean(Bus& bus, Registers& registers) {
+  abi::CommandStatus status;
+  SKERRY_ASSIGN_OR_RETURN(status.words[0], registers.Read(abi::kRegCommandStatus));
+  if (status.used()) {
+    bus.WriteRegister(abi::kRegReset, 1);
+  }
+  if (status.used() || status.busy()) {
+    SKERRY_RETURN_IF_ERROR(registers.WaitUntilNotBusy());
+  }
+  return {};
+}
+
 Result<void> SetAddresses(DeviceCore& core) {
   const std::vector<LocalAddress>& addresses = core.info.addresses;
   for (std::uint32_t index = 0; index < abi::kLocalAddresses; ++index) {
@@ -121,7 +133,7 @@ Result<std::shared_ptr<DeviceCore>> BringUp(Bus& bus, const DeviceOptions& optio
   Registers registers(bus, options.command_timeout);
   SKERRY_RETURN_IF_ERROR(CheckIdentity(registers));
   SKERRY_ASSIGN_OR_RETURN(const TableSizes sizes, ReadTableSizes(registers));
-  SKERRY_RETURN_IF_ERROR(registers.WaitUntilNotBusy());
+  SKERRY_RETURN_IF_ERROR(StartClean(bus, registers));
 
   const std::uint64_t mac = AsNumber(options.mac.bytes());
   bus.WriteRegister(abi::kRegMac, static_cast<std::uint32_t>(mac));

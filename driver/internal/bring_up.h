@@ -19,8 +19,8 @@ struct TableSizes {
 };
 
 // Checks that a NIC which this driver understands is behind `bus`, and writes nothing before it
-// knows. Then waits until it is ready, and gives it its addresses. The driver keeps `kept`
-// queue pairs for itself, each with a domain, a key and a completion queue.
+// knows. Then resets it if it has been used, waits until it is ready, and gives it its addresses.
+// The driver keeps `kept` queue pairs for itself, each with a domain, a key and a completion queue.
 Result<std::shared_ptr<DeviceCore>> BringUp(Bus& bus, const DeviceOptions& options,
                                             std::uint32_t kept);
 

@@ -22,6 +22,7 @@ rtl_library(
         "completion_reporter.sv",
         "control_port.sv",
         "counters.sv",
+        "engine_reset.sv",
         "event_queue.sv",
         "gather.sv",
         "host_interface.sv",

@@ -1,5 +1,6 @@
 // Runs one command at a time: hands it to the block that owns its object, and then drains the
-// engine if the command took something away. Every output depends on state alone.
+// engine if the command took something away. Every output depends on state alone,
+// and status_o on resetting_i.
 module command_sequencer
   import abi_pkg::*;
   import engine_pkg::*;
@@ -8,6 +9,7 @@ module command_sequencer
 ) (
   input  logic            clk_i,
   input  logic            rst_ni,
+  input  logic            resetting_i,
   input  logic            start_i,
   input  logic [31:0]     code_i,
   input  qp_state_e       wanted_state_i,
@@ -38,6 +40,7 @@ module command_sequencer
   phase_e          phase_q;
   command_result_e result_q;
   qp_state_e       qp_state_q;
+  logic            used_q;
   logic [$clog2(ClearCycles)-1:0] cleared_q;
 
   function automatic logic is_for_qp(logic [31:0] code);
@@ -58,7 +61,13 @@ module command_sequencer
   endfunction
 
   assign running_o = phase_q == Running;
-  assign status_o  = '{busy: phase_q != Idle, result: result_q, qp_state: qp_state_q, default: '0};
+  assign status_o  = '{
+          busy: phase_q != Idle || resetting_i,
+          used: used_q,
+          result: result_q,
+          qp_state: qp_state_q,
+          default: '0
+      };
 
   always_ff @(posedge clk_i) begin
     qp_command_valid_o <= 1'b0;
@@ -68,6 +77,7 @@ module command_sequencer
       cleared_q  <= '0;
       result_q   <= CommandResultOk;
       qp_state_q <= QpStateFree;
+      used_q     <= 1'b0;
     end else begin
       case (phase_q)
         Clearing: begin
@@ -78,6 +88,7 @@ module command_sequencer
           if (start_i) begin
             if (is_known(code_i)) phase_q <= Running;
             else result_q <= CommandResultUnknownCommand;
+            used_q             <= 1'b1;
             command_o          <= command_e'(code_i);
             qp_command_valid_o <= is_for_qp(code_i);
           end

@@ -1,6 +1,6 @@
 // The AXI4-Lite slave. Sorts writes into register writes and the two kinds of doorbell, with
 // one-cycle latency and one per cycle. Reads go one at a time, behind the writes that came before
-// them. Every output but busy_o and counts_o depends on state alone.
+// them. Every output but busy_o and counts_o depends on state and resetting_i alone.
 module control_port
   import abi_pkg::*;
   import engine_pkg::*;
@@ -8,6 +8,7 @@ module control_port
 (
   input  logic clk_i,
   input  logic rst_ni,
+  input  logic resetting_i,  // Writes are answered and go nowhere, so that none can block the port.
 
   input  logic        s_axil_awvalid_i,
   output logic        s_axil_awready_o,
@@ -76,6 +77,7 @@ module control_port
   endfunction
 
   target_t target;
+  destination_e destination;
   read_e read_q;
   logic [4:0] responses_q;  // Owed on B.
   logic address_room, address_valid, data_room, data_valid, admit, offer, rung, done;
@@ -111,14 +113,15 @@ module control_port
   );
 
   assign offer               = address_valid && data_valid && !responses_q[4];
-  assign write_o             = offer && target.destination == ToRegister;
-  assign doorbell_valid_o    = offer && target.destination == ToTransport;
-  assign cq_doorbell_valid_o = offer && target.destination == ToCq;
+  assign destination         = resetting_i ? ToNowhere : target.destination;
+  assign write_o             = offer && destination == ToRegister;
+  assign doorbell_valid_o    = offer && destination == ToTransport;
+  assign cq_doorbell_valid_o = offer && destination == ToCq;
   assign write_register_o    = target.offset;
   assign doorbell_o = '{kind: doorbell_e'(target.offset[4:2]), page: target.page, word: write_data_o};
 
   assign rung = (doorbell_valid_o && doorbell_ready_i) || (cq_doorbell_valid_o && cq_doorbell_ready_i);
-  assign done = rung || write_o || (offer && target.destination == ToNowhere);
+  assign done = rung || write_o || (offer && destination == ToNowhere);
 
   assign s_axil_bvalid_o = responses_q != '0;
   assign s_axil_bresp_o  = AxiOkay;

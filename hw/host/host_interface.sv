@@ -12,6 +12,8 @@ module host_interface
 ) (
   input  logic         clk_i,
   input  logic         rst_ni,
+  output logic         reset_o,      // The host asks for one.
+  input  logic         resetting_i,  // It is under way, and rst_ni spares the control port.
   input  logic [63:0]  time_ns_i,
   output logic         irq_o,
 
@@ -144,6 +146,7 @@ module host_interface
   logic take_event, cq_event_valid;
 
   control_port u_control (
+    .rst_ni             (rst_ni || resetting_i),
     .cq_doorbell_valid_o(cq_doorbell_valid),
     .cq_doorbell_ready_i(cq_doorbell_ready),
     .write_o            (write),

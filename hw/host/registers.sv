@@ -24,6 +24,7 @@ module registers
   output logic [47:0]     mac_o,
   output raw_target_t     raw_target_o,
   output logic            command_o,  // write_data_i names it.
+  output logic            reset_o,
   output arguments_t      arguments_o,
   input  command_status_t command_status_i,
   input  event_word_t     event_i,
@@ -41,6 +42,7 @@ module registers
   logic interrupt_enable_q, is_counter, reads_counter, counter_valid;
 
   assign command_o    = write_i && write_register_i == RegCommand;
+  assign reset_o      = write_i && write_register_i == RegReset && write_data_i[0];
   assign take_event_o = read_i && read_register_i == RegEvent;
   assign irq_o        = interrupt_enable_q && event_i.valid;
 

@@ -17,6 +17,7 @@ cc_test(
     srcs = [
         "driver_device_test.cc",
         "driver_pool_test.cc",
+        "reset_test.cc",
     ],
     deps = SUPPORT,
 )
