@@ -137,6 +137,17 @@ Result<DeviceAddress> Fabric::MapForeignDma(int nic, std::shared_ptr<ForeignMemo
   return Turn(impl_->runner)->host(nic).iommu().Map(std::move(memory), address, size, access);
 }
 
+Result<void> Fabric::PassDmaTo(int nic, std::shared_ptr<ForeignMemory> memory) {
+  SKERRY_RETURN_IF_ERROR(impl_->RequireNic(nic));
+  return Turn(impl_->runner)->host(nic).iommu().PassThrough(std::move(memory));
+}
+
+Result<void> Fabric::EnableMac(int nic, bool transmit, bool receive) {
+  SKERRY_RETURN_IF_ERROR(impl_->RequireNic(nic));
+  Turn(impl_->runner)->links().Enable(nic, {.transmit = transmit, .receive = receive});
+  return {};
+}
+
 Time Fabric::Now() const { return impl_->runner.Now(); }
 
 void Fabric::RunFor(Time duration) {

@@ -50,6 +50,14 @@ class Fabric {
   Result<DeviceAddress> MapForeignDma(int nic, std::shared_ptr<ForeignMemory> memory,
                                       std::uint64_t address, std::uint64_t size, DmaAccess access);
 
+  // For a host with an IOMMU of its own: all of the NIC's DMA goes to `memory`, at the addresses
+  // that the NIC gave. Fails with kInvalidArgument if anything is mapped, and nothing can be
+  // afterwards.
+  Result<void> PassDmaTo(int nic, std::shared_ptr<ForeignMemory> memory);
+
+  // A MAC's enable bits, both on at first. Frames that it does not send are not captured either.
+  Result<void> EnableMac(int nic, bool transmit, bool receive);
+
   Time Now() const;
   void RunFor(Time duration);
   // Tries `done` now, and after every frame, DMA write and interrupt. False if time ran out.

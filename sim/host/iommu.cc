@@ -90,6 +90,16 @@ Result<DeviceAddress> Iommu::Map(std::shared_ptr<ForeignMemory> memory, std::uin
              address);
 }
 
+Result<void> Iommu::PassThrough(std::shared_ptr<ForeignMemory> memory) {
+  if (memory == nullptr || !mappings_.empty()) {
+    return Error(ErrorCode::kInvalidArgument, "memory: it is null, or something else is mapped");
+  }
+  mappings_[kAddressLimit] = {
+      .size = kAddressLimit, .writable = true, .foreign = std::move(memory)};
+  next_page_ = kAddressLimit;
+  return {};
+}
+
 Result<DeviceAddress> Iommu::Add(Mapping mapping, std::uint64_t host_address) {
   if (mapping.size == 0) {
     return Error(ErrorCode::kInvalidArgument, "memory: an empty buffer cannot be mapped");

@@ -39,6 +39,8 @@ class Iommu {
   Result<DeviceAddress> Map(std::span<const std::byte> memory, DmaAccess access);
   Result<DeviceAddress> Map(std::shared_ptr<ForeignMemory> memory, std::uint64_t address,
                             std::uint64_t size, DmaAccess access);
+  // Maps every address to the same one in `memory`.
+  Result<void> PassThrough(std::shared_ptr<ForeignMemory> memory);
   Result<void> Unmap(DeviceAddress address);
 
   // No access crosses a page. `enables` is empty, or holds a byte for each of the write's that is

@@ -76,6 +76,13 @@ void Links::set_script(FrameScript script) {
   script_ = script ? std::make_shared<const FrameScript>(std::move(script)) : nullptr;
 }
 
+void Links::Enable(int end, Enables enables) {
+  End& changed = *ends_.at(end);
+  changed.old_enables = changed.EnablesAt(KernelTime());
+  changed.enables = enables;
+  changed.enabled_at = KernelTime();
+}
+
 void Links::Inject(int to_end, std::span<const std::byte> frame, bool bad_fcs) {
   End& end = *ends_.at(to_end);
   end.injector_free_at =
@@ -127,6 +134,10 @@ void Links::Depart(Parcel& parcel, Picos now) {
   const Fate& fate = parcel.fate;
   End& receiver = *ends_[parcel.receiver];
   if (IsNic(parcel.sender)) {
+    if (!ends_[parcel.sender]->EnablesAt(now).transmit) {
+      free_parcels_.push_back(&parcel);
+      return;
+    }
     DecideFate(parcel, frame);
     Count(frame.bytes.size(), now, receiver.options.gbps, ends_[parcel.sender]->statistics.sent);
   }
@@ -159,7 +170,7 @@ void Links::Depart(Parcel& parcel, Picos now) {
 
 void Links::Deliver(Parcel& parcel, Picos now) {
   End& end = *ends_.at(parcel.receiver);
-  if (end.to.size() != 0) {
+  if (end.to.size() != 0 && end.EnablesAt(now).receive) {
     for (int copy = 0; copy <= std::max(parcel.fate.duplicates, 0); ++copy) {
       end.sender.Send(*end.to[0], parcel.bytes, parcel.fate.bad_fcs, now + kLookahead);
       Count(parcel.bytes.size(), now + kLookahead, end.options.gbps, end.statistics.received);

@@ -37,6 +37,11 @@ class Links : public sc_core::sc_module {
     std::vector<Cable> cables{};  // Their ends are numbered from 0, without gaps.
   };
 
+  struct Enables {
+    bool transmit = true;
+    bool receive = true;
+  };
+
   SC_HAS_PROCESS(Links);
   // The observer sees each frame once, in the order in which they leave their senders.
   Links(const sc_core::sc_module_name& name, const Layout& layout, std::uint64_t seed,
@@ -47,6 +52,9 @@ class Links : public sc_core::sc_module {
 
   void set_faults(int sender, const LinkFaults& faults) { ends_.at(sender)->faults = faults; }
   void set_script(FrameScript script);
+  // Holds for frames after this moment, so that it does not matter whether those of this very
+  // moment have been handled yet.
+  void Enable(int end, Enables enables);
 
   void Inject(int to_end, std::span<const std::byte> frame, bool bad_fcs);
   bool IsQuiet() const { return agenda_.empty(); }
@@ -58,6 +66,8 @@ class Links : public sc_core::sc_module {
   struct End {
     End(Links& links, int index, int peer, const LinkOptions& link, std::uint64_t seed);
 
+    const Enables& EnablesAt(Picos now) const { return now > enabled_at ? enables : old_enables; }
+
     FrameInSocket from;
     FrameOutSocket to;
     FrameReceiver receiver;
@@ -65,6 +75,9 @@ class Links : public sc_core::sc_module {
     LinkOptions options;
     PortStatistics statistics;
     LinkFaults faults;
+    Enables enables;
+    Enables old_enables;
+    Picos enabled_at{0};
     Random random;           // For the frames from this end. The rest is for those to it.
     Picos blocked_until{0};  // By a delayed frame that keeps its place.
     Picos injector_free_at{0};
