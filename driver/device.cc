@@ -46,6 +46,8 @@ Device::~Device() = default;
 
 bool Device::failed() const { return !control_ || control_->doorbells().failed(); }
 
+bool Device::doorbells_relayed() const { return control_ && control_->doorbells().relayed(); }
+
 Result<std::uint32_t> Device::LocalAddressFor(const IpAddress& peer) const {
   return internal::ChooseLocalAddress(addresses_, peer, std::nullopt);
 }

@@ -126,6 +126,9 @@ class Device {
 
   // Whether the device is known to have failed. Cheap enough for a polling loop.
   bool failed() const;
+  // Whether a daemon has to pass each doorbell on. A loop that polls should then leave it some of
+  // the processor's time.
+  bool doorbells_relayed() const;
 
   // The local address that fits a peer: the one whose subnet holds it, or else one of its IP
   // version, with a gateway if possible. Fails with kInvalidArgument if the port has none of that

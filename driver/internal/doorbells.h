@@ -30,6 +30,8 @@ class DoorbellPort {
   // As in Bus.
   virtual bool wants_notes() const = 0;
   virtual void Note(const WorkNote& note) = 0;
+  // As in Device.
+  virtual bool relayed() const { return false; }
 };
 
 // A view of a port, which its control plane keeps alive.
@@ -51,6 +53,7 @@ class Doorbells {
   BusTime Now() const { return port_->Now(); }
   bool Pause(BusTime deadline) const { return port_->Pause(deadline); }
   bool failed() const { return port_->failed(); }
+  bool relayed() const { return port_->relayed(); }
 
  private:
   DoorbellPort* port_;

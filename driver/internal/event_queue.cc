@@ -35,6 +35,7 @@ Result<void> EventRouter::Fetch() {
     if (!word.valid()) {
       break;
     }
+    ++fetched_;
     const bool of_cq =
         word.kind() == abi::EventKind::kCompletion || word.kind() == abi::EventKind::kCqOverrun;
     const std::vector<EventSource>& sources = of_cq ? cqs_ : qps_;

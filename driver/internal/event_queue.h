@@ -45,6 +45,8 @@ class EventRouter {
 
   // Moves every event from the device to its owner.
   Result<void> Fetch();
+  // How many there have been.
+  std::uint64_t fetched() const { return fetched_; }
   // The indices that have raised kQpEstablished since the last call.
   std::set<std::uint32_t> TakeEstablished() { return std::exchange(established_, {}); }
 
@@ -58,6 +60,7 @@ class EventRouter {
   std::vector<EventSource> qps_;
   std::vector<EventSource> cqs_;
   std::set<std::uint32_t> established_;
+  std::uint64_t fetched_ = 0;
 };
 
 }  // namespace skerry::internal

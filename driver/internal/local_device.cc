@@ -74,6 +74,11 @@ BusTime LocalDevice::NextDeadline() {
   return std::min(network_->NextDeadline(), agent_ ? agent_->NextDeadline() : BusTime::max());
 }
 
+std::uint64_t LocalDevice::EventCount() {
+  const std::lock_guard lock(core_->mutex);
+  return core_->events.fetched();
+}
+
 Result<void> LocalDevice::ServeUntil(std::chrono::nanoseconds timeout,
                                      const std::function<bool()>& done) {
   // Another thread may move an event out of the device, and so lower the interrupt before this one

@@ -52,6 +52,8 @@ class LocalDevice : public std::enable_shared_from_this<LocalDevice> {
   Result<void> Service();
   // BusTime::max() if there is none.
   BusTime NextDeadline();
+  // How many events have been taken from the device so far.
+  std::uint64_t EventCount();
   // Services the device until `done` says so or `timeout` has passed.
   Result<void> ServeUntil(std::chrono::nanoseconds timeout, const std::function<bool()>& done);
 

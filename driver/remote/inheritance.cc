@@ -21,10 +21,14 @@ struct Holdings {
 
 Holdings& Held();
 
+void MapZeros(std::byte* start, std::size_t size) {
+  (void)mmap(start, size, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
 void Disinherit() {
   Holdings& held = Held();
   for (const auto& [start, size] : held.mappings) {
-    (void)mmap(start, size, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    MapZeros(start, size);
   }
   // The numbers stay in use, as their owners will close them.
   if (!held.sockets.empty()) {
@@ -52,11 +56,15 @@ Result<UninheritedMemory> UninheritedMemory::Map(const Descriptor& file, bool wr
   if (fstat(file.get(), &status) != 0) {
     return SystemError("measure the daemon's memory");
   }
-  const auto size = static_cast<std::size_t>(status.st_size);
+  return MapPart(file, 0, static_cast<std::size_t>(status.st_size), writable);
+}
+
+Result<UninheritedMemory> UninheritedMemory::MapPart(const Descriptor& file, std::uint64_t offset,
+                                                     std::size_t size, bool writable) {
   UninheritedMemory memory;
   const std::lock_guard lock(Held().mutex);
-  void* start =
-      mmap(nullptr, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, file.get(), 0);
+  void* start = mmap(nullptr, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, file.get(),
+                     static_cast<off_t>(offset));
   if (start == MAP_FAILED) {
     return SystemError("map the daemon's memory");
   }
@@ -64,6 +72,8 @@ Result<UninheritedMemory> UninheritedMemory::Map(const Descriptor& file, bool wr
   Held().mappings[memory.bytes_.data()] = size;
   return memory;
 }
+
+void UninheritedMemory::Blank() { MapZeros(bytes_.data(), bytes_.size()); }
 
 UninheritedMemory& UninheritedMemory::operator=(UninheritedMemory&& other) noexcept {
   UninheritedMemory taken(std::move(other));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <utility>
 
@@ -16,6 +17,9 @@ class UninheritedMemory {
  public:
   // Maps the whole of a file that the daemon sent.
   static Result<UninheritedMemory> Map(const Descriptor& file, bool writable = true);
+  // Maps a part, which starts on a page boundary.
+  static Result<UninheritedMemory> MapPart(const Descriptor& file, std::uint64_t offset,
+                                           std::size_t size, bool writable = true);
 
   UninheritedMemory() = default;
   UninheritedMemory(UninheritedMemory&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
@@ -23,6 +27,9 @@ class UninheritedMemory {
   ~UninheritedMemory();
 
   std::span<std::byte> bytes() const { return bytes_; }
+
+  // Lets go of the file, and leaves zeros in its place for threads that still come by.
+  void Blank();
 
  private:
   std::span<std::byte> bytes_;

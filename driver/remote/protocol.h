@@ -38,8 +38,9 @@ struct PortReport {
   std::int64_t busy_ns = 0;
 };
 
-// What a simulated fabric has done since it started.
+// What the NICs have done since they started. Of a card, only frames are counted.
 struct Report {
+  bool simulated = true;
   std::int64_t simulated_ns = 0;
   std::vector<PortReport> ports;
 };
@@ -52,7 +53,9 @@ void Members(Codec auto& codec, PortReport& value) {
   codec(name, frames_sent, bytes_sent, frames_received, bytes_received, frames_looped, busy_ns);
 }
 
-void Members(Codec auto& codec, Report& value) { codec(value.simulated_ns, value.ports); }
+void Members(Codec auto& codec, Report& value) {
+  codec(value.simulated, value.simulated_ns, value.ports);
+}
 
 // A call's code, with the types of its answer and its arguments.
 template <typename Answer, typename... Arguments>

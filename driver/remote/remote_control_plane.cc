@@ -50,7 +50,7 @@ RemoteControlPlane::RemoteControlPlane(std::unique_ptr<Connection> connection,
 Result<RemoteControlPlane::Lock> RemoteControlPlane::TakeTurn() {
   // Before the lock: in a forked child, a thread that no longer exists may hold it.
   if (doorbells_.failed()) {
-    return DaemonGone();
+    return doorbells_.Failure();
   }
   return Lock(mutex_);
 }
@@ -221,7 +221,7 @@ Result<MacAddress> RemoteControlPlane::Resolve(const IpAddress& peer, std::uint3
 }
 
 Result<void> RemoteControlPlane::AnswerNeighbours(std::chrono::nanoseconds /*duration*/) {
-  return doorbells_.failed() ? DaemonGone() : Result<void>();
+  return doorbells_.failed() ? doorbells_.Failure() : Result<void>();
 }
 
 Result<std::optional<Event>> RemoteControlPlane::TakeEvent() {

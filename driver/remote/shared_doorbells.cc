@@ -88,4 +88,12 @@ bool SharedDoorbells::failed() const {
          connection_.severed();
 }
 
+Error SharedDoorbells::Failure() const {
+  if (life().alive() || life().last_words[0] == '\0') {
+    return DaemonGone();
+  }
+  return {ErrorCode::kDeviceFailure,
+          "the daemon has given up: " + std::string(life().last_words.data())};
+}
+
 }  // namespace skerry::remote

@@ -24,6 +24,10 @@ class SharedDoorbells final : public internal::DoorbellPort {
   bool failed() const override;
   bool wants_notes() const override { return page().wants_notes.load() != 0; }
   void Note(const WorkNote& note) override;
+  bool relayed() const override { return true; }
+
+  // The error of a call once it has failed.
+  Error Failure() const;
 
  private:
   const LifePage& life() const { return *reinterpret_cast<LifePage*>(life_.bytes().data()); }

@@ -44,9 +44,11 @@ struct DoorbellPage {
 // daemon lives: that holds a robust lock, and the kernel strikes a dead owner from the lock's word.
 struct LifePage {
   pthread_mutex_t lock;
+  // Why it stopped serving, if a NIC failed. Written before the lock is given up, and ends in zero.
+  std::array<char, 256> last_words;
 
   bool alive() const {
-    return (__atomic_load_n(&lock.__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK) != 0;
+    return (__atomic_load_n(&lock.__data.__lock, __ATOMIC_ACQUIRE) & FUTEX_TID_MASK) != 0;
   }
 };
 

@@ -13,6 +13,7 @@
 #include "driver/device.h"
 #include "driver/remote/protocol.h"
 #include "driver/result.h"
+#include "sw/daemon/client_memory.h"
 #include "sw/daemon/client_process.h"
 
 namespace skerry::daemon {
@@ -35,16 +36,17 @@ class Backend {
   virtual Bus& bus(int nic) = 0;
   virtual DeviceOptions options(int nic) const = 0;
 
-  // Bus::MapDma for memory of a client. Bus::UnmapDma ends the mapping.
-  virtual Result<DeviceAddress> MapClientMemory(int nic, std::shared_ptr<ClientProcess> client,
-                                                std::uint64_t address, std::uint64_t size,
-                                                DmaAccess access) = 0;
+  // How the NIC reaches a client that opens it.
+  virtual std::shared_ptr<ClientMemory> MemoryOf(int nic,
+                                                 std::shared_ptr<ClientProcess> client) = 0;
 
   // Lets NICs that need this thread work for at most `limit`. Zero only asks. An error is final.
   virtual Result<Progress> Work(std::chrono::nanoseconds limit) = 0;
   // The NICs have been idle for this long by the wall clock.
   virtual void PassIdleTime(std::chrono::nanoseconds time) = 0;
   virtual bool interrupted(int nic) const = 0;
+  // The server has taken the NIC's events, which now number `event_count` in all.
+  virtual void Serviced(int /*nic*/, std::uint64_t /*event_count*/) {}
 
   // Adds descriptors of its own to the server's poll, and returns the longest that this may sleep.
   virtual std::chrono::nanoseconds Watch(std::vector<pollfd>& watched) const = 0;

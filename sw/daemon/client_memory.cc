@@ -1,5 +1,10 @@
 #include "sw/daemon/client_memory.h"
 
+#include <optional>
+#include <utility>
+
+#include "driver/remote/card_calls.h"
+
 namespace skerry::daemon {
 
 Result<std::span<std::byte>> ClientMemory::AllocateRing(std::size_t size) {
@@ -13,14 +18,8 @@ remote::Descriptor ClientMemory::TakeFile(std::span<std::byte> ring) {
   return rings_.at(ring.data()).TakeFile();
 }
 
-Result<DeviceAddress> ClientMemory::MapRegion(std::uint64_t pointer, std::uint64_t length,
-                                              DmaAccess access) {
-  SKERRY_RETURN_IF_ERROR(process_->CheckMapped(pointer, length, access));
-  return backend_.MapClientMemory(nic_, process_, pointer, length, access);
-}
-
-Result<void> ClientMemory::UnmapRegion(DeviceAddress address) {
-  return bus_lifetime_.expired() ? Result<void>() : backend_.bus(nic_).UnmapDma(address);
+void ClientMemory::Serve(Request& request, std::uint32_t /*doorbell_page*/) {
+  request.On(remote::card_call::kOpen, [] { return std::optional<std::uint64_t>(); });
 }
 
 }  // namespace skerry::daemon

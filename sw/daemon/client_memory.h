@@ -1,41 +1,30 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
-#include <memory>
 #include <span>
-#include <utility>
 
 #include "driver/internal/owner_memory.h"
-#include "sw/daemon/backend.h"
-#include "sw/daemon/client_process.h"
+#include "sw/daemon/request.h"
 #include "sw/daemon/shared_memory.h"
 
 namespace skerry::daemon {
 
-// One client's memory as one NIC reaches it: rings that are shared, and regions that stay its own.
-class ClientMemory final : public internal::OwnerMemory {
+// One client's memory as one NIC reaches it. Rings are shared. Regions stay the client's own, and
+// each backend has its way to them.
+class ClientMemory : public internal::OwnerMemory {
  public:
-  ClientMemory(Backend& backend, int nic, std::shared_ptr<ClientProcess> process)
-      : backend_(backend),
-        nic_(nic),
-        bus_lifetime_(backend.bus(nic).lifetime()),
-        process_(std::move(process)) {}
-
-  Result<std::span<std::byte>> AllocateRing(std::size_t size) override;
-  void FreeRing(std::span<std::byte> ring) override { rings_.erase(ring.data()); }
+  Result<std::span<std::byte>> AllocateRing(std::size_t size) final;
+  void FreeRing(std::span<std::byte> ring) final { rings_.erase(ring.data()); }
   // Once for each ring, to be sent to the client.
   remote::Descriptor TakeFile(std::span<std::byte> ring);
 
-  Result<DeviceAddress> MapRegion(std::uint64_t pointer, std::uint64_t length,
-                                  DmaAccess access) override;
-  Result<void> UnmapRegion(DeviceAddress address) override;
+  // Sees each request before the control plane does, and answers those of card_calls.h. By default,
+  // it says that the NIC is no card.
+  virtual void Serve(Request& request, std::uint32_t doorbell_page);
 
  private:
-  Backend& backend_;
-  int nic_;
-  std::weak_ptr<const void> bus_lifetime_;
-  std::shared_ptr<ClientProcess> process_;
   std::map<std::byte*, SharedMemory> rings_;
 };
 

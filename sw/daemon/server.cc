@@ -144,7 +144,13 @@ Result<void> Server::RunRound() {
   for (int nic = 0; nic < nics_.backend.nics(); ++nic) {
     internal::LocalDevice& device = *nics_.devices[nic];
     if (nics_.backend.interrupted(nic) || device.NextDeadline() <= nics_.backend.Now()) {
-      SKERRY_RETURN_IF_ERROR(device.Service());
+      if (const Result<void> serviced = device.Service(); !serviced) {
+        const Error failure(serviced.error().code(),
+                            device.info().name + ": " + serviced.error().message());
+        nics_.sign_of_life->LeaveLastWords(failure.message());
+        return failure;
+      }
+      nics_.backend.Serviced(nic, device.EventCount());
     }
   }
   for (const auto& session : sessions_) {

@@ -58,6 +58,11 @@ SignOfLife::SignOfLife(SharedMemory page) : page_(std::move(page)) {
 
 SignOfLife::~SignOfLife() { pthread_mutex_unlock(&page_.As<LifePage>().lock); }
 
+void SignOfLife::LeaveLastWords(std::string_view words) {
+  auto& room = page_.As<LifePage>().last_words;
+  words.copy(room.data(), room.size() - 1);
+}
+
 Result<Descriptor> SignOfLife::CopyFile() const {
   Descriptor copy(fcntl(page_.file().get(), F_DUPFD_CLOEXEC, 0));
   if (!copy) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <utility>
 
 #include "driver/remote/descriptor.h"
@@ -52,6 +53,8 @@ class SignOfLife {
   ~SignOfLife();
 
   Result<remote::Descriptor> CopyFile() const;
+  // What clients are told once it is gone.
+  void LeaveLastWords(std::string_view words);
 
  private:
   SharedMemory page_;

@@ -28,6 +28,32 @@ class ProcessMemory final : public sim::ForeignMemory {
   std::shared_ptr<ClientProcess> client_;
 };
 
+// The fabric reads and writes a client's regions where they are, so nothing is pinned.
+class CopiedMemory final : public ClientMemory {
+ public:
+  CopiedMemory(sim::Fabric& fabric, int nic, std::shared_ptr<ClientProcess> client)
+      : fabric_(fabric),
+        nic_(nic),
+        bus_lifetime_(fabric.bus(nic).lifetime()),
+        client_(std::move(client)) {}
+
+  Result<DeviceAddress> MapRegion(std::uint64_t pointer, std::uint64_t length,
+                                  DmaAccess access) override {
+    SKERRY_RETURN_IF_ERROR(client_->CheckMapped(pointer, length, access));
+    return fabric_.MapForeignDma(nic_, std::make_shared<ProcessMemory>(client_), pointer, length,
+                                 access);
+  }
+  Result<void> UnmapRegion(DeviceAddress address) override {
+    return bus_lifetime_.expired() ? Result<void>() : fabric_.bus(nic_).UnmapDma(address);
+  }
+
+ private:
+  sim::Fabric& fabric_;
+  int nic_;
+  std::weak_ptr<const void> bus_lifetime_;
+  std::shared_ptr<ClientProcess> client_;
+};
+
 }  // namespace
 
 SimulatedBackend::SimulatedBackend(sim::Fabric& fabric,
@@ -41,12 +67,9 @@ DeviceOptions SimulatedBackend::options(int nic) const {
   return sim::DeviceOptionsOf(fabric_, nic);
 }
 
-Result<DeviceAddress> SimulatedBackend::MapClientMemory(int nic,
-                                                        std::shared_ptr<ClientProcess> client,
-                                                        std::uint64_t address, std::uint64_t size,
-                                                        DmaAccess access) {
-  return fabric_.MapForeignDma(nic, std::make_shared<ProcessMemory>(std::move(client)), address,
-                               size, access);
+std::shared_ptr<ClientMemory> SimulatedBackend::MemoryOf(int nic,
+                                                         std::shared_ptr<ClientProcess> client) {
+  return std::make_shared<CopiedMemory>(fabric_, nic, std::move(client));
 }
 
 Result<Progress> SimulatedBackend::Work(std::chrono::nanoseconds limit) {

@@ -20,9 +20,7 @@ class SimulatedBackend final : public Backend {
   Bus& bus(int nic) override { return fabric_.bus(nic); }
   DeviceOptions options(int nic) const override;
 
-  Result<DeviceAddress> MapClientMemory(int nic, std::shared_ptr<ClientProcess> client,
-                                        std::uint64_t address, std::uint64_t size,
-                                        DmaAccess access) override;
+  std::shared_ptr<ClientMemory> MemoryOf(int nic, std::shared_ptr<ClientProcess> client) override;
 
   Result<Progress> Work(std::chrono::nanoseconds limit) override;
   void PassIdleTime(std::chrono::nanoseconds time) override { fabric_.RunFor(time); }

@@ -40,7 +40,7 @@ Result<std::unique_ptr<Tenancy>> Tenancy::Open(SharedNics& nics, const std::stri
 
   std::unique_ptr<Tenancy> tenancy(new Tenancy);
   tenancy->device_ = nics.devices[nic];
-  tenancy->memory_ = std::make_shared<ClientMemory>(nics.backend, nic, std::move(process));
+  tenancy->memory_ = nics.backend.MemoryOf(nic, std::move(process));
   SKERRY_ASSIGN_OR_RETURN(tenancy->control_, tenancy->device_->AddOwner(tenancy->memory_));
   files.push_back(std::move(life));
   files.push_back(page.TakeFile());
@@ -53,6 +53,7 @@ Result<std::unique_ptr<Tenancy>> Tenancy::Open(SharedNics& nics, const std::stri
 
 // The control plane checks every argument, so the handlers only pass them on.
 void Tenancy::Serve(Request& request) {
+  memory_->Serve(request, control_->doorbell_page());
   ServeMemory(request);
   ServeQueues(request);
   request.On(call::kReadCounter, [this](std::uint32_t counter) -> Result<std::uint64_t> {

@@ -31,16 +31,18 @@ class Channel : public Object, public ibv_comp_channel {
   std::shared_ptr<Mailbox> mailbox_;
 };
 
-// Programs that spin would keep the daemon from the cores on which it has to make their
+// Programs that spin would keep a simulator's daemon from the cores on which it has to make their
 // completions. Most empty polls still return at once, for those that poll between other work.
-void YieldIfIdle(bool idle) {
+void YieldIfIdle(const Device& device, bool idle) {
   constexpr int kPollsBeforeSleep = 16;
   constexpr timespec kSleep{.tv_nsec = 20'000};
   thread_local int empty_polls = 0;
   empty_polls = idle ? empty_polls + 1 : 0;
   if (empty_polls == kPollsBeforeSleep) {
     empty_polls = 0;
-    nanosleep(&kSleep, nullptr);
+    if (device.doorbells_relayed()) {
+      nanosleep(&kSleep, nullptr);
+    }
   }
 }
 
@@ -170,7 +172,7 @@ int Cq::Poll(std::span<ibv_wc> out) {
   if (total == 0 && owner().device().failed()) {
     return -EIO;
   }
-  YieldIfIdle(total == 0);
+  YieldIfIdle(owner().device(), total == 0);
   return static_cast<int>(total);
 }
 
@@ -180,7 +182,7 @@ int Cq::StartPoll() {
   if (error != 0) {
     lock_.unlock();
   }
-  YieldIfIdle(error == ENOENT);
+  YieldIfIdle(owner().device(), error == ENOENT);
   return error;
 }
 
