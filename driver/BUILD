@@ -60,8 +60,7 @@ cc_library(
         "remote/*.h",
     ]),
     visibility = [
-        "//sw/cli/run:__pkg__",
-        "//sw/cli/serve:__pkg__",
+        "//sw/cli:__subpackages__",
         "//sw/daemon:__subpackages__",
         "//tests:__subpackages__",
     ],

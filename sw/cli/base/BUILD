@@ -5,6 +5,17 @@ load("//tools/lint:defs.bzl", "lint_package")
 package(default_visibility = ["//sw/cli:__subpackages__"])
 
 cc_library(
+    name = "address_flags",
+    srcs = ["address_flags.cc"],
+    hdrs = ["address_flags.h"],
+    deps = [
+        ":errors",
+        ":flags",
+        "//driver:internal",
+    ],
+)
+
+cc_library(
     name = "errors",
     hdrs = ["errors.h"],
     deps = ["//driver:result"],

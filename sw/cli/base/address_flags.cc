@@ -1,0 +1,134 @@
+#include "sw/cli/base/address_flags.h"
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include "driver/internal/paths.h"
+#include "sw/cli/base/errors.h"
+
+namespace skerry::cli {
+namespace {
+
+constexpr std::uint32_t kMaxVlan = 4094;
+// A larger packet would be lost without a word on a link that has no jumbo frames.
+constexpr Mtu kDefaultMtu = Mtu::k1024;
+// A card's clock is the wall's, and its host may be busy or virtual.
+constexpr std::chrono::seconds kCommandTimeout{5};
+
+Parser AnotherIp(std::vector<LocalAddress>& target) {
+  return [&target](std::string_view text) {
+    const std::size_t slash = text.find('/');
+    const Result<IpAddress> ip = IpAddress::Parse(text.substr(0, slash));
+    if (!ip) {
+      return false;
+    }
+    LocalAddress& address = target.emplace_back(LocalAddress{.ip = *ip});
+    if (slash == std::string_view::npos) {
+      return true;
+    }
+    address.prefix_length = ParseNumber<std::uint32_t>(text.substr(slash + 1)).value_or(0);
+    return address.prefix_length >= 1 && address.prefix_length <= (ip->is_ipv4() ? 32 : 128);
+  };
+}
+
+Parser AnotherGateway(std::vector<IpAddress>& target) {
+  return [&target](const std::string& text) {
+    const Result<IpAddress> ip = IpAddress::Parse(text);
+    target.push_back(ip ? *ip : IpAddress());
+    return ip.ok();
+  };
+}
+
+Parser OwnMac(std::optional<MacAddress>& target) {
+  return [&target](const std::string& text) {
+    const Result<MacAddress> mac = MacAddress::Parse(text);
+    target = mac ? *mac : MacAddress();
+    return target != MacAddress() && (target->bytes()[0] & 1) == 0;
+  };
+}
+
+Parser Vlan(std::optional<std::uint32_t>& target) {
+  return [&target](const std::string& text) {
+    target = ParseNumber<std::uint32_t>(text);
+    return target && *target >= 1 && *target <= kMaxVlan;
+  };
+}
+
+// Locally administered, and as unique on its link as the end of the IP address.
+MacAddress MacFor(const IpAddress& ip) {
+  const Gid& gid = ip.gid();
+  return {{0x02, 0x52, gid[12], gid[13], gid[14], gid[15]}};
+}
+
+Result<void> AddGateway(std::vector<LocalAddress>& addresses, const IpAddress& gateway) {
+  bool used = false;
+  for (LocalAddress& address : addresses) {
+    if (address.ip.is_ipv4() != gateway.is_ipv4()) {
+      continue;
+    }
+    if (address.gateway) {
+      return BadInput("--gateway may be given once for IPv4 and once for IPv6");
+    }
+    address.gateway = gateway;
+    used = true;
+  }
+  if (!used) {
+    return BadInput("--gateway " + gateway.ToString() + " needs an --ip of its IP version");
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<Flag> CardAddressFlags(AddressFlags& flags) {
+  return {
+      {{"--ip", "ADDRESS/PREFIX", "an address with its prefix length, such as 10.0.0.2/24",
+        "The card's IPv4 or IPv6 address; may be repeated", /*repeats=*/true},
+       AnotherIp(flags.ips)},
+      {{"--gateway", "ADDRESS", "an IPv4 or IPv6 address",
+        "The router to other subnets; one for each IP version", /*repeats=*/true},
+       AnotherGateway(flags.gateways)},
+      {{"--mac", "ADDRESS", "a unicast MAC address, such as 02:00:00:00:00:01",
+        "Its MAC address (default: 02:52 and the end of the first --ip)"},
+       OwnMac(flags.mac)},
+      {{"--vlan", "ID", "a whole number from 1 to 4094", "Tag the frames of every --ip"},
+       Vlan(flags.vlan)},
+  };
+}
+
+Flag CardMtuFlag(AddressFlags& flags) {
+  return {{"--mtu", "N", "256, 512, 1024, 2048 or 4096 (a packet's payload, not the link's MTU)",
+           "The largest payload of a packet (default: 1024); more needs jumbo frames"},
+          [&flags](const std::string& text) {
+            const std::uint32_t bytes = ParseNumber<std::uint32_t>(text).value_or(0);
+            flags.mtu = Mtu{bytes};
+            return std::has_single_bit(bytes) && bytes >= Raw(Mtu::k256) &&
+                   bytes <= Raw(Mtu::k4096);
+          }};
+}
+
+Result<DeviceOptions> CardOptions(const AddressFlags& flags) {
+  if (flags.ips.empty()) {
+    return BadInput("a card needs --ip ADDRESS/PREFIX");
+  }
+  DeviceOptions options{.mac = flags.mac.value_or(MacFor(flags.ips.front().ip)),
+                        .addresses = flags.ips,
+                        .mtu = flags.mtu.value_or(kDefaultMtu),
+                        .command_timeout = kCommandTimeout};
+  for (LocalAddress& address : options.addresses) {
+    address.vlan = flags.vlan.value_or(0);
+  }
+  for (const IpAddress& gateway : flags.gateways) {
+    SKERRY_RETURN_IF_ERROR(AddGateway(options.addresses, gateway));
+  }
+  // Opening the card would find the same, but only after it had been reset.
+  if (const auto table = internal::GidTableOf(options); !table) {
+    return BadInput("--ip: " + table.error().message());
+  }
+  return options;
+}
+
+}  // namespace skerry::cli
