@@ -165,6 +165,7 @@ class Device {
   friend class AddressHandle;
   friend class CompletionQueue;
   friend class ProtectionDomain;
+  friend class Status;
 
   std::shared_ptr<internal::ControlPlane> control_;  // Null once moved from.
   MacAddress mac_;

@@ -87,6 +87,7 @@ module skerry_nic
   qp_config_t qp_config;
   path_t      qp_path;
   qp_answer_t qp_answer;
+  reports_t   reports;
   logic [KeyEditors-1:0] edit_valid, edit_done;
   key_edit_t [KeyEditors-1:0] edit;
   logic edit_ok, member_valid;
@@ -175,6 +176,7 @@ module skerry_nic
     .member_o          (member),
     .qp_answer_valid_i (qp_answer_valid),
     .qp_answer_i       (qp_answer),
+    .reports_i         (reports),
     .drain_o           (drain),
     .notice_valid_i    (notice_valid),
     .notice_ready_o    (notice_ready),
@@ -237,6 +239,7 @@ module skerry_nic
     .member_i          (member),
     .qp_answer_valid_o (qp_answer_valid),
     .qp_answer_o       (qp_answer),
+    .reports_o         (reports),
     .drain_i           (drain),
     .notice_valid_o    (notice_valid),
     .notice_ready_i    (notice_ready),

@@ -12,6 +12,7 @@
 #include "driver/cm/connections.h"
 #include "driver/device.h"
 #include "driver/internal/doorbells.h"
+#include "driver/internal/inspection.h"
 #include "driver/internal/qp_rules.h"
 #include "driver/memory_window.h"
 #include "driver/queue_pair.h"
@@ -152,6 +153,10 @@ class ControlPlane {
   virtual std::optional<int> event_fd() const = 0;
   virtual Result<std::uint64_t> ReadCounter(abi::Counter counter) = 0;
   virtual Result<std::chrono::nanoseconds> ReadClock() = 0;
+
+  // These see every owner's objects, and change nothing.
+  virtual Result<PortInspection> InspectPort() = 0;
+  virtual Result<QpInspections> InspectQps(std::uint32_t first_index) = 0;
 };
 
 }  // namespace skerry::internal

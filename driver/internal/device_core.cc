@@ -51,6 +51,12 @@ DeviceCore::DeviceCore(Bus& device_bus, const DeviceOptions& options, DeviceInfo
       qps(sizes.qps, "queue pair"),
       next_psn_(FirstPsn(options.seed, info.ip)) {}
 
+Result<std::uint64_t> DeviceCore::ReadCounter(abi::Counter counter) {
+  const auto number = static_cast<std::uint32_t>(counter);
+  SKERRY_RETURN_IF_ERROR(CheckRange("the counter", number, 0, abi::kNumCounters - 1));
+  return registers.Read64(abi::kRegCounters + 8 * number);
+}
+
 Psn DeviceCore::NextPsn() { return Psn{next_psn_.fetch_add(kPsnStride) & kMax24Bits}; }
 
 Result<abi::CommandStatus> DeviceCore::Judge(Result<abi::CommandStatus> status,

@@ -25,6 +25,7 @@ struct OwnerRecord {
   std::uint32_t owner = 0;
   EventQueue events{};
   bool told_of_failure = false;
+  std::int32_t process_id = 0;  // 0 for the device's own.
 };
 
 struct DomainRecord {
@@ -82,6 +83,8 @@ struct DeviceCore {
     return registers.bus_gone() ? Result<void>()
                                 : JudgeDestroy(registers.Run(command, arguments), what);
   }
+
+  Result<std::uint64_t> ReadCounter(abi::Counter counter);
 
   Psn NextPsn();
 

@@ -2,6 +2,8 @@
 // local_completion_queues.cc and local_queue_pairs.cc.
 #include "driver/internal/local_control_plane.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <string>
 #include <utility>
@@ -65,7 +67,7 @@ Result<std::shared_ptr<LocalControlPlane>> LocalControlPlane::Create(
   SKERRY_RETURN_IF_ERROR(core->registers.CheckAlive());
   SKERRY_ASSIGN_OR_RETURN(const std::uint32_t index, core->owners.Take(0));
   const std::uint32_t page = index + 1;
-  core->owners[index] = {.owner = page};
+  core->owners[index] = {.owner = page, .process_id = device ? getpid() : 0};
   lock.unlock();
   if (!memory) {
     memory = std::shared_ptr<OwnerMemory>(core, &core->process);
@@ -114,6 +116,11 @@ std::uint32_t LocalControlPlane::KeyAt(std::uint32_t index) {
 }
 
 OwnerRecord& LocalControlPlane::owner() { return core_->owners[page_ - 1]; }
+
+void LocalControlPlane::SetProcessId(std::int32_t process_id) {
+  const std::lock_guard lock(core_->mutex);
+  owner().process_id = process_id;
+}
 
 const DeviceInfo& LocalControlPlane::info() const { return core_->info; }
 
@@ -199,10 +206,8 @@ Result<void> LocalControlPlane::AnswerNeighbours(std::chrono::nanoseconds durati
 }
 
 Result<std::uint64_t> LocalControlPlane::ReadCounter(abi::Counter counter) {
-  const auto number = static_cast<std::uint32_t>(counter);
-  SKERRY_RETURN_IF_ERROR(CheckRange("the counter", number, 0, abi::kNumCounters - 1));
   const std::lock_guard lock(core_->mutex);
-  return core_->registers.Read64(abi::kRegCounters + 8 * number);
+  return core_->ReadCounter(counter);
 }
 
 Result<std::chrono::nanoseconds> LocalControlPlane::ReadClock() {

@@ -30,6 +30,8 @@ class LocalControlPlane final : public ControlPlane {
   ~LocalControlPlane() override;
 
   std::uint32_t doorbell_page() const { return page_; }
+  // For inspections, if the owner is another process than this.
+  void SetProcessId(std::int32_t process_id);
 
   // Of the events that the device has handed over: neither reads a register. Besides
   // LocalDevice::Service, any owner's call that destroys or resets may hand some over.
@@ -82,6 +84,9 @@ class LocalControlPlane final : public ControlPlane {
   std::optional<int> event_fd() const override { return std::nullopt; }
   Result<std::uint64_t> ReadCounter(abi::Counter counter) override;
   Result<std::chrono::nanoseconds> ReadClock() override;
+
+  Result<PortInspection> InspectPort() override;
+  Result<QpInspections> InspectQps(std::uint32_t first_index) override;
 
  private:
   OwnerRecord& owner();  // Needs the core's lock.

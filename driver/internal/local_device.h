@@ -65,6 +65,11 @@ class LocalDevice : public std::enable_shared_from_this<LocalDevice> {
   void WithAgent(const std::function<void(cm::Agent&)>& call);
   std::vector<std::uint64_t> ConnectionCounters();
 
+  // As in ControlPlane.
+  Result<PortInspection> InspectPort();
+  Result<QpInspections> InspectQps(std::uint32_t first_index);
+  Result<std::uint64_t> ReadCounter(abi::Counter counter);
+
  private:
   const std::shared_ptr<DeviceCore> core_;
 

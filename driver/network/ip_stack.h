@@ -33,6 +33,7 @@ class IpStack {
   // Asks the questions that are due, and ends the searches that are late.
   void Advance(BusTime now);
   BusTime NextDeadline() const { return cache_.NextDeadline(); }
+  const NeighbourCache& neighbours() const { return cache_; }
 
   // The next frame to send, if there is one.
   std::optional<FrameBytes> TakeFrame();

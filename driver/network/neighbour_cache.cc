@@ -74,6 +74,7 @@ std::vector<NeighbourCache::Question> NeighbourCache::TakeDueQuestions(BusTime n
     GiveUpIfLate(entry, now);
     if (entry.state == State::kSought && now >= entry.next_question) {
       questions.push_back({entry.local, IpAddress::FromGid(key.second)});
+      ++entry.questions;
       entry.next_question = now + entry.interval;
       entry.interval = std::min(2 * entry.interval, kLongestInterval);
     }
@@ -89,6 +90,19 @@ BusTime NeighbourCache::NextDeadline() const {
     }
   }
   return deadline;
+}
+
+std::vector<SilentNeighbour> NeighbourCache::Silent(BusTime now) const {
+  std::vector<SilentNeighbour> silent;
+  for (const auto& [key, entry] : entries_) {
+    if (entry.state != State::kKnown && now < entry.state_ends + kLifetime) {
+      silent.push_back({.ip = IpAddress::FromGid(key.second),
+                        .vlan = key.first,
+                        .questions = entry.questions,
+                        .given_up = entry.state == State::kFailed});
+    }
+  }
+  return silent;
 }
 
 void NeighbourCache::GiveUpIfLate(Entry& entry, BusTime now) {

@@ -10,6 +10,7 @@
 
 #include "driver/address.h"
 #include "driver/bus.h"
+#include "driver/internal/inspection.h"
 #include "driver/result.h"
 
 namespace skerry::internal {
@@ -54,6 +55,9 @@ class NeighbourCache {
   std::vector<Question> TakeDueQuestions(BusTime now);
   BusTime NextDeadline() const;
 
+  // Those that are sought, and those that were given up less than kLifetime ago.
+  std::vector<SilentNeighbour> Silent(BusTime now) const;
+
  private:
   using Key = std::pair<std::uint32_t, Gid>;
   enum class State { kSought, kKnown, kFailed };
@@ -67,6 +71,7 @@ class NeighbourCache {
     std::size_t local = 0;
     BusTime next_question{};
     BusTime interval{};
+    std::uint32_t questions = 0;
   };
 
   static Key KeyOf(const Neighbour& neighbour) { return {neighbour.vlan, neighbour.ip.gid()}; }

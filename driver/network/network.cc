@@ -33,6 +33,10 @@ Result<std::optional<MacAddress>> Network::Lookup(std::size_t local, const IpAdd
 
 BusTime Network::NextDeadline() const { return stack_->NextDeadline(); }
 
+std::vector<SilentNeighbour> Network::SilentNeighbours(BusTime now) const {
+  return stack_->neighbours().Silent(now);
+}
+
 Result<void> Network::SendWhatIsDue(BusTime now) {
   stack_->Advance(now);
   while (queue_->can_send()) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "driver/address.h"
 #include "driver/bus.h"
@@ -39,6 +40,8 @@ class Network {
 
   // When to call Service even without an event. BusTime::max() is never.
   BusTime NextDeadline() const;
+
+  std::vector<SilentNeighbour> SilentNeighbours(BusTime now) const;
 
  private:
   Result<void> SendWhatIsDue(BusTime now);

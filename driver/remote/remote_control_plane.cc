@@ -9,6 +9,7 @@
 
 #include "driver/internal/common.h"
 #include "driver/remote/connection_calls.h"
+#include "driver/remote/inspection_calls.h"
 #include "driver/remote/remote_connections.h"
 
 namespace skerry::remote {
@@ -259,6 +260,14 @@ Result<std::uint64_t> RemoteControlPlane::ReadCounter(abi::Counter counter) {
 Result<std::chrono::nanoseconds> RemoteControlPlane::ReadClock() {
   SKERRY_ASSIGN_OR_RETURN(const std::int64_t time, Ask(call::kReadClock));
   return std::chrono::nanoseconds(time);
+}
+
+Result<internal::PortInspection> RemoteControlPlane::InspectPort() {
+  return Ask(inspection_call::kPort, info_.name);
+}
+
+Result<internal::QpInspections> RemoteControlPlane::InspectQps(std::uint32_t first_index) {
+  return Ask(inspection_call::kQps, info_.name, first_index);
 }
 
 }  // namespace skerry::remote

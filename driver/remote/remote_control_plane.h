@@ -71,6 +71,9 @@ class RemoteControlPlane final : public internal::ControlPlane {
   Result<std::uint64_t> ReadCounter(abi::Counter counter) override;
   Result<std::chrono::nanoseconds> ReadClock() override;
 
+  Result<internal::PortInspection> InspectPort() override;
+  Result<internal::QpInspections> InspectQps(std::uint32_t first_index) override;
+
  private:
   using Rings = std::vector<UninheritedMemory>;
   using RingTable = std::map<std::uint32_t, Rings>;

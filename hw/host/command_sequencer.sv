@@ -45,14 +45,14 @@ module command_sequencer
 
   function automatic logic is_for_qp(logic [31:0] code);
     return code inside {32'(CommandCreateQp), 32'(CommandModifyQp), 32'(CommandQueryQp),
-                        32'(CommandDestroyQp)};
+                        32'(CommandDestroyQp), 32'(CommandInspectQp)};
   endfunction
 
   function automatic logic is_known(logic [31:0] code);
     return is_for_qp(code) || code inside {32'(CommandCreateKey), 32'(CommandDestroyKey),
                                            32'(CommandCreateCq), 32'(CommandDestroyCq),
                                            32'(CommandMoveCq), 32'(CommandSetAddress),
-                                           32'(CommandSetMember)};
+                                           32'(CommandSetMember), 32'(CommandInspectCq)};
   endfunction
 
   function automatic logic drains();

@@ -24,11 +24,13 @@ module completion_queues
   input  logic            create_i,
   input  logic            destroy_i,
   input  logic            move_i,
+  input  logic            inspect_i,
   /* verilator lint_off UNUSEDSIGNAL */
   input  cq_config_t      config_i,
   /* verilator lint_on UNUSEDSIGNAL */
   output logic            answer_valid_o,
   output command_result_e answer_o,
+  output cq_report_t      report_o,
 
   // A write to this queue has failed. One cycle later, overrun_o says if that is news.
   input  logic failed_i,
@@ -105,7 +107,7 @@ module completion_queues
     if (failed_i) begin
       task_d = TaskFail;
       cq_d   = failed_cq_i;
-    end else if (create_i || destroy_i || move_i) begin
+    end else if (create_i || destroy_i || move_i || inspect_i) begin
       // Nothing follows a command directly, as layouts are not forwarded.
       if (task_q != TaskCommand) task_d = TaskCommand;
       cq_d = config_i.cq;
@@ -142,7 +144,7 @@ module completion_queues
 
   ram #(.T(layout_t), .Depth(NumCqs), .IndexBits($bits(cq_t))) u_layouts (
     .clk_i,
-    .write_i(answer_valid_o && !destroy_i && answer_o == CommandResultOk),
+    .write_i(answer_valid_o && (create_i || move_i) && answer_o == CommandResultOk),
     .write_index_i(cq_q),
     .write_data_i('{
         ring_page: config_i.ring[63:12],
@@ -178,8 +180,9 @@ module completion_queues
 
   always_comb begin
     if (!in_range) answer_o = CommandResultOutOfRange;
-    else if (destroy_i) answer_o = state.exists ? CommandResultOk : CommandResultNotFound;
-    else if (32'(config_i.entries_log2) > MaxCqLog2 || config_i.ring[11:0] != '0) begin
+    else if (destroy_i || inspect_i) begin
+      answer_o = state.exists ? CommandResultOk : CommandResultNotFound;
+    end else if (32'(config_i.entries_log2) > MaxCqLog2 || config_i.ring[11:0] != '0) begin
       answer_o = CommandResultOutOfRange;
     end else if (create_i) answer_o = state.exists ? CommandResultExists : CommandResultOk;
     else if (!state.exists) answer_o = CommandResultNotFound;
@@ -204,7 +207,7 @@ module completion_queues
         state_d.failed = 1'b1;
       end
       TaskCommand: begin
-        store = answer_o == CommandResultOk && !move_i;
+        store = answer_o == CommandResultOk && (create_i || destroy_i);
         state_d = '{
             exists: create_i,
             producer: config_i.first_index,
@@ -280,6 +283,12 @@ module completion_queues
     else if (push != (write_valid_o && write_ready_i)) begin
       waiting_q <= push ? waiting_q + 1'b1 : waiting_q - 1'b1;
     end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) report_o <= '0;
+    else if (answer_valid_o && inspect_i)
+      report_o <= '{used: used, failed: state.failed, default: '0};
   end
 
   assign counts_o = '{bad_cq_doorbells: bad_doorbell, default: 1'b0};

@@ -77,6 +77,7 @@ module host_interface
   output member_config_t member_o,
   input  logic          qp_answer_valid_i,
   input  qp_answer_t    qp_answer_i,
+  input  reports_t      reports_i,
   output logic          drain_o,             // Asks for a cq_request with barrier set.
   input  logic          notice_valid_i,
   output logic          notice_ready_o,
@@ -143,6 +144,7 @@ module host_interface
   logic start_command, running, key_answer_valid, cq_answer_valid, drained;
   event_word_t oldest_event;
   notice_t     cq_event;
+  cq_report_t  cq_report;
   logic take_event, cq_event_valid;
 
   control_port u_control (
@@ -174,6 +176,7 @@ module host_interface
     .command_o       (start_command),
     .arguments_o     (arguments),
     .command_status_i(command_status),
+    .cq_report_i     (cq_report),
     .event_i         (oldest_event),
     .take_event_o    (take_event),
     .counts_i        (counts_i | control_counts | key_counts | read_counts | write_counts
@@ -271,9 +274,11 @@ module host_interface
     .create_i        (running && qp_command_o == CommandCreateCq),
     .destroy_i       (running && qp_command_o == CommandDestroyCq),
     .move_i          (running && qp_command_o == CommandMoveCq),
+    .inspect_i       (running && qp_command_o == CommandInspectCq),
     .config_i        (cq_config_t'(arguments)),
     .answer_valid_o  (cq_answer_valid),
     .answer_o        (cq_answer),
+    .report_o        (cq_report),
     .failed_i        (failed),
     .failed_cq_i     (failed_cq),
     .overrun_o       (overrun),

@@ -27,6 +27,8 @@ module registers
   output logic            reset_o,
   output arguments_t      arguments_o,
   input  command_status_t command_status_i,
+  input  reports_t        reports_i,
+  input  cq_report_t      cq_report_i,
   input  event_word_t     event_i,
   output logic            take_event_o,
   output logic            irq_o,
@@ -109,8 +111,13 @@ module registers
         RegInterruptEnable: read_data_o = 32'(interrupt_enable_q);
         RegEvent:           read_data_o = event_i;
         RegCommandStatus:   read_data_o = command_status_i;
+        RegCqReport:        read_data_o = cq_report_i;
         default:            if (is_counter) read_data_o = reads_counter ? counter[31:0] : counter_high_q;
       endcase
+      for (int i = 0; i < $bits(reports_i) / 32; i++) begin
+        if (read_register_i == RegFailureReport + register_t'(4 * i))
+          read_data_o = reports_i[32*i+:32];
+      end
     end
   end
 

@@ -211,4 +211,13 @@ package engine_pkg;
     command_result_e result;
     qp_state_e       state;
   } qp_answer_t;
+
+  // The transport's report registers. The first is last, as it has the lowest offset.
+  typedef struct packed {
+    drop_report_t    drop;
+    receive_report_t receive;
+    ack_report_t     ack;
+    ring_report_t    ring;
+    failure_report_t failure;
+  } reports_t;
 endpackage

@@ -35,6 +35,8 @@ module completer
   output logic             job_valid_o,
   input  logic             job_ready_i,
   output receive_job_t     job_o,
+  output logic             pause_o,  // Offer no event.
+  output ack_report_t      report_o,
   output counts_t          counts_o,
   output logic             busy_o
 );
@@ -336,8 +338,12 @@ module completer
 
   // ---- Tables ----
 
-  logic loads;
-  assign loads = update_i.load && !update_i.side.responder;
+  logic loads, peeks, classifies;
+  qp_t read_qp;
+
+  assign loads      = update_i.load && !update_i.side.responder;
+  assign read_qp    = pause_o ? qp_t'(settings_i.qpn) : event_i.qp;
+  assign classifies = step_q == Classify && event_q.cause == CauseResponse;
 
   qp_table #(.T(settings_t), .NumQps(NumQps)) u_table (
     .clk_i,
@@ -362,8 +368,8 @@ module completer
     .write_i      (concludes && runs_q),
     .write_index_i(event_q.qp),
     .write_data_i (concluded),
-    .read_i       (take),
-    .read_index_i (event_i.qp),
+    .read_i       (take || peeks),
+    .read_index_i (read_qp),
     .read_data_o  (stored)
   );
 
@@ -380,13 +386,25 @@ module completer
     .write_i      (sent_q.valid),
     .write_index_i(sent_q.qp),
     .write_data_i (sent_q.sent),
-    .read_i       (take),
-    .read_index_i (event_i.qp),
+    .read_i       (take || peeks),
+    .read_index_i (read_qp),
     .read_data_o  (sent)
   );
 
-  logic classifies;
-  assign classifies = step_q == Classify && event_q.cause == CauseResponse;
+  ack_reporter u_reporter (
+    .inspected_i (qp_t'(settings_i.qpn)),
+    .idle_i      (step_q == Idle),
+    .read_o      (peeks),
+    .oldest_i    (stored.oldest),
+    .retries_i   (stored.retries),
+    .sent_i      (sent),
+    .response_i  (response),
+    .qp_i        (event_q.qp),
+    .stray_i     (classifies && !walks),
+    .progressed_i(step_q == Conclude && progressed_q),
+    .*
+  );
+
   assign counts_o = '{
       rx_stale_responses: classifies && !walks,
       rx_acks: classifies && walks && is_ack,

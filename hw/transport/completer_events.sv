@@ -21,6 +21,7 @@ module completer_events
   input  qp_t              expired_qp_i,
   input  logic             engaged_i,  // The completer is at work, and will set this QP's timer.
   input  qp_t              engaged_qp_i,
+  input  logic             pause_i,
   output logic             event_valid_o,
   input  logic             event_ready_i,
   output completer_event_t event_o,
@@ -56,7 +57,7 @@ module completer_events
   // Both QPs have stood for a cycle by the time that the completer can take an event.
   always_ff @(posedge clk_i) same_qp_q <= engaged_qp_i == expired_qp_i;
 
-  assign event_valid_o    = offered != '0;
+  assign event_valid_o    = offered != '0 && !pause_i;
   assign take             = event_valid_o && event_ready_i;
   assign response_ready_o = take && origin == CauseResponse;
   assign report_ready_o   = take && origin == CauseReport;
@@ -90,5 +91,5 @@ module completer_events
     if (origin == CauseState) event_o.qp = changed_qp;
   end
 
-  assign busy_o = event_valid_o;
+  assign busy_o = offered != '0;
 endmodule

@@ -222,6 +222,7 @@ module departure
     .in_ready_o(failure_room),
     .in_i('{
         qp: side_q.qp,
+        cause: '{origin: FailureOriginResponder, status: status},
         notify: 1'b1,
         kind: prepared_q.status == StatusRemoteAccessError ? EventKindQpAccessError
             : EventKindQpFatal,

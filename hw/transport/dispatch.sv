@@ -30,16 +30,19 @@ module dispatch
   output logic       order_valid_o,
   input  logic       order_ready_i,
   output logic       order_o,
+  output drop_report_t report_o,
   output counts_t    counts_o,
   output logic       busy_o
 );
+  typedef logic [$bits(qpn_t)-QpIndexBits-1:0] generation_t;
+
   typedef struct packed {
-    logic [$bits(qpn_t)-QpIndexBits-1:0] generation;
-    service_e                            service;
-    ip_t                                 peer;  // Its address, or the Q_Key of datagrams.
-    local_index_t                        local_address;
-    qp_t                                 rq;
-    logic [15:0]                         pkey;
+    generation_t  generation;
+    service_e     service;
+    ip_t          peer;  // Its address, or the Q_Key of datagrams.
+    local_index_t local_address;
+    qp_t          rq;
+    logic [15:0]  pkey;
   } settings_t;
 
   typedef enum logic [3:0] {
@@ -55,10 +58,11 @@ module dispatch
   } verdict_e;
 
   typedef struct packed {
-    verdict_e  verdict;
-    logic      to_responder;
-    syndrome_t syndrome;
-    request_t  packet;
+    verdict_e    verdict;
+    logic        to_responder;
+    generation_t generation;
+    syndrome_t   syndrome;
+    request_t    packet;
   } judged_t;
 
   rx_packet_t packet;
@@ -134,6 +138,7 @@ module dispatch
     .in_i('{
         verdict: verdict,
         to_responder: verdict == Request || (verdict != Response && holds_buffer),
+        generation: qpn[$bits(qpn_t)-1:QpIndexBits],
         syndrome: packet.syndrome,
         packet: '{
             dropped: verdict != Request,
@@ -198,6 +203,29 @@ module dispatch
     .out_ready_i(order_ready_i),
     .out_o      (order_o)
   );
+
+  function automatic drop_e drop_of(verdict_e dropped);
+    case (dropped)
+      OtherService: return DropOtherService;
+      UnknownQp:    return DropUnknownQp;
+      QpNotReady:   return DropQpNotReady;
+      WrongPeer:    return DropWrongPeer;
+      WrongQkey:    return DropWrongQkey;
+      default:      return DropWrongPkey;
+    endcase
+  endfunction
+
+  always_ff @(posedge clk_i) begin
+    if (judged_valid && !(judged.verdict inside {Request, Response, Copied})) begin
+      report_o <= '{
+          qpn: {judged.generation, judged.packet.qp},
+          cause: drop_of(judged.verdict),
+          psn: judged.packet.psn,
+          default: '0
+      };
+    end
+    if (!rst_ni) report_o <= '0;
+  end
 
   assign counts_o = '{
       rx_other_service: moves && judged.verdict == OtherService,

@@ -168,11 +168,7 @@ module finisher
     .rst_ni,
     .in_valid_i (acts && succeeds && (responds ? queues_read(outcome.answer) : outcome.completes)),
     .in_ready_o (nudge_room),
-    .in_i('{
-        kind: responds ? NudgeRing : NudgeWake,
-        side: outcome.side,
-        index: outcome.index + 1'b1
-    }),
+    .in_i       (nudge_of(responds ? NudgeRing : NudgeWake, outcome.side, outcome.index + 1'b1)),
     .out_valid_o(nudge_valid_o),
     .out_ready_i(nudge_ready_i),
     .out_o      (nudge_o)
@@ -185,6 +181,7 @@ module finisher
     .in_ready_o (failure_room),
     .in_i('{
         qp: outcome.side.qp,
+        cause: '{origin: responds ? FailureOriginResponder : FailureOriginRequester, status: fault},
         notify: owed == StatusFlushed,
         kind: event_kind,
         owes: !responds && !outcome.completes

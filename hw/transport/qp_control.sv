@@ -23,6 +23,7 @@ module qp_control
   input  logic                    notice_ready_i,
   output notice_t                 notice_o,
   output qp_update_t              update_o,
+  output failure_report_t         report_o,
   output counts_t                 counts_o,
   output logic                    busy_o
 );
@@ -34,7 +35,14 @@ module qp_control
     Commit
   } step_e;
 
+  typedef struct packed {
+    qp_state_e      state;
+    failure_cause_t cause;
+  } context_t;
+
   step_e step_q;
+  context_t stored;
+  failure_cause_t cause_q;  // Goes with update_o.state.
   logic command_waits_q, settings_fit_q, notice_valid_q;
   logic [$clog2(LoadCycles)-1:0] load_cycle_q;
   logic [$clog2(Failures)-1:0] source;
@@ -61,16 +69,18 @@ module qp_control
     .grant_o  (source)
   );
 
-  cleared_ram #(.T(qp_state_e), .Depth(NumQps), .IndexBits(QpIndexBits)) u_states (
+  cleared_ram #(.T(context_t), .Depth(NumQps), .IndexBits(QpIndexBits)) u_states (
     .clk_i,
     .rst_ni,
     .write_i      (update_o.write_state),
     .write_index_i(update_o.side.qp),
-    .write_data_i (update_o.state),
+    .write_data_i ('{state: update_o.state, cause: cause_q}),
     .read_i       (take_command || take_failure),
     .read_index_i (take_command ? command_qp : failure_i[source].qp),
-    .read_data_o  (state)
+    .read_data_o  (stored)
   );
+
+  assign state = stored.state;
 
   always_ff @(posedge clk_i) begin
     if (take_command) begin
@@ -127,6 +137,7 @@ module qp_control
     update_o.turns          <= 1'b0;
     update_o.ends_life      <= 1'b0;
     update_o.flushes        <= 1'b0;
+    update_o.inspects       <= 1'b0;
     answer_valid_o          <= 1'b0;
     if (command_valid_i) command_waits_q <= 1'b1;
     if (notice_ready_i) notice_valid_q <= 1'b0;
@@ -146,6 +157,7 @@ module qp_control
       Fail: begin
         update_o.write_state <= fails;
         update_o.state       <= QpStateError;
+        cause_q              <= failure_q.cause;
         update_o.flushes     <= !failure_q.owes && (fails || state == QpStateError);
         notice_valid_q       <= fails && failure_q.notify;
         notice_o             <= '{kind: failure_q.kind, index: update_o.side.qp};
@@ -157,7 +169,13 @@ module qp_control
         update_o.side.responder <= target != QpStateReadyToSend;
         update_o.load_rings     <= target == QpStateInit;
         load_cycle_q            <= '0;
-        if (result != CommandResultOk || command_i == CommandQueryQp) begin
+        cause_q                 <= target == state ? stored.cause : '0;
+        if (command_i == CommandInspectQp) begin
+          update_o.inspects       <= 1'b1;
+          update_o.side.responder <= 1'b0;
+          report_o <= '{origin: stored.cause.origin, status: stored.cause.status, default: '0};
+        end
+        if (result != CommandResultOk || command_i inside {CommandQueryQp, CommandInspectQp}) begin
           answer_valid_o <= 1'b1;
           step_q         <= Idle;
         end else begin
@@ -194,6 +212,7 @@ module qp_control
       notice_valid_q  <= 1'b0;
       answer_valid_o  <= 1'b0;
       update_o        <= '0;
+      report_o        <= '0;
     end
   end
 

@@ -65,6 +65,9 @@ module receive_path
   input  logic             report_valid_i,
   output logic             report_ready_o,
   input  report_t          report_i,
+  output ack_report_t      ack_report_o,
+  output receive_report_t  receive_report_o,
+  output drop_report_t     drop_report_o,
   output counts_t          counts_o,
   output logic             busy_o
 );
@@ -110,6 +113,7 @@ module receive_path
     .order_valid_o   (order_valid),
     .order_ready_i   (order_ready),
     .order_o         (order),
+    .report_o        (drop_report_o),
     .counts_o        (dispatch_counts),
     .busy_o          (busy[0]),
     .*
@@ -140,6 +144,7 @@ module receive_path
     .job_valid_o    (made_valid[1]),
     .job_ready_i    (made_ready[1]),
     .job_o          (responder_job),
+    .report_o       (receive_report_o),
     .counts_o       (responder_counts),
     .busy_o         (busy[1]),
     .*
@@ -148,7 +153,7 @@ module receive_path
   // ---- Responses ----
 
   logic event_valid, event_ready, expired_valid, timer_valid, poke_valid, poke_ready;
-  logic lookup, hit, refill, refilling, completer_busy;
+  logic lookup, hit, refill, refilling, completer_busy, completer_pauses;
   completer_event_t completer_event;
   qp_t completer_qp, expired_qp, poked_qp;
   ring_index_t lookup_index, sent_index;
@@ -163,6 +168,7 @@ module receive_path
     .expired_qp_i    (expired_qp),
     .engaged_i       (completer_busy),
     .engaged_qp_i    (completer_qp),
+    .pause_i         (completer_pauses),
     .event_valid_o   (event_valid),
     .event_ready_i   (event_ready),
     .event_o         (completer_event),
@@ -189,6 +195,8 @@ module receive_path
     .job_valid_o   (made_valid[0]),
     .job_ready_i   (made_ready[0]),
     .job_o         (completer_job),
+    .pause_o       (completer_pauses),
+    .report_o      (ack_report_o),
     .counts_o      (completer_counts),
     .busy_o        (completer_busy),
     .*
@@ -233,7 +241,7 @@ module receive_path
     .out_o      (poked_qp)
   );
 
-  assign nudge_o[0] = '{kind: NudgePoke, side: '{qp: poked_qp, responder: 1'b0}, index: '0};
+  assign nudge_o[0] = nudge_of(NudgePoke, '{qp: poked_qp, responder: 1'b0}, '0);
   assign busy[4]    = completer_busy;
 
   // ---- Jobs ----

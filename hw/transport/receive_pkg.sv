@@ -62,6 +62,7 @@ package receive_pkg;
     logic        ended_in_read;  // The last request taken was one of those.
     logic        told_established;
     logic        told_end;
+    refusal_e    refusal;   // Since the last packet taken.
   } responder_context_t;
 
   // The next receive of a queue.

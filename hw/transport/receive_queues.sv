@@ -16,6 +16,7 @@ module receive_queues
   input  logic          read_i,
   input  qp_t           queue_i,
   output next_receive_t next_o,
+  output ring_index_t   left_o,
   // These three act on the queue last read, and never while settings are written.
   input  logic          take_i,
   input  logic          disarm_i,
@@ -55,12 +56,13 @@ module receive_queues
   assign loads  = update_i.load && update_i.load_rings && update_i.side.responder;
   assign place  = ring_slot(settings.slot_ring.log2, consumed);
   assign starts = fetch_i && !fetching_o && !is_stale_q;
+  assign left_o = posted - consumed;
   assign next_o = '{
       is_posted: consumed != posted,
       is_known: !settings.is_shared
           || (tag.valid && tag.rq == queue_q && tag.end_index != consumed),
       unreadable: settings.is_shared && slots.error,
-      runs_low: posted - consumed <= limit,
+      runs_low: left_o <= limit,
       index: settings.is_shared ? slots.data[32'(place)%LineSlots*RingIndexBits+:RingIndexBits]
           : consumed
   };

@@ -8,6 +8,7 @@ module request_effect
   import transport_pkg::*;
 (
   input  request_action_e     action_i,
+  input  refusal_e            flaw_i,
   input  qp_t                 qp_i,
   input  logic                is_packet_i,  // Else packet_i is that of an earlier action.
   input  request_t            packet_i,
@@ -136,6 +137,17 @@ module request_effect
           outcome.completion_kind = CompletionKindReceiveWithInvalidate;
       end
       default:         ;
+    endcase
+
+    case (action_i)
+      Execute:  context_o.refusal = RefusalNone;
+      Invalid:  context_o.refusal = flaw_i;
+      NotReady: context_o.refusal = RefusalNoReceive;
+      Ahead, Duplicate, ReadAgain: begin
+        if (context_i.refusal < RefusalNoReceive)
+          context_o.refusal = action_i == Ahead ? RefusalAhead : RefusalDuplicate;
+      end
+      default:  ;
     endcase
 
     // The receive of an unreliable message that is given up serves the next one.

@@ -15,6 +15,7 @@ module request_policy
   input  next_receive_t       receive_i,
   input  logic                header_placed_i,
   output request_action_e     action_o,
+  output refusal_e            flaw_o,     // If the action is Invalid.
   output logic [31:0]         received_o  // Bytes of its message, with this packet.
 );
   logic sends, writes, reads, atomic, first, last, is_reliable, is_connected, takes_receive;
@@ -65,6 +66,10 @@ module request_policy
     // Duplicates do not count: the requester may have had their answers already.
     read_has_room = context_i.queued - answered_i < ring_index_t'(settings_i.max_reads)
         || context_i.queued - context_i.repeated < ring_index_t'(settings_i.max_reads);
+
+    if (!payload_fits) flaw_o = RefusalWrongSize;
+    else if (!opcode_fits || !total_fits) flaw_o = RefusalMalformed;
+    else flaw_o = is_allowed ? RefusalTooManyReads : RefusalNotAllowed;
 
     if (packet_i.dropped || !side_is_live(state_i, 1'b1)) action_o = Ignore;
     else if (is_reliable && psn_before(packet_i.psn, context_i.psn))

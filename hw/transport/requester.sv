@@ -142,7 +142,7 @@ module requester
 
   // ---- Act ----
 
-  logic refuses, hands_back, passes, proceeds, parks;
+  logic refuses, hands_back, passes, proceeds, is_blocked, parks;
   walk_t walk;
   outgoing_t outgoing;
 
@@ -152,6 +152,7 @@ module requester
       || (action_q == DoSend && is_last_q);
   assign finishes = hands_back || passes || action_q inside {DoMarker, DoDiscard};
   assign proceeds = action_q inside {DoSend, DoEcho, DoSkip, DoPass};
+  assign is_blocked = action_q == DoPark && !oldest.hold && state != QpStateDraining;
 
   packet_maker u_maker (
     .work_i          (work_q),
@@ -203,7 +204,9 @@ module requester
   assign seek_o = '{
       kind: action_q == DoSeek ? NudgeSeek : NudgePark,
       side: work_q.side,
-      index: cursor.index
+      index: cursor.index,
+      obstacle: !is_blocked ? ObstacleNone : obstacles_q.fence ? ObstacleFence
+          : obstacles_q.read_limit ? ObstacleReadLimit : ObstaclePsnWindow
   };
   assign record_valid_o = acts && proceeds && !responds;
   assign record_o = '{qp: work_q.side.qp, index: cursor.index, record: record};
@@ -303,7 +306,7 @@ module requester
     .read_data_o  (drain_is_owed)
   );
 
-  assign parks = acts && action_q == DoPark && !oldest.hold && state != QpStateDraining;
+  assign parks = acts && is_blocked;
   assign counts_o = '{
       bad_descriptors: acts && action_q == DoRefuse,
       fence_waits: parks && obstacles_q.fence,

@@ -31,6 +31,7 @@ module responder
   output logic          job_valid_o,  // Waits for ready.
   input  logic          job_ready_i,
   output receive_job_t  job_o,
+  output receive_report_t report_o,
   output counts_t       counts_o,
   output logic          busy_o
 );
@@ -43,7 +44,7 @@ module responder
 
   // ---- Take an event ----
 
-  logic valid_q, checked_q, acts, stays, free, take, reads_tables, fetching;
+  logic valid_q, checked_q, acts, stays, free, take, reads_tables, fetching, pauses, peeks;
   logic marker_q, flushing_q, ending_q, header_placed_q;
   logic [3:0] offered;
   logic [1:0] origin;
@@ -62,13 +63,14 @@ module responder
   assign offered[Flush] = flushing_q && !(valid_q && origin_q == Flush);
   assign offered[Ending] = ending_q;
   assign offered[Marker] = marker_q && !ending_q && !fetching;
-  assign take = free && offered != '0;
-  assign reads_tables = take || (acts && stays);
-  assign request_ready_o = free && origin == Packet;
+  assign take = free && offered != '0 && !pauses;
+  assign reads_tables = take || (acts && stays) || peeks;
+  assign request_ready_o = free && origin == Packet && !pauses;
   assign flush_ready_o = !flushing_q;
 
   always_comb begin
     if (stays) {qp, rq} = {qp_q, packet.rq};
+    else if (pauses) {qp, rq} = {qp_t'(settings_i.qpn), settings_i.receive_queue};
     else if (origin == Packet) {qp, rq} = {request_i.qp, request_i.rq};
     else {qp, rq} = {2{origin == Ending ? ending_qp_q : flushing_qp_q}};
   end
@@ -113,7 +115,8 @@ module responder
   qp_state_e state;
   responder_settings_t settings;
   responder_context_t stored, next;
-  ring_index_t answered;
+  ring_index_t answered, receives_left;
+  refusal_e flaw, flaw_q;
   next_receive_t receive, receive_q;
   request_action_e packet_action, action;
   logic [31:0] received, received_q;
@@ -128,6 +131,7 @@ module responder
     .receive_i      (receive),
     .header_placed_i(header_placed_q),
     .action_o       (packet_action),
+    .flaw_o         (flaw),
     .received_o     (received)
   );
 
@@ -143,6 +147,7 @@ module responder
   always_ff @(posedge clk_i) begin
     if (valid_q && !checked_q) begin
       action_q    <= action;
+      flaw_q      <= flaw;
       receive_q   <= receive;
       received_q  <= received;
       more_psns_q <= packet.opcode == OpReadRequest
@@ -157,6 +162,7 @@ module responder
 
   request_effect u_effect (
     .action_i       (action_q),
+    .flaw_i         (flaw_q),
     .qp_i           (qp_q),
     .is_packet_i    (origin_q == Packet),
     .packet_i       (packet),
@@ -208,6 +214,7 @@ module responder
         queued: settings_i.first_index,
         repeated: settings_i.first_index,
         read_end: settings_i.receive_psn,
+        refusal: RefusalNone,
         default: '0
     }),
     .write_i      (job_valid_o && !(action_q inside {PassMarker, Ignore})),
@@ -235,6 +242,7 @@ module responder
     .read_i    (reads_tables),
     .queue_i   (rq),
     .next_o    (receive),
+    .left_o    (receives_left),
     .take_i    (acts && takes_receive),
     .disarm_i  (acts && action_q == TellLow),
     .fetch_i   (acts && action_q == AwaitSlot),
@@ -242,6 +250,36 @@ module responder
     .counts_o  (queue_counts),
     .*
   );
+
+  // ---- Report and count ----
+
+  logic shown;
+
+  inspection_turn u_turn (
+    .clk_i,
+    .rst_ni,
+    .ask_i  (update_i.inspects),
+    .idle_i (!valid_q),
+    .pause_o(pauses),
+    .read_o (peeks),
+    .shown_o(shown)
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (shown) begin
+      report_o <= '{
+          expected_psn: stored.psn,
+          refusal: stored.refusal,
+          in_message: stored.in_send || stored.in_write,
+          valid: 1'b1,
+          receives: receives_left,
+          responses: 9'(stored.queued - answered),
+          default: '0
+      };
+    end
+    if (update_i.inspects) report_o.valid <= 1'b0;
+    if (!rst_ni) report_o <= '0;
+  end
 
   assign breaks_message = settings.service != ServiceReliable && (stored.in_send || stored.in_write)
       && (action_q inside {Ahead, Invalid, NotReady}

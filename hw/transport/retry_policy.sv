@@ -52,7 +52,7 @@ module retry_policy
       if (retries_o.not_ready_used >= limits_i.not_ready_count
           && limits_i.not_ready_count != Endless)
         status_o = StatusRnrRetryExceeded;
-      retries_o.not_ready_used = retries_o.not_ready_used + 3'd1;
+      retries_o.not_ready_used = retries_o.not_ready_used + 3'(retries_o.not_ready_used != '1);
       retries_o.used           = '0;
       oldest_o.hold            = 1'b1;
       goes_back                = 1'b1;

@@ -30,6 +30,7 @@ module scheduler
   input  list_position_t      freed_i,
   input  logic                switched_i,   // The requester took a batch that switches queues.
   output logic                contended_o,  // Another queue waits for the requester.
+  output ring_report_t        report_o,
   output counts_t             counts_o,
   output logic                busy_o
 );
@@ -52,6 +53,7 @@ module scheduler
     logic        parked;
     logic        woken;        // A wake that came early cancels the next park.
     logic        poked;
+    obstacle_e   obstacle;     // Of the last park.
   } context_t;
 
   typedef struct packed {
@@ -72,13 +74,10 @@ module scheduler
 
   assign offered = {waiting_valid && may_fetch, doorbell_valid_i, nudge_valid_i};
   assign offers[Nudges-1:0] = nudge_i;
-  assign offers[Doorbell] = '{
-      kind: NudgeRing,
-      side: '{qp: doorbell_i.word.target, responder: 1'b0},
-      index: ring_index_t'(doorbell_i.word.index)
-  };
-  assign offers[Turn] = '{kind: NudgeTurn, side: waiting, index: '0};
-  assign take = offered != '0 && !update_i.load;
+  assign offers[Doorbell] = nudge_of(NudgeRing, '{qp: doorbell_i.word.target, responder: 1'b0},
+                                     ring_index_t'(doorbell_i.word.index));
+  assign offers[Turn] = nudge_of(NudgeTurn, waiting, '0);
+  assign take = offered != '0 && !update_i.load && !update_i.inspects;
   assign {doorbell_ready_o, nudge_ready_o} = (Nudges + 1)'(Sources'(take) << source);
 
   arbiter #(.Inputs(Sources)) u_sources (
@@ -108,7 +107,7 @@ module scheduler
   settings_t settings;
   context_t stored, moved, next;
   ring_index_t ahead;
-  logic accepted, has_units, ends_in_block, runnable, fetches;
+  logic accepted, has_units, ends_in_block, runnable, fetches, inspected_q;
   logic [4:0] units;
 
   qp_table #(.T(settings_t), .NumQps(NumQps)) u_table (
@@ -134,15 +133,28 @@ module scheduler
     .load_data_i('{
         producer: settings_i.first_index,
         fetched: settings_i.first_index,
+        obstacle: ObstacleNone,
         default: '0
     }),
     .write_i      (accepted),
     .write_index_i(event_q.side),
     .write_data_i (next),
-    .read_i       (take),
-    .read_index_i (offers[source].side),
+    .read_i       (take || update_i.inspects),
+    .read_index_i (update_i.inspects ? update_i.side : offers[source].side),
     .read_data_o  (stored)
   );
+
+  always_ff @(posedge clk_i) begin
+    inspected_q <= update_i.inspects;
+    if (inspected_q) begin
+      report_o <= '{
+          posted_index: stored.producer,
+          obstacle: stored.parked ? stored.obstacle : ObstacleNone,
+          default: '0
+      };
+    end
+    if (!rst_ni) report_o <= '0;
+  end
 
   assign accepted = valid_q && side_runs(state, event_q.side.responder) && (!is_doorbell_q
       || (32'(event_q.side.qp) < NumQps && page_q == settings.owner_page
@@ -163,6 +175,7 @@ module scheduler
         moved.fetch_epoch = !stored.fetch_epoch;
         moved.parked      = event_q.kind == NudgePark && !stored.woken;
         moved.woken       = 1'b0;
+        moved.obstacle    = event_q.obstacle;
         // The batch of an earlier poke may be among those forgotten.
         moved.poked       = 1'b1;
       end

@@ -61,6 +61,7 @@ module transmit_path
   output logic           report_valid_o,
   input  logic           report_ready_i,
   output report_t        report_o,
+  output ring_report_t   ring_report_o,
   output counts_t        counts_o,
   output logic           busy_o
 );
@@ -90,6 +91,7 @@ module transmit_path
     .freed_i      (freed),
     .switched_i   (switched),
     .contended_o  (contended),
+    .report_o     (ring_report_o),
     .counts_o     (scheduler_counts),
     .busy_o       (busy[0]),
     .*

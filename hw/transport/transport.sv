@@ -29,6 +29,7 @@ module transport
   input  member_config_t               member_i,
   output logic                         qp_answer_valid_o,
   output qp_answer_t                   qp_answer_o,
+  output reports_t                     reports_o,
   input  logic                         drain_i,
   output logic                         notice_valid_o,
   input  logic                         notice_ready_i,
@@ -85,7 +86,13 @@ module transport
   logic [2:0] busy;
 
   assign rings_send = doorbell.kind == DoorbellSend;
-  assign cq_failure = '{qp: cq_failure_qp_i, notify: 1'b1, kind: EventKindQpFatal, owes: 1'b0};
+  assign cq_failure = '{
+      qp: cq_failure_qp_i,
+      cause: '{origin: FailureOriginCompletionQueue, status: StatusSuccess},
+      notify: 1'b1,
+      kind: EventKindQpFatal,
+      owes: 1'b0
+  };
 
   stream_register #(.T(doorbell_t)) u_doorbells (
     .clk_i,
@@ -108,6 +115,7 @@ module transport
     .failure_ready_o({cq_failure_ready_o, failure_ready}),
     .failure_i      ({cq_failure, receive_failure, transmit_failure}),
     .update_o       (update),
+    .report_o       (reports_o.failure),
     .counts_o       (control_counts),
     .busy_o         (busy[0]),
     .*
@@ -148,6 +156,7 @@ module transport
     .report_valid_o  (report_valid),
     .report_ready_i  (report_ready),
     .report_o        (report),
+    .ring_report_o   (reports_o.ring),
     .counts_o        (transmit_counts),
     .busy_o          (busy[1]),
     .*
@@ -188,6 +197,9 @@ module transport
     .report_valid_i  (report_valid),
     .report_ready_o  (report_ready),
     .report_i        (report),
+    .ack_report_o    (reports_o.ack),
+    .receive_report_o(reports_o.receive),
+    .drop_report_o   (reports_o.drop),
     .counts_o        (receive_counts),
     .busy_o          (busy[2]),
     .*

@@ -34,15 +34,22 @@ package transport_pkg;
     logic      turns;       // The state written begins or ends draining.
     logic      ends_life;   // It resets or frees a QP whose contexts had been loaded.
     logic      flushes;     // The QP is in the error state, and its receives may be flushed.
+    logic      inspects;    // Asks for the reports of the requester's side and its QP.
     side_t     side;
     qp_state_e state;
   } qp_update_t;
 
   typedef struct packed {
-    qp_t         qp;
-    logic        notify;  // No completion will tell of it.
-    event_kind_e kind;
-    logic        owes;    // A send's completion will. The receives wait for a second failure.
+    failure_origin_e origin;
+    status_e         status;
+  } failure_cause_t;
+
+  typedef struct packed {
+    qp_t            qp;
+    failure_cause_t cause;
+    logic           notify;  // No completion will tell of it.
+    event_kind_e    kind;
+    logic           owes;    // A send's completion will. The receives wait for a second failure.
   } failure_t;
 
   function automatic logic side_is_live(qp_state_e state, logic responder);
@@ -135,7 +142,12 @@ package transport_pkg;
     nudge_kind_e kind;
     side_t       side;
     ring_index_t index;
+    obstacle_e   obstacle;  // Of a park.
   } nudge_t;
+
+  function automatic nudge_t nudge_of(nudge_kind_e kind, side_t side, ring_index_t index);
+    return '{kind: kind, side: side, index: index, obstacle: ObstacleNone};
+  endfunction
 
   typedef enum logic [2:0] {
     ReportStarted,  // The oldest unacknowledged packet has left.

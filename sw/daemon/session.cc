@@ -5,9 +5,11 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "driver/remote/connection_calls.h"
+#include "driver/remote/inspection_calls.h"
 
 namespace skerry::daemon {
 namespace {
@@ -24,6 +26,18 @@ constexpr BusTime kSettlingTime = 10us;
 bool HasUnreadAnswer(const remote::Descriptor& socket) {
   int bytes = 0;
   return ioctl(socket.get(), SIOCOUTQ, &bytes) == 0 && bytes > 0;
+}
+
+void ServeInspections(SharedNics& nics, Request& request) {
+  const auto by_name = [&nics](auto inspect) {
+    return [&nics, inspect](const std::string& name, auto... arguments) {
+      const Result<int> nic = FindNic(nics, name);
+      return nic ? std::invoke(inspect, *nics.devices[*nic], arguments...) : nic.error();
+    };
+  };
+  request.On(remote::inspection_call::kPort, by_name(&internal::LocalDevice::InspectPort));
+  request.On(remote::inspection_call::kQps, by_name(&internal::LocalDevice::InspectQps));
+  request.On(remote::inspection_call::kCounter, by_name(&internal::LocalDevice::ReadCounter));
 }
 
 }  // namespace
@@ -133,6 +147,7 @@ void Session::Serve(Request& request) {
     return listings;
   });
   request.On(call::kReport, [this] { return nics_.Report(); });
+  ServeInspections(nics_, request);
   if (tenancy_) {
     return tenancy_->Serve(request);
   }

@@ -38,10 +38,12 @@ Result<std::unique_ptr<Tenancy>> Tenancy::Open(SharedNics& nics, const std::stri
                           SharedMemory::Create("skerry-doorbells", sizeof(remote::DoorbellPage)));
   SKERRY_ASSIGN_OR_RETURN(auto tokens, remote::SocketPair());
 
+  const pid_t pid = process->pid();
   std::unique_ptr<Tenancy> tenancy(new Tenancy);
   tenancy->device_ = nics.devices[nic];
   tenancy->memory_ = nics.backend.MemoryOf(nic, std::move(process));
   SKERRY_ASSIGN_OR_RETURN(tenancy->control_, tenancy->device_->AddOwner(tenancy->memory_));
+  tenancy->control_->SetProcessId(pid);
   files.push_back(std::move(life));
   files.push_back(page.TakeFile());
   files.push_back(std::move(tokens.second));
