@@ -45,18 +45,18 @@ module net_loopback
 
   logic [$clog2(Depth)-1:0] backlog_q;
   logic in_wire_frame_q, in_looped_frame_q, wire_is_next_q;
-  logic behind, loop_may_start, defers, deferred_fits, deferred_valid, resumes;
+  // Registers of their own, as they choose the beat that the parser starts on in the same cycle.
+  logic behind_q, caught_up_q;
+  logic loop_may_start, defers, deferred_fits, deferred_valid, resumes;
   wire_beat_t deferred;
 
-  assign behind         = backlog_q != '0;
-  assign loop_may_start = room_i && !in_wire_frame_q &&
-      (wire_is_next_q ? !behind : backlog_q <= $bits(backlog_q)'(CaughtUpBeats));
+  assign loop_may_start = room_i && !in_wire_frame_q && (wire_is_next_q ? !behind_q : caught_up_q);
   assign looped_o       = in_looped_frame_q || (loop_valid_i && loop_may_start);
   assign loop_ready_o   = looped_o;
   assign waits_o        = loop_valid_i && !in_looped_frame_q;
-  assign defers         = wire_valid_i && (looped_o || behind);
+  assign defers         = wire_valid_i && (looped_o || behind_q);
   assign resumes        = deferred_valid && !looped_o;
-  assign busy_o         = behind;
+  assign busy_o         = behind_q;
 
   fifo #(.T(wire_beat_t), .Depth(Depth)) u_deferred (
     .clk_i,
@@ -69,20 +69,26 @@ module net_loopback
     .out_o      (deferred)
   );
 
-  assign valid_o = looped_o || (behind ? deferred_valid : wire_valid_i);
-  assign data_o  = looped_o ? loop_data_i : behind ? deferred.data : wire_data_i;
-  assign keep_o  = looped_o ? loop_keep_i : behind ? deferred.keep : wire_keep_i;
-  assign last_o  = looped_o ? loop_last_i : behind ? deferred.last : wire_last_i;
-  assign error_o = !looped_o && (behind ? deferred.error : wire_error_i);
+  assign valid_o = looped_o || (behind_q ? deferred_valid : wire_valid_i);
+  assign data_o  = looped_o ? loop_data_i : behind_q ? deferred.data : wire_data_i;
+  assign keep_o  = looped_o ? loop_keep_i : behind_q ? deferred.keep : wire_keep_i;
+  assign last_o  = looped_o ? loop_last_i : behind_q ? deferred.last : wire_last_i;
+  assign error_o = !looped_o && (behind_q ? deferred.error : wire_error_i);
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       backlog_q         <= '0;
+      behind_q          <= 1'b0;
+      caught_up_q       <= 1'b1;
       in_wire_frame_q   <= 1'b0;
       in_looped_frame_q <= 1'b0;
       wire_is_next_q    <= 1'b0;
     end else begin
-      if (defers != resumes) backlog_q <= defers ? backlog_q + 1'b1 : backlog_q - 1'b1;
+      if (defers != resumes) begin
+        backlog_q   <= defers ? backlog_q + 1'b1 : backlog_q - 1'b1;
+        behind_q    <= defers || 32'(backlog_q) > 1;
+        caught_up_q <= 32'(backlog_q) <= (defers ? CaughtUpBeats - 1 : CaughtUpBeats + 1);
+      end
       if (valid_o) begin
         in_wire_frame_q   <= !looped_o && !last_o;
         in_looped_frame_q <= looped_o && !last_o;

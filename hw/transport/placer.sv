@@ -61,6 +61,7 @@ module placer
     carried_t carried;
     address_t device_address;
     logic     allowed;
+    logic     asks;  // The atomic unit or the key table. Decided early, for the chain of readies.
   } checked_t;
 
   logic [31:0] checked_length;
@@ -108,6 +109,9 @@ module placer
   );
 
   assign key_ready = lookup_ready && !update_i.load;
+  assign key_result.asks = is_atomic_deed(key_result.carried.located.placement.deed)
+      || (key_result.carried.located.placement.deed == DeedCopyAndInvalidate
+          && key_result.carried.piece.last);
 
   stream_register #(.T(checked_t)) u_lookup (
     .clk_i,
@@ -146,9 +150,9 @@ module placer
   assign placement   = checked.carried.located.placement;
   assign health      = stored_health == Failed || placement.continues ? stored_health : Sound;
   assign is_sound    = checked_status == StatusSuccess && health == Sound;
-  assign is_atomic   = placement.deed inside {DeedCompareSwap, DeedFetchAdd, DeedReplay};
+  assign is_atomic   = is_atomic_deed(placement.deed);
   assign invalidates = placement.deed == DeedCopyAndInvalidate && piece.last;
-  assign is_done     = is_resolved_q || !(is_atomic || invalidates);
+  assign is_done     = is_resolved_q || !checked.asks;
 
   always_comb begin
     if (status_q != StatusSuccess) checked_status = status_q;

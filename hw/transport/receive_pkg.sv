@@ -187,8 +187,12 @@ package receive_pkg;
     DeedReplay
   } deed_e;
 
+  function automatic logic is_atomic_deed(deed_e deed);
+    return deed inside {DeedCompareSwap, DeedFetchAdd, DeedReplay};
+  endfunction
+
   function automatic logic has_operands(deed_e deed);
-    return deed inside {DeedStoreValue, DeedCompareSwap, DeedFetchAdd, DeedReplay};
+    return deed == DeedStoreValue || is_atomic_deed(deed);
   endfunction
 
   typedef struct packed {
