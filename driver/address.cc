@@ -85,6 +85,11 @@ bool LocalAddress::InSubnet(const IpAddress& other) const {
 
 bool IpAddress::is_ipv4() const { return *this == IpAddress(ipv4()); }
 
+bool IpAddress::is_link_local() const {
+  return is_ipv4() ? gid_[12] == 169 && gid_[13] == 254
+                   : gid_[0] == 0xFE && (gid_[1] & 0xC0) == 0x80;
+}
+
 std::ostream& operator<<(std::ostream& out, const MacAddress& mac) { return out << mac.ToString(); }
 std::ostream& operator<<(std::ostream& out, const IpAddress& ip) { return out << ip.ToString(); }
 

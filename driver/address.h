@@ -51,6 +51,8 @@ class IpAddress {
   bool is_ipv4() const;
   // 224.0.0.0/4 or ff00::/8.
   bool is_multicast() const { return is_ipv4() ? gid_[12] >> 4 == 0xE : gid_[0] == 0xFF; }
+  // 169.254.0.0/16 or fe80::/10, which no router forwards.
+  bool is_link_local() const;
   // Meaningful only if is_ipv4().
   std::array<std::uint8_t, 4> ipv4() const { return {gid_[12], gid_[13], gid_[14], gid_[15]}; }
   const Gid& gid() const { return gid_; }

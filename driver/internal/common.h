@@ -14,6 +14,9 @@ namespace skerry::internal {
 
 inline constexpr std::uint32_t kMax24Bits = 0xFF'FFFF;
 
+// 2^24 over the golden ratio, and odd: its multiples spread evenly, and visit every PSN once.
+inline constexpr std::uint32_t kPsnStride = 0x9E'3779;
+
 constexpr std::uint32_t KeyIndex(std::uint32_t key) { return key >> abi::kKeyTagBits; }
 
 // The same index with the next tag. Tag 0 is left out, which keeps key 0 from ever being given.

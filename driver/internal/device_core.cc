@@ -8,9 +8,6 @@
 namespace skerry::internal {
 namespace {
 
-// 2^24 over the golden ratio, and odd: its multiples spread evenly, and visit every PSN once.
-constexpr std::uint32_t kPsnStride = 0x9E'3779;
-
 std::uint32_t FirstPsn(std::uint64_t seed, const IpAddress& ip) {
   constexpr std::uint64_t kScatter = 0x9E37'79B9'7F4A'7C15;
   const std::uint64_t mixed = (seed * kScatter ^ AsNumber(ip.ipv4())) * kScatter;

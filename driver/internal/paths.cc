@@ -36,7 +36,7 @@ Result<void> CheckOwn(const LocalAddress& address) {
 auto Fitness(const LocalAddress& address, const IpAddress& peer) {
   return std::tuple(address.ip == peer, address.InSubnet(peer) ? address.prefix_length : 0,
                     !address.InSubnet(peer) && address.gateway.has_value(),
-                    !IsLinkLocal(address.ip));
+                    !address.ip.is_link_local());
 }
 
 }  // namespace

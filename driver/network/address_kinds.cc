@@ -10,11 +10,6 @@ bool IsGroup(const IpAddress& ip) {
   return ip.is_multicast() || ip == IpAddress({255, 255, 255, 255});
 }
 
-bool IsLinkLocal(const IpAddress& ip) {
-  return LocalAddress{IpAddress::FromGid({0xFE, 0x80}), 10}.InSubnet(ip) ||
-         LocalAddress{IpAddress({169, 254, 0, 0}), 16}.InSubnet(ip);
-}
-
 IpAddress AllNodes() {
   return IpAddress::FromGid({0xFF, 0x02, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1});
 }

@@ -13,8 +13,6 @@ bool IsUnspecified(const IpAddress& ip);
 // Multicast, or 255.255.255.255.
 bool IsGroup(const IpAddress& ip);
 inline bool IsUnicast(const IpAddress& ip) { return !IsUnspecified(ip) && !IsGroup(ip); }
-// fe80::/10 or 169.254.0.0/16, which no router forwards.
-bool IsLinkLocal(const IpAddress& ip);
 
 // ff02::1.
 IpAddress AllNodes();

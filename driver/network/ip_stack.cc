@@ -11,7 +11,7 @@ namespace {
 
 // Without a gateway, the link is the only place to look.
 const IpAddress& NextHop(const LocalAddress& from, const IpAddress& peer) {
-  const bool on_link = IsLinkLocal(peer) || from.InSubnet(peer);
+  const bool on_link = peer.is_link_local() || from.InSubnet(peer);
   return on_link || !from.gateway ? peer : *from.gateway;
 }
 
@@ -120,7 +120,7 @@ std::optional<IpAddress> IpStack::SpeakerFor(std::uint32_t vlan, const IpAddress
     if (own.vlan != vlan || own.ip.is_ipv4()) {
       continue;
     }
-    if (IsLinkLocal(own.ip) == IsLinkLocal(peer)) {
+    if (own.ip.is_link_local() == peer.is_link_local()) {
       return own.ip;
     }
     of_other_scope = own.ip;

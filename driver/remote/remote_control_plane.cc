@@ -20,7 +20,6 @@ using internal::CqGrant;
 using internal::QpSlot;
 
 constexpr BusTime kLookupPause = 2ms;
-constexpr std::uint32_t kPsnStride = 0x9E'3779;  // Odd, and far from any simple fraction of 2^24.
 
 }  // namespace
 

@@ -43,10 +43,6 @@ bool IsUnicast(const IpAddress& ip) {
   return ip.is_ipv4() ? Within(ip.ipv4()[0], 1, 223) : ip.gid() != Gid{} && ip.gid()[0] != 0xFF;
 }
 
-bool IsLinkLocal(const IpAddress& ip) {
-  return ip.gid()[0] == 0xFE && (ip.gid()[1] & 0xC0) == 0x80;
-}
-
 // A subnet of one or two addresses has none (RFC 3021).
 bool IsBroadcast(const IpAddress& ip, std::uint32_t prefix_length) {
   if (!ip.is_ipv4() || prefix_length > 30) {
@@ -212,7 +208,7 @@ class Inspector {
     Require(address.vlan <= kLargestVlan, prefix + "vlan", "must be from 0 to 4094");
     if (const auto& gateway = address.gateway; gateway && !flaw_) {
       const bool on_link = gateway->is_ipv4() == address.ip.is_ipv4() &&
-                           (address.InSubnet(*gateway) || IsLinkLocal(*gateway));
+                           (address.InSubnet(*gateway) || gateway->is_link_local());
       Require(on_link && IsUnicast(*gateway) && *gateway != address.ip, prefix + "gateway",
               "must be another address in the subnet of " + address.ip.ToString() + "/" +
                   std::to_string(address.prefix_length));
