@@ -47,6 +47,7 @@ cc_library(
             "internal/*.cc",
             "network/*.cc",
             "remote/*.cc",
+            "vfio/*.cc",
         ],
         exclude = [
             "address.cc",
@@ -58,6 +59,7 @@ cc_library(
         "internal/*.h",
         "network/*.h",
         "remote/*.h",
+        "vfio/*.h",
     ]),
     visibility = [
         "//sw/cli:__subpackages__",

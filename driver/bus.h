@@ -59,7 +59,8 @@ class Bus {
   virtual BusTime Now() = 0;
 
   // True as soon as the interrupt line is high, and false at the deadline. The line is a level: it
-  // stays high until the write that clears its cause has arrived.
+  // stays high until the write that clears its cause has arrived. A bus that cannot see the line
+  // returns true at intervals, so that the caller looks for itself.
   virtual bool WaitForInterrupt(BusTime deadline) = 0;
 
   // The pause between two polls of DMA memory. Returns true once that memory may have changed
@@ -70,6 +71,9 @@ class Bus {
   // change, it gets one for each request that a program posts, before the doorbell.
   virtual bool wants_notes() const { return false; }
   virtual void Note(const WorkNote& /*note*/) {}
+
+  // Whether the port's MAC has a link now. A bus that cannot tell says yes.
+  virtual bool LinkIsUp() { return true; }
 
   // Expires with the bus, whose end is also the end of all its DMA.
   std::weak_ptr<const void> lifetime() const { return lifetime_; }

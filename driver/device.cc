@@ -48,6 +48,10 @@ bool Device::failed() const { return !control_ || control_->doorbells().failed()
 
 bool Device::doorbells_relayed() const { return control_ && control_->doorbells().relayed(); }
 
+Result<bool> Device::LinkIsUp() const {
+  return control_ ? control_->LinkIsUp() : internal::Gone("device");
+}
+
 Result<std::uint32_t> Device::LocalAddressFor(const IpAddress& peer) const {
   return internal::ChooseLocalAddress(addresses_, peer, std::nullopt);
 }

@@ -101,9 +101,11 @@ class Device {
   // speaks another version of the interface.
   static Result<Device> Open(Bus& bus, const DeviceOptions& options);
 
-  // Opens a device of a running daemon, such as "skerry0". Fails with kNotFound if there is none.
+  // Opens a device of a running daemon, such as "skerry0", or takes a PCI card for this process
+  // alone, such as "vfio:0000:03:00.0,ip=10.0.0.1/24". Fails with kNotFound if there is none, and
+  // with kBusy if another process has the card.
   static Result<Device> Open(std::string_view name);
-  // Those devices. Empty if no daemon runs.
+  // The daemon's devices. Empty if no daemon runs.
   static Result<std::vector<DeviceListing>> List();
 
   // For the driver's own parts.
@@ -130,6 +132,9 @@ class Device {
   // the processor's time.
   bool doorbells_relayed() const;
 
+  // Whether the port has a link now. Frames to its own address need none.
+  Result<bool> LinkIsUp() const;
+
   // The local address that fits a peer: the one whose subnet holds it, or else one of its IP
   // version, with a gateway if possible. Fails with kInvalidArgument if the port has none of that
   // version.
@@ -142,7 +147,7 @@ class Device {
                              std::chrono::nanoseconds timeout = std::chrono::seconds{5});
 
   // Answers ARP, neighbour discovery and ping for `duration`, and at least what is waiting. Resolve
-  // and WaitForEvent do so too. A daemon's device needs none of them, and returns at once.
+  // and WaitForEvent do so too. A device that was opened by name needs none of them.
   Result<void> AnswerNeighbours(std::chrono::nanoseconds duration = {});
 
   // The clock that stamps completions.

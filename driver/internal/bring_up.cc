@@ -7,6 +7,7 @@
 #include "driver/internal/codes.h"
 #include "driver/internal/common.h"
 #include "driver/internal/device_core.h"
+#include "driver/internal/identity.h"
 #include "driver/internal/paths.h"
 #include "driver/internal/qp_rules.h"
 #include "driver/internal/registers.h"
@@ -29,21 +30,6 @@ Result<void> CheckOptions(const DeviceOptions& options) {
   }
   if (options.command_timeout.count() <= 0) {
     return Error(ErrorCode::kInvalidArgument, "command_timeout must be positive");
-  }
-  return {};
-}
-
-Result<void> CheckIdentity(Registers& registers) {
-  SKERRY_ASSIGN_OR_RETURN(const std::uint32_t identity, registers.Read(abi::kRegIdentity));
-  if (identity != abi::kIdentity) {
-    return Error(ErrorCode::kDeviceFailure,
-                 "the device is not a Skerry NIC: its identity register reads " + Hex(identity, 8));
-  }
-  SKERRY_ASSIGN_OR_RETURN(const std::uint32_t version, registers.Read(abi::kRegVersion));
-  if (version != abi::kAbiVersion) {
-    return Error(ErrorCode::kUnsupported,
-                 "the device has interface version " + std::to_string(version) +
-                     ", and this driver needs version " + std::to_string(abi::kAbiVersion));
   }
   return {};
 }
@@ -131,7 +117,7 @@ Result<std::shared_ptr<DeviceCore>> BringUp(Bus& bus, const DeviceOptions& optio
   SKERRY_RETURN_IF_ERROR(CheckOptions(options));
   SKERRY_ASSIGN_OR_RETURN(std::vector<LocalAddress> addresses, GidTableOf(options));
   Registers registers(bus, options.command_timeout);
-  SKERRY_RETURN_IF_ERROR(CheckIdentity(registers));
+  SKERRY_RETURN_IF_ERROR(CheckIdentity(bus));
   SKERRY_ASSIGN_OR_RETURN(const TableSizes sizes, ReadTableSizes(registers));
   SKERRY_RETURN_IF_ERROR(StartClean(bus, registers));
 

@@ -153,6 +153,7 @@ class ControlPlane {
   virtual std::optional<int> event_fd() const = 0;
   virtual Result<std::uint64_t> ReadCounter(abi::Counter counter) = 0;
   virtual Result<std::chrono::nanoseconds> ReadClock() = 0;
+  virtual Result<bool> LinkIsUp() = 0;
 
   // These see every owner's objects, and change nothing.
   virtual Result<PortInspection> InspectPort() = 0;

@@ -210,6 +210,12 @@ Result<std::uint64_t> LocalControlPlane::ReadCounter(abi::Counter counter) {
   return core_->ReadCounter(counter);
 }
 
+Result<bool> LocalControlPlane::LinkIsUp() {
+  const std::lock_guard lock(core_->mutex);
+  SKERRY_RETURN_IF_ERROR(core_->registers.CheckAlive());
+  return core_->bus.LinkIsUp();
+}
+
 Result<std::chrono::nanoseconds> LocalControlPlane::ReadClock() {
   const std::lock_guard lock(core_->mutex);
   SKERRY_ASSIGN_OR_RETURN(const std::uint64_t time, core_->registers.Read64(abi::kRegTime));

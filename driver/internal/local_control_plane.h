@@ -84,6 +84,7 @@ class LocalControlPlane final : public ControlPlane {
   std::optional<int> event_fd() const override { return std::nullopt; }
   Result<std::uint64_t> ReadCounter(abi::Counter counter) override;
   Result<std::chrono::nanoseconds> ReadClock() override;
+  Result<bool> LinkIsUp() override;
 
   Result<PortInspection> InspectPort() override;
   Result<QpInspections> InspectQps(std::uint32_t first_index) override;

@@ -1,8 +1,12 @@
+#include "driver/vfio/open.h"
+
 #include "driver/device.h"
 #include "driver/remote/connection.h"
 #include "driver/remote/remote_connections.h"
 #include "driver/remote/remote_control_plane.h"
 #include "driver/remote/socket.h"
+#include "driver/vfio/name.h"
+#include "driver/vfio/vfio_bus.h"
 
 namespace skerry {
 namespace {
@@ -23,6 +27,11 @@ Result<std::shared_ptr<cm::Connections>> cm::Connections::Open(std::string_view 
 }
 
 Result<Device> Device::Open(std::string_view name) {
+  if (vfio::NamesACard(name)) {
+    SKERRY_ASSIGN_OR_RETURN(const vfio::CardName card, vfio::ParseName(name));
+    SKERRY_ASSIGN_OR_RETURN(auto bus, vfio::VfioBus::Open(card.bus));
+    return vfio::OpenDevice(std::move(bus), card.device);
+  }
   SKERRY_RETURN_IF_ERROR(CheckName(name));
   SKERRY_ASSIGN_OR_RETURN(
       auto control, remote::RemoteControlPlane::Open(remote::SocketPath(), std::string(name)));

@@ -100,6 +100,7 @@ inline constexpr Call<void, Index, IpAddress> kDetachQp{29};
 inline constexpr Call<void, Index> kDestroyQp{23};
 inline constexpr Call<std::uint64_t, std::uint32_t> kReadCounter{24};
 inline constexpr Call<std::int64_t> kReadClock{25};
+inline constexpr Call<bool> kLinkIsUp{32};
 // Neither waits: the answer is empty while the question is open, or there is no event.
 inline constexpr Call<std::optional<MacAddress>, IpAddress, Index> kLookup{26};
 inline constexpr Call<std::optional<Event>> kTakeEvent{27};

@@ -256,6 +256,8 @@ Result<std::uint64_t> RemoteControlPlane::ReadCounter(abi::Counter counter) {
   return Ask(call::kReadCounter, static_cast<std::uint32_t>(counter));
 }
 
+Result<bool> RemoteControlPlane::LinkIsUp() { return Ask(call::kLinkIsUp); }
+
 Result<std::chrono::nanoseconds> RemoteControlPlane::ReadClock() {
   SKERRY_ASSIGN_OR_RETURN(const std::int64_t time, Ask(call::kReadClock));
   return std::chrono::nanoseconds(time);

@@ -70,6 +70,7 @@ class RemoteControlPlane final : public internal::ControlPlane {
   std::optional<int> event_fd() const override { return tokens_->get(); }
   Result<std::uint64_t> ReadCounter(abi::Counter counter) override;
   Result<std::chrono::nanoseconds> ReadClock() override;
+  Result<bool> LinkIsUp() override;
 
   Result<internal::PortInspection> InspectPort() override;
   Result<internal::QpInspections> InspectQps(std::uint32_t first_index) override;

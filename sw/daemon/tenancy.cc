@@ -67,6 +67,7 @@ void Tenancy::Serve(Request& request) {
     SKERRY_ASSIGN_OR_RETURN(const auto time, control_->ReadClock());
     return time.count();
   });
+  request.On(call::kLinkIsUp, [this] { return control_->LinkIsUp(); });
   request.On(call::kLookup, std::bind_front(&internal::LocalDevice::Lookup, device_));
   request.On(call::kTakeEvent, [this] {
     announced_ = false;  // The client has discarded its token.

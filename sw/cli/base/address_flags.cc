@@ -7,14 +7,13 @@
 #include <string_view>
 
 #include "driver/internal/paths.h"
+#include "driver/vfio/name.h"
 #include "sw/cli/base/errors.h"
 
 namespace skerry::cli {
 namespace {
 
 constexpr std::uint32_t kMaxVlan = 4094;
-// A larger packet would be lost without a word on a link that has no jumbo frames.
-constexpr Mtu kDefaultMtu = Mtu::k1024;
 // A card's clock is the wall's, and its host may be busy or virtual.
 constexpr std::chrono::seconds kCommandTimeout{5};
 
@@ -55,12 +54,6 @@ Parser Vlan(std::optional<std::uint32_t>& target) {
     target = ParseNumber<std::uint32_t>(text);
     return target && *target >= 1 && *target <= kMaxVlan;
   };
-}
-
-// Locally administered, and as unique on its link as the end of the IP address.
-MacAddress MacFor(const IpAddress& ip) {
-  const Gid& gid = ip.gid();
-  return {{0x02, 0x52, gid[12], gid[13], gid[14], gid[15]}};
 }
 
 Result<void> AddGateway(std::vector<LocalAddress>& addresses, const IpAddress& gateway) {
@@ -114,9 +107,9 @@ Result<DeviceOptions> CardOptions(const AddressFlags& flags) {
   if (flags.ips.empty()) {
     return BadInput("a card needs --ip ADDRESS/PREFIX");
   }
-  DeviceOptions options{.mac = flags.mac.value_or(MacFor(flags.ips.front().ip)),
+  DeviceOptions options{.mac = flags.mac.value_or(vfio::MacFor(flags.ips.front().ip)),
                         .addresses = flags.ips,
-                        .mtu = flags.mtu.value_or(kDefaultMtu),
+                        .mtu = flags.mtu.value_or(vfio::kDefaultMtu),
                         .command_timeout = kCommandTimeout};
   for (LocalAddress& address : options.addresses) {
     address.vlan = flags.vlan.value_or(0);
