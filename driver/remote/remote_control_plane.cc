@@ -193,7 +193,7 @@ Result<void> RemoteControlPlane::DestroyQp(std::uint32_t index) {
 }
 
 Psn RemoteControlPlane::NextPsn() {
-  return Psn{next_psn_.fetch_add(kPsnStride) & internal::kMax24Bits};
+  return Psn{next_psn_.fetch_add(internal::kPsnStride) & internal::kMax24Bits};
 }
 
 Result<std::shared_ptr<cm::Connections>> RemoteControlPlane::OpenConnections() {
