@@ -1,3 +1,4 @@
+load("//tools/export:defs.bzl", "rtl_export")
 load("//tools/lint:defs.bzl", "lint_package")
 load("//tools/rtl:defs.bzl", "rtl_library", "verilated_model")
 load("//tools/synth:defs.bzl", "synthesis", "synthesizable_test")
@@ -22,6 +23,16 @@ verilated_model(
     verilator_flags = ["-fno-ico-change-detect"],
     visibility = ["//sim:__subpackages__"],
     deps = [":skerry_nic"],
+)
+
+rtl_export(
+    name = "export",
+    designs = [
+        ":skerry_nic",
+        "//hw/shell:skerry_box",
+    ],
+    opennic = ["//hw/shell:vivado"],
+    visibility = ["//tests/shell:__pkg__"],
 )
 
 synthesis(
