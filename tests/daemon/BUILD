@@ -1,6 +1,20 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 load("@rules_python//python:defs.bzl", "py_library", "py_test")
 load("//tools/lint:defs.bzl", "lint_package")
+
+cc_library(
+    name = "processes",
+    testonly = True,
+    srcs = ["processes.cc"],
+    hdrs = ["processes.h"],
+    copts = ["-O0"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//driver:internal",
+        "//tests/support:must",
+        "@system//:gtest",
+    ],
+)
 
 cc_test(
     name = "daemon_test",
@@ -11,13 +25,12 @@ cc_test(
         "connections_test.cc",
         "death_test.cc",
         "nonsense_test.cc",
-        "processes.cc",
-        "processes.h",
         "service_test.cc",
     ],
     copts = ["-O0"],
     data = ["//sw/cli:skerry"],
     deps = [
+        ":processes",
         "//driver:internal",
         "//tests/connections:peer",
         "//tests/support:main",
