@@ -33,9 +33,12 @@ Result<std::shared_ptr<RemoteControlPlane>> RemoteControlPlane::Open(const std::
   }
   SKERRY_ASSIGN_OR_RETURN(auto life, UninheritedMemory::Map(files[0], /*writable=*/false));
   SKERRY_ASSIGN_OR_RETURN(auto page, UninheritedMemory::Map(files[1]));
-  return std::make_shared<RemoteControlPlane>(std::move(connection), std::move(info),
-                                              std::move(files[2]), std::move(life),
-                                              std::move(page));
+  auto control =
+      std::make_shared<RemoteControlPlane>(std::move(connection), std::move(info),
+                                           std::move(files[2]), std::move(life), std::move(page));
+  SKERRY_ASSIGN_OR_RETURN(control->card_,
+                          CardAccess::Open(*control->connection_, control->doorbells_));
+  return control;
 }
 
 RemoteControlPlane::RemoteControlPlane(std::unique_ptr<Connection> connection,
@@ -50,7 +53,13 @@ RemoteControlPlane::RemoteControlPlane(std::unique_ptr<Connection> connection,
 Result<RemoteControlPlane::Lock> RemoteControlPlane::TakeTurn() {
   // Before the lock: in a forked child, a thread that no longer exists may hold it.
   if (doorbells_.failed()) {
+    if (card_) {
+      card_->Abandon();
+    }
     return doorbells_.Failure();
+  }
+  if (card_) {
+    card_->FlushDoorbells();
   }
   return Lock(mutex_);
 }
@@ -98,17 +107,32 @@ void RemoteControlPlane::DestroyDomain(std::uint32_t domain) {
   (void)Ask(call::kDestroyDomain, domain);
 }
 
+Result<std::uint32_t> RemoteControlPlane::EnterRegion(
+    const internal::KeyRequest& request, const std::function<Result<std::uint32_t>()>& enter) {
+  SKERRY_ASSIGN_OR_RETURN(const Lock turn, TakeTurn());
+  return card_ ? card_->WithPinned(*connection_, request, enter) : enter();
+}
+
 Result<std::uint32_t> RemoteControlPlane::CreateKey(const internal::KeyRequest& request) {
-  return Ask(call::kCreateKey, request);
+  return EnterRegion(request, [&] { return connection_->Ask(call::kCreateKey, request); });
 }
 
 Result<void> RemoteControlPlane::ReplaceKey(std::uint32_t key,
                                             const internal::KeyRequest& request) {
-  return Ask(call::kReplaceKey, key, request);
+  SKERRY_RETURN_IF_ERROR(EnterRegion(request, [&]() -> Result<std::uint32_t> {
+    SKERRY_RETURN_IF_ERROR(connection_->Ask(call::kReplaceKey, key, request));
+    return key;
+  }));
+  return {};
 }
 
 Result<void> RemoteControlPlane::DestroyKey(std::uint32_t key, internal::IfBound if_bound) {
-  return Ask(call::kDestroyKey, key, if_bound);
+  SKERRY_ASSIGN_OR_RETURN(const Lock turn, TakeTurn());
+  Result<void> outcome = connection_->Ask(call::kDestroyKey, key, if_bound);
+  if (card_ && !internal::FailedWith(outcome, ErrorCode::kBusy)) {
+    card_->Forget(key, /*daemon_has_unmapped=*/outcome.ok());
+  }
+  return outcome;
 }
 
 Result<std::uint32_t> RemoteControlPlane::CreateWindow(std::uint32_t domain, WindowType type) {

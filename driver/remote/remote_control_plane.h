@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "driver/internal/control_plane.h"
+#include "driver/remote/card_access.h"
 #include "driver/remote/connection.h"
 #include "driver/remote/inheritance.h"
 #include "driver/remote/shared_doorbells.h"
@@ -25,7 +27,9 @@ class RemoteControlPlane final : public internal::ControlPlane {
                      Descriptor tokens, UninheritedMemory life, UninheritedMemory doorbell_page);
 
   const internal::DeviceInfo& info() const override { return info_; }
-  internal::Doorbells doorbells() const override { return internal::Doorbells(doorbells_); }
+  internal::Doorbells doorbells() const override {
+    return card_ ? internal::Doorbells(*card_) : internal::Doorbells(doorbells_);
+  }
 
   Result<std::uint32_t> CreateDomain() override;
   void DestroyDomain(std::uint32_t domain) override;
@@ -91,6 +95,10 @@ class RemoteControlPlane final : public internal::ControlPlane {
     return connection_->Ask(call, arguments...);
   }
 
+  // Runs `enter` with the turn, and on a card with the region pinned. It gives the region's key.
+  Result<std::uint32_t> EnterRegion(const internal::KeyRequest& request,
+                                    const std::function<Result<std::uint32_t>()>& enter);
+
   // Creates an object with `ring_count` rings and enters them in `table`, or leaves nothing.
   template <typename Request>
   Result<internal::QpSlot> CreateWithRings(Call<std::uint32_t, Request> create,
@@ -105,6 +113,7 @@ class RemoteControlPlane final : public internal::ControlPlane {
   const internal::DeviceInfo info_;
   const UninheritedSocket tokens_;
   mutable SharedDoorbells doorbells_;
+  std::unique_ptr<CardAccess> card_;  // Null unless the device is one.
   std::atomic<std::uint32_t> next_psn_;
   std::atomic<bool> told_of_failure_ = false;
 

@@ -135,6 +135,17 @@ Result<void> MapAt(int container, DeviceAddress address, std::uint64_t pointer,
   return {};
 }
 
+Result<void> UnmapAt(int container, DeviceAddress address, std::uint64_t length) {
+  vfio_iommu_type1_dma_unmap request{};
+  request.argsz = sizeof(request);
+  request.iova = PageOf(address);
+  request.size = BytesOfPages(address, length);
+  if (ioctl(container, VFIO_IOMMU_UNMAP_DMA, &request) != 0) {
+    return remote::SystemError("unmap DMA at " + internal::Hex(address, 1));
+  }
+  return {};
+}
+
 Result<DeviceAddress> DmaSpace::Map(std::uint64_t pointer, std::uint64_t length, DmaAccess access) {
   SKERRY_ASSIGN_OR_RETURN(const DeviceAddress address, Reserve(pointer, length));
   if (const auto mapped = MapAt(container_, address, pointer, length, access); !mapped) {
@@ -153,13 +164,7 @@ Result<DeviceAddress> DmaSpace::Reserve(std::uint64_t pointer, std::uint64_t len
 Result<void> DmaSpace::Unmap(DeviceAddress address) {
   const std::lock_guard lock(mutex_);
   SKERRY_ASSIGN_OR_RETURN(const AddressRange pages, addresses_.Find(address));
-  vfio_iommu_type1_dma_unmap request{};
-  request.argsz = sizeof(request);
-  request.iova = pages.first;
-  request.size = pages.last - pages.first + 1;
-  if (ioctl(container_, VFIO_IOMMU_UNMAP_DMA, &request) != 0) {
-    return remote::SystemError("unmap DMA at " + internal::Hex(address, 1));
-  }
+  SKERRY_RETURN_IF_ERROR(UnmapAt(container_, pages.first, pages.last - pages.first + 1));
   addresses_.Give(address);
   return {};
 }

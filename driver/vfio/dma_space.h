@@ -38,6 +38,8 @@ class AddressAllocator {
 // count against its own locked-memory limit.
 Result<void> MapAt(int container, DeviceAddress address, std::uint64_t pointer,
                    std::uint64_t length, DmaAccess access);
+// Unmaps what any process has mapped there, if anything. The address stays reserved.
+Result<void> UnmapAt(int container, DeviceAddress address, std::uint64_t length);
 
 // The device addresses of one VFIO container. Every call is thread-safe.
 class DmaSpace {

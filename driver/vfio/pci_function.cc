@@ -89,6 +89,17 @@ std::vector<AddressRange> RangesAt(std::span<const std::byte> answer, std::size_
 
 }  // namespace
 
+Result<std::uint64_t> BarOffset(int device, std::uint32_t bar) {
+  SKERRY_ASSIGN_OR_RETURN(const vfio_region_info region, RegionOf(device, bar));
+  return region.offset;
+}
+
+Window Window::Over(void* start) {
+  Window window;
+  window.words_ = static_cast<volatile std::uint32_t*>(start);
+  return window;
+}
+
 Result<Window> Window::Map(int device, std::uint32_t bar, std::uint64_t offset,
                            std::uint64_t bytes) {
   SKERRY_ASSIGN_OR_RETURN(const vfio_region_info region, RegionOf(device, bar));

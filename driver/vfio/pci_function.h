@@ -14,12 +14,17 @@
 
 namespace skerry::vfio {
 
+// Where a BAR starts in the device's file.
+Result<std::uint64_t> BarOffset(int device, std::uint32_t bar);
+
 // Part of a BAR, mapped into this process.
 class Window {
  public:
   // Any process that holds the device's descriptor may call it. `offset` is a multiple of 4.
   static Result<Window> Map(int device, std::uint32_t bar, std::uint64_t offset,
                             std::uint64_t bytes);
+  // A view of a mapping that the caller keeps.
+  static Window Over(void* start);
 
   Window() = default;
 

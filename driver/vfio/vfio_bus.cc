@@ -114,11 +114,13 @@ bool VfioBus::WaitForInterrupt(BusTime deadline) {
   return interrupt_->Wait(std::min(left, interval)) || interval < left;
 }
 
-bool VfioBus::Pause(BusTime deadline) {
+bool VfioBus::Pause(BusTime deadline) { return SpinThenNap(deadline); }
+
+bool SpinThenNap(BusTime deadline) {
   // Calls with one deadline are one wait.
   thread_local BusTime waiting_until{};
   thread_local BusTime waiting_since{};
-  const BusTime now = Now();
+  const BusTime now = std::chrono::steady_clock::now().time_since_epoch();
   if (now >= deadline) {
     return false;
   }

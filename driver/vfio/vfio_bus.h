@@ -13,6 +13,9 @@
 
 namespace skerry::vfio {
 
+// Bus::Pause on std::chrono::steady_clock.
+bool SpinThenNap(BusTime deadline);
+
 // The bus of a card. Its clock is std::chrono::steady_clock.
 class VfioBus final : public Bus {
  public:
@@ -33,8 +36,7 @@ class VfioBus final : public Bus {
   bool Pause(BusTime deadline) override;
   bool LinkIsUp() override;
 
-  // The rest is for a daemon. Its clients map their doorbell page with Window::Map, and their own
-  // memory with MapAt.
+  // The rest is for a daemon. Its clients map their doorbell page and their own memory.
   const BusSettings& settings() const { return settings_; }
   int container_fd() const { return function_.container_fd(); }
   int device_fd() const { return function_.device_fd(); }

@@ -18,6 +18,7 @@ namespace {
 
 constexpr std::string_view kVersion = "0.1.0";
 constexpr const char* kFabricGroup = "Fabric";
+constexpr const char* kCardGroup = "Card";
 
 template <typename Value>
 Parser OneOf(Value& target, std::vector<std::pair<std::string, Value>> choices) {
@@ -115,6 +116,16 @@ void Describe(CLI::App& command, ServeOptions& options) {
       {"--socket", "PATH", "a file name",
        "Where to listen (default: $SKERRY_SOCKET, or a private path)"},
       OutputPath(options.socket));
+  CLI::Option* device =
+      Add(command,
+          {"--device", "NAME", "a card's name", "Serve this card, such as vfio:0000:03:00.0"},
+          OutputPath(options.device))
+          ->group(kCardGroup);
+  std::vector<Flag> flags = CardAddressFlags(options.addresses);
+  flags.push_back(CardMtuFlag(options.addresses));
+  for (const Flag& flag : flags) {
+    Add(command, flag.text, flag.parser)->group(kCardGroup)->needs(device);
+  }
   command.footer("It serves until SIGINT or SIGTERM. 'skerry run --attach' runs programs on it.");
 }
 
@@ -159,6 +170,17 @@ void CheckRun(const CLI::App& run, const RunOptions& options) {
   }
 }
 
+void CheckServe(const CLI::App& serve, const ServeOptions& options) {
+  for (const CLI::Option* option : serve.get_options()) {
+    const std::string name = option->get_name();
+    if (!options.device.empty() && option->count() > 0 && option->get_group() != kCardGroup &&
+        name != "--socket" && name != "--stats") {
+      throw CLI::ValidationError(
+          fmt::format("{} cannot be used with --device: it is for simulated NICs", name));
+    }
+  }
+}
+
 std::string CommandNames(const CLI::App& app) {
   std::string names;
   for (const CLI::App* command : app.get_subcommands({})) {
@@ -199,7 +221,7 @@ Result<Arguments> ParseArguments(std::vector<std::string> words) {
                            "Measure bandwidth, message rate, latency or the simulator");
   AddCommand<RunOptions>(app, arguments, "run",
                          "Run an unmodified verbs program on simulated NICs");
-  AddCommand<ServeOptions>(app, arguments, "serve", "Keep a fabric running for programs to join");
+  AddCommand<ServeOptions>(app, arguments, "serve", "Keep a fabric or a card ready for programs");
   app.footer(
       "'skerry COMMAND --help' lists a command's options.\n"
       "Exit codes: 0 success, 1 the work failed, 2 bad usage or input.");
@@ -211,6 +233,9 @@ Result<Arguments> ParseArguments(std::vector<std::string> words) {
     if (auto* options = std::get_if<RunOptions>(&arguments.command)) {
       options->command = command;
       CheckRun(run, *options);
+    }
+    if (const auto* options = std::get_if<ServeOptions>(&arguments.command)) {
+      CheckServe(*app.get_subcommand("serve"), *options);
     }
   } catch (const CLI::CallForHelp&) {
     arguments.command = Notice{CLI::detail::trim_copy(app.help())};

@@ -42,6 +42,21 @@ cc_library(
 )
 
 cc_library(
+    name = "card_backend",
+    srcs = [
+        "card_backend.cc",
+        "card_memory.cc",
+        "card_memory.h",
+    ],
+    hdrs = ["card_backend.h"],
+    deps = [
+        ":server",
+        "//driver:internal",
+        "//hw/abi",
+    ],
+)
+
+cc_library(
     name = "socket_port",
     srcs = [
         "frame_stream.cc",

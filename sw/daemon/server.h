@@ -36,6 +36,7 @@ class Server {
   // Serves until one of the caller's descriptors is readable. Fails if a NIC does.
   Result<void> ServeUntilReadable(std::span<const int> descriptors);
 
+  int nics() const { return nics_.backend.nics(); }
   const Device& device(int nic) const { return nics_.own_devices[nic]; }
   remote::Report Report() const { return nics_.Report(); }
 

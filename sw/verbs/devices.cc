@@ -25,6 +25,7 @@ constexpr std::uint32_t kPart = 0x534B;
 constexpr std::uint64_t kPageBytes = 4096;
 constexpr std::uint64_t kClockKhz = 1'000'000;
 constexpr std::uint16_t kDefaultPkey = 0xFFFF;
+constexpr std::uint8_t kPolling = 2;
 constexpr std::uint8_t kLinkUp = 5;
 
 struct ListedDevice {
@@ -140,8 +141,9 @@ ibv_port_attr DescribePort(const Device& device) {
         std::min<std::uint64_t>(Take(device.ReadCounter(name)), UINT32_MAX));
   };
   const Rate rate = RateAtMost(device.link_gbps());
+  const bool link = Take(device.LinkIsUp());
   return {
-      .state = IBV_PORT_ACTIVE,
+      .state = link ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
       .max_mtu = IBV_MTU_4096,
       .active_mtu = ToVerbs(device.mtu()),
       .gid_tbl_len = static_cast<int>(device.limits().local_addresses),
@@ -153,7 +155,7 @@ ibv_port_attr DescribePort(const Device& device) {
       .max_vl_num = 1,
       .active_width = rate.width,
       .active_speed = rate.speed,
-      .phys_state = kLinkUp,
+      .phys_state = link ? kLinkUp : kPolling,
       .link_layer = IBV_LINK_LAYER_ETHERNET,
       .flags = IBV_QPF_GRH_REQUIRED,
   };

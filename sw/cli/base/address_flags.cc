@@ -1,21 +1,16 @@
 #include "sw/cli/base/address_flags.h"
 
-#include <algorithm>
 #include <bit>
-#include <chrono>
 #include <string>
 #include <string_view>
 
 #include "driver/internal/paths.h"
-#include "driver/vfio/name.h"
 #include "sw/cli/base/errors.h"
 
 namespace skerry::cli {
 namespace {
 
 constexpr std::uint32_t kMaxVlan = 4094;
-// A card's clock is the wall's, and its host may be busy or virtual.
-constexpr std::chrono::seconds kCommandTimeout{5};
 
 Parser AnotherIp(std::vector<LocalAddress>& target) {
   return [&target](std::string_view text) {
@@ -85,7 +80,7 @@ std::vector<Flag> CardAddressFlags(AddressFlags& flags) {
         "The router to other subnets; one for each IP version", /*repeats=*/true},
        AnotherGateway(flags.gateways)},
       {{"--mac", "ADDRESS", "a unicast MAC address, such as 02:00:00:00:00:01",
-        "Its MAC address (default: 02:52 and the end of the first --ip)"},
+        "Its MAC address (default: made from the first --ip)"},
        OwnMac(flags.mac)},
       {{"--vlan", "ID", "a whole number from 1 to 4094", "Tag the frames of every --ip"},
        Vlan(flags.vlan)},
@@ -103,25 +98,34 @@ Flag CardMtuFlag(AddressFlags& flags) {
           }};
 }
 
-Result<DeviceOptions> CardOptions(const AddressFlags& flags) {
-  if (flags.ips.empty()) {
-    return BadInput("a card needs --ip ADDRESS/PREFIX");
+Result<vfio::CardName> CardNamed(const std::string& name, const AddressFlags& flags) {
+  Result<vfio::CardName> card = vfio::ParseName(name);
+  if (!card) {
+    return BadInput("--device: " + card.error().message());
   }
-  DeviceOptions options{.mac = flags.mac.value_or(vfio::MacFor(flags.ips.front().ip)),
-                        .addresses = flags.ips,
-                        .mtu = flags.mtu.value_or(vfio::kDefaultMtu),
-                        .command_timeout = kCommandTimeout};
+  DeviceOptions& options = card->device;
+  const LocalAddress named = options.addresses.front();
+  if (!flags.ips.empty()) {
+    options.addresses = flags.ips;
+    if (options.mac == vfio::MacFor(named.ip)) {
+      options.mac = vfio::MacFor(flags.ips.front().ip);
+    }
+  }
+  options.mac = flags.mac.value_or(options.mac);
+  options.mtu = flags.mtu.value_or(options.mtu);
   for (LocalAddress& address : options.addresses) {
-    address.vlan = flags.vlan.value_or(0);
+    address.vlan = flags.vlan.value_or(named.vlan);
+    address.gateway.reset();
   }
-  for (const IpAddress& gateway : flags.gateways) {
+  const bool keeps_gateway = flags.gateways.empty() && named.gateway;
+  for (const IpAddress& gateway : keeps_gateway ? std::vector{*named.gateway} : flags.gateways) {
     SKERRY_RETURN_IF_ERROR(AddGateway(options.addresses, gateway));
   }
   // Opening the card would find the same, but only after it had been reset.
   if (const auto table = internal::GidTableOf(options); !table) {
-    return BadInput("--ip: " + table.error().message());
+    return BadInput(table.error().message());
   }
-  return options;
+  return card;
 }
 
 }  // namespace skerry::cli

@@ -2,11 +2,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "driver/address.h"
-#include "driver/device.h"
 #include "driver/result.h"
+#include "driver/vfio/name.h"
 #include "sw/cli/base/flags.h"
 
 namespace skerry::cli {
@@ -28,7 +29,7 @@ std::vector<Flag> CardAddressFlags(AddressFlags& flags);
 // For a command that has no --mtu of its own.
 Flag CardMtuFlag(AddressFlags& flags);
 
-// Fails as bad input if --ip is missing or the flags do not fit together.
-Result<DeviceOptions> CardOptions(const AddressFlags& flags);
+// The flags override the name's settings. Any failure is bad input.
+Result<vfio::CardName> CardNamed(const std::string& name, const AddressFlags& flags);
 
 }  // namespace skerry::cli

@@ -34,7 +34,10 @@ Stats Collect(const Result<Report>& report) {
   if (!report) {
     return {.error = report.error().message()};
   }
-  Stats stats{.simulated_time = sim::Time(report->simulated_ns)};
+  Stats stats;
+  if (report->simulated) {
+    stats.simulated_time = sim::Time(report->simulated_ns);
+  }
   for (const remote::PortReport& port : report->ports) {
     auto counters = ReadCounters(port.name);
     stats.nics.push_back(

@@ -8,10 +8,12 @@ cc_library(
     srcs = ["serve.cc"],
     hdrs = ["serve.h"],
     deps = [
+        ":served_card",
         ":served_fabric",
         ":signal_file",
         ":summary",
         "//driver:internal",
+        "//sw/cli/base:address_flags",
         "//sw/cli/base:errors",
         "//sw/cli/base:fabric_flags",
         "//sw/cli/base:fabric_run",
@@ -22,16 +24,37 @@ cc_library(
 )
 
 cc_library(
+    name = "log",
+    hdrs = ["log.h"],
+    deps = ["//sw/cli/base:output"],
+)
+
+cc_library(
+    name = "served_card",
+    srcs = ["served_card.cc"],
+    hdrs = ["served_card.h"],
+    deps = [
+        ":log",
+        ":summary",
+        "//driver:internal",
+        "//sw/cli/base:output",
+        "//sw/cli/base:stats",
+        "//sw/daemon:card_backend",
+        "//sw/daemon:server",
+    ],
+)
+
+cc_library(
     name = "served_fabric",
     srcs = ["served_fabric.cc"],
     hdrs = ["served_fabric.h"],
     deps = [
+        ":log",
         ":summary",
         "//driver:internal",
         "//sw/cli/base:errors",
         "//sw/cli/base:fabric_flags",
         "//sw/cli/base:fabric_run",
-        "//sw/cli/base:output",
         "//sw/daemon:server",
         "//sw/daemon:simulated_backend",
         "//sw/daemon:socket_port",

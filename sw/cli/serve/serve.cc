@@ -2,6 +2,7 @@
 
 #include <array>
 #include <chrono>
+#include <optional>
 #include <vector>
 
 #include "driver/remote/socket.h"
@@ -9,6 +10,7 @@
 #include "sw/cli/base/fabric_run.h"
 #include "sw/cli/base/output.h"
 #include "sw/cli/base/signals.h"
+#include "sw/cli/serve/served_card.h"
 #include "sw/cli/serve/served_fabric.h"
 #include "sw/cli/serve/signal_file.h"
 #include "sw/cli/serve/summary.h"
@@ -27,8 +29,19 @@ Result<remote::Descriptor> DivertStopSignals() {
   return DivertSignals(numbers);
 }
 
-void SayReady(const daemon::Server& server, int nics, const std::string& socket) {
-  for (int nic = 0; nic < nics; ++nic) {
+Result<std::optional<vfio::CardName>> CardToServe(const ServeOptions& options) {
+  if (options.device.empty()) {
+    return std::nullopt;
+  }
+  SKERRY_ASSIGN_OR_RETURN(vfio::CardName card, CardNamed(options.device, options.addresses));
+  if (options.addresses.ips.empty() && options.device.find(",ip=") == std::string::npos) {
+    return BadInput("--device needs --ip ADDRESS/PREFIX");
+  }
+  return card;
+}
+
+void SayReady(const daemon::Server& server, const std::string& socket) {
+  for (int nic = 0; nic < server.nics(); ++nic) {
     const Device& device = server.device(nic);
     PrintLine(stdout, "{}  {}  {}", device.name(), device.mac().ToString(), device.ip().ToString());
   }
@@ -43,6 +56,7 @@ Result<void> Serve(const ServeOptions& options, const FabricPlan& plan) {
   const auto start = std::chrono::steady_clock::now();
   const std::string socket = options.socket.empty() ? remote::SocketPath() : options.socket;
   SKERRY_RETURN_IF_ERROR(CheckFiles(plan, {{"--socket", socket}}));
+  SKERRY_ASSIGN_OR_RETURN(const auto card, CardToServe(options));
   // The socket comes first: a second daemon must not overwrite the first one's recordings.
   const auto listener = daemon::Listener::Open(socket);
   if (!listener) {
@@ -51,10 +65,12 @@ Result<void> Serve(const ServeOptions& options, const FabricPlan& plan) {
   const auto serve = [&](daemon::Server& server) -> Result<void> {
     SKERRY_ASSIGN_OR_RETURN(const remote::Descriptor signals, DivertStopSignals());
     SKERRY_RETURN_IF_ERROR(CheckNotStopped());
-    SayReady(server, plan.nics, socket);
+    SayReady(server, socket);
     return server.ServeUntilReadable(std::array{signals.get()});
   };
-  SKERRY_ASSIGN_OR_RETURN(const auto report, ServeFabric(plan, (*listener)->socket(), serve));
+  SKERRY_ASSIGN_OR_RETURN(const auto report,
+                          card ? ServeCard(*card, plan.stats_path, (*listener)->socket(), serve)
+                               : ServeFabric(plan, (*listener)->socket(), serve));
   PrintSummary(report, std::chrono::steady_clock::now() - start);
   return {};
 }

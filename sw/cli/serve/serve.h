@@ -3,15 +3,18 @@
 #include <string>
 
 #include "driver/result.h"
+#include "sw/cli/base/address_flags.h"
 #include "sw/cli/base/fabric_flags.h"
 
 namespace skerry::cli {
 
 struct ServeOptions {
   std::string socket;  // Empty: where clients look for it.
+  std::string device;  // A card's name. Empty: a fabric.
+  AddressFlags addresses;
 };
 
-// Serves a fabric until SIGINT, SIGTERM or SIGHUP.
+// Serves a fabric or a card until SIGINT, SIGTERM or SIGHUP.
 Result<void> Serve(const ServeOptions& options, const FabricPlan& plan);
 
 }  // namespace skerry::cli

@@ -1,15 +1,12 @@
 #include "sw/cli/serve/served_fabric.h"
 
-#include <poll.h>
-#include <unistd.h>
-
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "sw/cli/base/errors.h"
 #include "sw/cli/base/fabric_run.h"
-#include "sw/cli/base/output.h"
+#include "sw/cli/serve/log.h"
 #include "sw/cli/serve/summary.h"
 #include "sw/daemon/simulated_backend.h"
 #include "sw/daemon/socket_port.h"
@@ -18,13 +15,6 @@ namespace skerry::cli {
 namespace {
 
 using SocketPorts = std::vector<std::unique_ptr<daemon::SocketPort>>;
-
-// Clients cause these lines, and must not be able to stop the daemon by filling a pipe with them.
-void LogIfThereIsRoom(const std::string& line) {
-  if (pollfd output{STDERR_FILENO, POLLOUT}; poll(&output, 1, 0) > 0) {
-    PrintLine(stderr, "skerry: {}", line);
-  }
-}
 
 Result<SocketPorts> OpenPorts(const FabricPlan& plan) {
   SocketPorts ports;

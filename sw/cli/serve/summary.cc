@@ -1,5 +1,6 @@
 #include "sw/cli/serve/summary.h"
 
+#include <algorithm>
 #include <string>
 
 #include "sw/cli/base/output.h"
@@ -32,23 +33,35 @@ std::string DescribeLooped(std::uint64_t frames, nanoseconds busy) {
                      MillionsPerSecond(frames, busy));
 }
 
+void PrintSummaryOfCards(const Report& report, nanoseconds wall_time) {
+  for (const remote::PortReport& port : report.ports) {
+    PrintLine(stderr, "skerry: in {}, {} sent {}, received {}, and looped {} to itself",
+              FormatTime(wall_time), port.name, FormatCount(port.frames_sent, "frame"),
+              port.frames_received, port.frames_looped);
+  }
+}
+
 }  // namespace
 
 Report Since(const Report& start, Report now) {
   now.simulated_ns -= start.simulated_ns;
   for (std::size_t nic = 0; nic < now.ports.size() && nic < start.ports.size(); ++nic) {
     remote::PortReport& port = now.ports[nic];
-    port.frames_sent -= start.ports[nic].frames_sent;
+    // A card's counters are read one after the other, so their differences may step back.
+    port.frames_sent -= std::min(port.frames_sent, start.ports[nic].frames_sent);
     port.bytes_sent -= start.ports[nic].bytes_sent;
-    port.frames_received -= start.ports[nic].frames_received;
+    port.frames_received -= std::min(port.frames_received, start.ports[nic].frames_received);
     port.bytes_received -= start.ports[nic].bytes_received;
-    port.frames_looped -= start.ports[nic].frames_looped;
+    port.frames_looped -= std::min(port.frames_looped, start.ports[nic].frames_looped);
     port.busy_ns -= start.ports[nic].busy_ns;
   }
   return now;
 }
 
 void PrintSummary(const Report& report, nanoseconds wall_time) {
+  if (!report.simulated) {
+    return PrintSummaryOfCards(report, wall_time);
+  }
   PrintLine(stderr, "skerry: {} of simulated time passed in {}; idle time follows the wall clock",
             FormatTime(nanoseconds(report.simulated_ns)), FormatTime(wall_time));
   for (const remote::PortReport& port : report.ports) {

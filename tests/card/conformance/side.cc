@@ -22,8 +22,8 @@ Result<void> ChooseDevices(std::span<const std::string> names) {
   }
   for (const std::string& name : names) {
     if (std::ranges::find(listed, name, &DeviceListing::name) == listed.end()) {
-      return Error(ErrorCode::kNotFound, "the daemon has no device '" + name + "'; its first is " +
-                                             listed.front().name);
+      return Error(ErrorCode::kNotFound,
+                   "the daemon has no device '" + name + "'; its first is " + listed.front().name);
     }
   }
   DeviceNames() = names.empty() ? std::array{listed.front().name, listed.front().name}

@@ -1,11 +1,10 @@
 """The conformance binary on the simulator. `//tests/card:card_test` runs the same file on a card."""
 
-import os
 import subprocess
 import unittest
 from pathlib import Path
 
-from sw.cli.testing.command import CommandTest
+from sw.cli.testing.command import CommandTest, long_run
 
 CONFORMANCE = Path("tests/card/conformance/conformance").absolute()
 
@@ -19,7 +18,7 @@ class SimulatorTest(CommandTest):
     def test_between_two_nics(self):
         self.assert_passes("skerry0", "skerry1")
 
-    @unittest.skipUnless("SKERRY_LONG" in os.environ, "the card runs in loopback; --config=long")
+    @long_run
     def test_in_loopback(self):
         self.assert_passes()
 
