@@ -34,7 +34,10 @@ cc_library(
     name = "headers",
     srcs = ["headers.cc"],
     hdrs = ["headers.h"],
-    deps = ["@system//:fmt"],
+    deps = [
+        "//sim/timeline:packet",
+        "@system//:fmt",
+    ],
 )
 
 lint_package()

@@ -4,70 +4,20 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <string_view>
+
+#include "sim/timeline/packet.h"
 
 namespace skerry::capture {
 namespace {
+
+using sim::timeline::EtherTypeName;
+using sim::timeline::OpcodeName;
 
 constexpr std::uint32_t kRocev2Port = 4791;
 constexpr std::size_t kIpv6HeaderBytes = 40;
 constexpr std::size_t kUdpHeaderBytes = 8;
 
 bool IsVlanTag(std::uint32_t ether_type) { return ether_type == 0x8100 || ether_type == 0x88A8; }
-
-std::string EtherTypeName(std::uint32_t ether_type) {
-  switch (ether_type) {
-    case 0x0806:
-      return "ARP";
-    case 0x8808:
-      return "pause";
-    case 0x88CC:
-      return "LLDP";
-    case 0x8915:
-      return "RoCE v1";
-    default:
-      return fmt::format("EtherType {:#06x}", ether_type);
-  }
-}
-
-std::string OpcodeName(std::uint32_t opcode) {
-  constexpr std::uint32_t kCongestionNotification = 0x81;
-  constexpr std::array<std::string_view, 6> kServices = {"RC", "UC", "RD", "UD", "", "XRC"};
-  constexpr std::array<std::string_view, 24> kOperations = {"SEND first",
-                                                            "SEND middle",
-                                                            "SEND last",
-                                                            "SEND last with immediate",
-                                                            "SEND only",
-                                                            "SEND only with immediate",
-                                                            "WRITE first",
-                                                            "WRITE middle",
-                                                            "WRITE last",
-                                                            "WRITE last with immediate",
-                                                            "WRITE only",
-                                                            "WRITE only with immediate",
-                                                            "READ request",
-                                                            "READ response first",
-                                                            "READ response middle",
-                                                            "READ response last",
-                                                            "READ response only",
-                                                            "acknowledge",
-                                                            "atomic acknowledge",
-                                                            "compare and swap",
-                                                            "fetch and add",
-                                                            "resync",
-                                                            "SEND last with invalidate",
-                                                            "SEND only with invalidate"};
-  if (opcode == kCongestionNotification) {
-    return "CNP";
-  }
-  const std::size_t service = opcode >> 5;
-  const std::size_t operation = opcode & 0x1F;
-  if (service >= kServices.size() || kServices[service].empty() ||
-      operation >= kOperations.size()) {
-    return fmt::format("opcode {:#04x}", opcode);
-  }
-  return fmt::format("{} {}", kServices[service], kOperations[operation]);
-}
 
 }  // namespace
 
