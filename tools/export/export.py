@@ -31,7 +31,7 @@ def contents(sources: list[tuple[str, str]], opennic: list[Path]) -> dict[str, s
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="export", description=__doc__)
-    # The Bazel rule gives these: a top and one of its files, in compile order; a file of the plugin.
+    # The Bazel rule gives these: a top and its next file in compile order; a file of the plugin.
     parser.add_argument("--source", nargs=2, action="append", help=argparse.SUPPRESS)
     parser.add_argument("--opennic", type=Path, action="append", help=argparse.SUPPRESS)
     parser.add_argument("folder", metavar="FOLDER", help="its other files are left alone")
