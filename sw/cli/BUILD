@@ -34,6 +34,7 @@ cc_library(
         "//sw/cli/base:flags",
         "//sw/cli/bench",
         "//sw/cli/check",
+        "//sw/cli/completion",
         "//sw/cli/copy",
         "//sw/cli/run",
         "//sw/cli/serve",

@@ -12,6 +12,7 @@
 
 #include "sw/cli/base/errors.h"
 #include "sw/cli/base/flags.h"
+#include "sw/cli/completion/completion.h"
 
 namespace skerry::cli {
 namespace {
@@ -60,22 +61,59 @@ void AddJsonFlag(CLI::App& command, bool& json) {
 
 void Describe(CLI::App& /*command*/, DemoOptions& /*options*/) {}
 
+// For a command that works on a fabric of its own, or else on a device. `check` sees the rest.
+void AddDeviceFlags(CLI::App& command, DeviceFlags& flags, std::function<void()> check) {
+  for (const Flag& flag : TwoHostFlags(flags)) {
+    CLI::Option* option = Add(command, flag.text, flag.parser)->group("Device");
+    if (flag.text.name != "--device") {
+      option->needs("--device");
+    }
+  }
+  command.get_option("--listen")->excludes("--peer");
+  command.parse_complete_callback([&command, &flags, check = std::move(check)] {
+    for (const CLI::Option* option : command.get_options()) {
+      if (!flags.name.empty() && option->count() > 0 && option->get_group() == kFabricGroup) {
+        throw CLI::ValidationError(option->get_name() +
+                                   " cannot be used with --device: it is for a simulated fabric");
+      }
+    }
+    check();
+  });
+}
+
+// Of two hosts, each names only its own file.
+void SortFiles(CopyOptions& options) {
+  if (!options.device.two_hosts() && options.destination.empty()) {
+    throw CLI::ValidationError("DST is required");
+  }
+  if (options.device.two_hosts() && !options.destination.empty()) {
+    throw CLI::ValidationError("name one file: SRC with --peer, or DST with --listen");
+  }
+  if (options.device.listen) {
+    std::swap(options.source, options.destination);
+  }
+}
+
 void Describe(CLI::App& command, CopyOptions& options) {
   Add(command, {"SRC", "", "a file name", "The file to read; - is standard input"},
       Path(options.source));
   Add(command, {"DST", "", "a file name", "Written only on success; - is standard output"},
-      Path(options.destination));
-  Add(command, {"--op", "OP", "write, read or send", "write (default), read or send"},
+      Path(options.destination))
+      ->required(false);
+  CLI::Option* op = Add(
+      command, {"--op", "write|read|send", "write, read or send", "The operation (default: write)"},
       OneOf(options.opcode,
             {{"write", Opcode::kWrite}, {"read", Opcode::kRead}, {"send", Opcode::kSend}}));
   Add(command,
-      {"--mtu", "N", "256, 512, 1024, 2048 or 4096", "256, 512, 1024, 2048 or 4096 (default)"},
-      OneOf(options.mtu, {{"256", Mtu::k256},
-                          {"512", Mtu::k512},
-                          {"1024", Mtu::k1024},
-                          {"2048", Mtu::k2048},
-                          {"4096", Mtu::k4096}}));
+      {"--mtu", "N", "256, 512, 1024, 2048 or 4096",
+       "256, 512, 1024, 2048 or 4096 (default: the ports', and 1024 on a card)"},
+      CardMtuFlag(options.device.addresses).parser);
   AddJsonFlag(command, options.json);
+  AddDeviceFlags(command, options.device, [&options] { SortFiles(options); });
+  op->excludes("--listen");
+  command.footer(
+      "Between two hosts:\n  skerry copy DST --device NAME --listen HOST\n"
+      "  skerry copy SRC --device NAME --peer HOST");
 }
 
 void Describe(CLI::App& command, CheckOptions& options) {
@@ -89,14 +127,19 @@ void Describe(CLI::App& command, CheckOptions& options) {
 }
 
 void Describe(CLI::App& command, BenchOptions& options) {
-  command
-      .add_option("SUITE", options.names,
-                  "Suites or single figures (default: bandwidth, rate and latency)")
-      ->type_name("");
+  CLI::Option* suites =
+      command
+          .add_option("SUITE", options.names,
+                      "Suites or single figures (default: bandwidth, rate and latency)")
+          ->type_name(SuiteNames());
   command.add_flag_callback(
       "--counters", [&options] { options.counters = true; },
       "Also print the NICs' counters that each run moved");
   AddJsonFlag(command, options.json);
+  AddDeviceFlags(command, options.device, [] {});
+  const Flag mtu = CardMtuFlag(options.device.addresses);
+  Add(command, mtu.text, mtu.parser)->group("Device")->needs("--device");
+  suites->excludes("--listen");
   command.footer("Suites and their figures:\n" + ListSuites());
 }
 
@@ -189,6 +232,18 @@ std::string CommandNames(const CLI::App& app) {
   return names;
 }
 
+Syntax SyntaxOf(const CLI::App& command) {
+  Syntax syntax{command.get_name()};
+  for (const CLI::Option* option : command.get_options()) {
+    syntax.options.push_back(
+        {option->get_name(), option->get_expected_min() > 0, option->get_type_name()});
+  }
+  for (const CLI::App* inner : command.get_subcommands({})) {
+    syntax.commands.push_back(SyntaxOf(*inner));
+  }
+  return syntax;
+}
+
 Error UsageError(const CLI::App& app, const std::vector<std::string>& words,
                  const std::string& cause) {
   if (!app.get_subcommands().empty()) {
@@ -226,6 +281,9 @@ Result<Arguments> ParseArguments(std::vector<std::string> words) {
       "'skerry COMMAND --help' lists a command's options.\n"
       "Exit codes: 0 success, 1 the work failed, 2 bad usage or input.");
 
+  if (!words.empty() && words.front() == "--complete") {
+    return Arguments{Notice{Complete(SyntaxOf(app), {words.begin() + 1, words.end()})}};
+  }
   const CLI::App& run = *app.get_subcommand("run");
   const auto command = IsRun(words) ? CutOffCommand(run, words) : std::vector<std::string>();
   try {

@@ -10,13 +10,22 @@ cc_library(
     hdrs = ["bench.h"],
     deps = [
         ":figures",
+        ":on_device",
+        ":options",
+        ":report",
         "//driver:result",
         "//sw/cli/base:errors",
         "//sw/cli/base:fabric_flags",
-        "//sw/cli/base:json",
         "//sw/cli/base:output",
         "//sw/cli/base:testbed",
+        "//sw/cli/hosts",
     ],
+)
+
+cc_library(
+    name = "options",
+    hdrs = ["options.h"],
+    deps = ["//sw/cli/hosts"],
 )
 
 cc_library(
@@ -25,9 +34,63 @@ cc_library(
     hdrs = ["figures.h"],
     deps = [
         ":measure",
+        ":ping_pong",
+        ":stream",
         "//driver:result",
         "//sim:options",
         "//sw/cli/base:testbed",
+        "//sw/cli/hosts",
+    ],
+)
+
+cc_library(
+    name = "report",
+    srcs = ["report.cc"],
+    hdrs = ["report.h"],
+    deps = [
+        ":figures",
+        "//driver",
+        "//sw/cli/base:json",
+        "//sw/cli/base:output",
+    ],
+)
+
+cc_library(
+    name = "on_device",
+    srcs = ["on_device.cc"],
+    hdrs = ["on_device.h"],
+    deps = [
+        ":figures",
+        ":options",
+        ":report",
+        "//driver:result",
+        "//sw/cli/base:errors",
+        "//sw/cli/base:output",
+        "//sw/cli/hosts",
+    ],
+)
+
+cc_library(
+    name = "stream",
+    srcs = ["stream.cc"],
+    hdrs = ["stream.h"],
+    deps = [
+        ":measure",
+        "//driver:result",
+        "//sw/cli/base:errors",
+        "//sw/cli/hosts",
+    ],
+)
+
+cc_library(
+    name = "ping_pong",
+    srcs = ["ping_pong.cc"],
+    hdrs = ["ping_pong.h"],
+    deps = [
+        "//driver:result",
+        "//sw/cli/base:errors",
+        "//sw/cli/base:testbed",
+        "//sw/cli/hosts",
     ],
 )
 

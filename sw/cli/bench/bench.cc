@@ -1,15 +1,14 @@
 #include "sw/cli/bench/bench.h"
 
 #include <algorithm>
-#include <cmath>
-#include <cstdio>
-#include <memory>
+#include <array>
 
 #include "sw/cli/base/errors.h"
-#include "sw/cli/base/json.h"
 #include "sw/cli/base/output.h"
 #include "sw/cli/base/testbed.h"
 #include "sw/cli/bench/figures.h"
+#include "sw/cli/bench/on_device.h"
+#include "sw/cli/bench/report.h"
 
 namespace skerry::cli {
 namespace {
@@ -19,7 +18,7 @@ bool IsNamed(const Experiment& experiment, const std::string& name) {
          std::ranges::find(experiment.figures, name, &Figure::name) != experiment.figures.end();
 }
 
-Result<std::vector<Experiment>> Choose(std::vector<std::string> names) {
+Result<std::vector<Experiment>> Choose(std::vector<std::string> names, bool on_device) {
   if (names.empty()) {
     names = {"bandwidth", "rate", "latency"};
   }
@@ -29,25 +28,22 @@ Result<std::vector<Experiment>> Choose(std::vector<std::string> names) {
       return BadInput(
           fmt::format("there is no suite or figure '{}'. There are:\n{}", name, ListSuites()));
     }
+    const auto fits = [&](const auto& each) { return IsNamed(each, name) && each.run_on_device; };
+    if (on_device && std::ranges::none_of(experiments, fits)) {
+      return BadInput(fmt::format("'{}' needs a fabric of its own, so leave out --device", name));
+    }
   }
-  std::erase_if(experiments, [&names](const Experiment& each) {
-    return std::ranges::none_of(names, [&](const auto& name) { return IsNamed(each, name); });
+  std::erase_if(experiments, [&](const Experiment& each) {
+    return (on_device && !each.run_on_device) ||
+           std::ranges::none_of(names, [&](const auto& name) { return IsNamed(each, name); });
   });
   return experiments;
 }
 
-// Each counter of the first NIC, then each of the second.
-Result<std::vector<Counter>> ReadCounters(Testbed& testbed) {
-  SKERRY_ASSIGN_OR_RETURN(auto counters, testbed.node(0).device.ReadCounters());
-  SKERRY_ASSIGN_OR_RETURN(const auto more, testbed.node(1).device.ReadCounters());
-  counters.insert(counters.end(), more.begin(), more.end());
-  return counters;
-}
-
 class Runner {
  public:
-  Runner(const BenchOptions& options, const FabricPlan& fabric)
-      : options_(options), fabric_(fabric) {}
+  Runner(const BenchOptions& options, const FabricPlan& fabric, FigureReport& report)
+      : options_(options), fabric_(fabric), report_(report) {}
 
   // A capture, a waveform or statistics hold one fabric: the shared one if any experiment runs on
   // it, and otherwise the first.
@@ -60,8 +56,6 @@ class Runner {
       return RunEach(experiments, &shared);
     });
   }
-
-  const JsonMembers& figures() const { return figures_; }
 
  private:
   void StopRecording() {
@@ -88,72 +82,57 @@ class Runner {
   // The counters are read even if nobody asked, so that asking does not change the run.
   Result<void> RunOn(Testbed& testbed, const Experiment& experiment) {
     const std::string_view name = experiment.figures.front().name;
-    SKERRY_ASSIGN_OR_RETURN(const auto before, ReadCounters(testbed));
+    std::array<CounterChange, 2> counters{{{testbed.node(0).name}, {testbed.node(1).name}}};
+    for (const int nic : {0, 1}) {
+      SKERRY_ASSIGN_OR_RETURN(counters[nic].before, testbed.node(nic).device.ReadCounters());
+    }
     StatusLine status;
     status.ShowBar(0, name);
     const auto values = experiment.run(testbed, [&](double done) { status.ShowBar(done, name); });
     status.Erase();
-    if (values) {
-      Report(experiment, *values);
+    for (std::size_t i = 0; values && i < values->size(); ++i) {
+      report_.Add(experiment.suite, experiment.suite == "simulator" ? "" : "simulated",
+                  experiment.figures[i], (*values)[i]);
     }
-    const auto after = ReadCounters(testbed);
-    if (options_.counters && after) {
-      ReportCounters(testbed, before, *after);
+    const auto first = testbed.node(0).device.ReadCounters();
+    const auto second = testbed.node(1).device.ReadCounters();
+    if (options_.counters && first && second) {
+      counters[0].after = *first;
+      counters[1].after = *second;
+      report_.AddCounters(counters);
     }
-    (void)std::fflush(stdout);
     if (!values) {
       return Failed(fmt::format("{}: {}", name, values.error().message()));
     }
     return {};
   }
 
-  void Report(const Experiment& experiment, const std::vector<double>& values) {
-    if (!options_.json && suite_ != experiment.suite) {
-      suite_ = experiment.suite;
-      PrintLine(stdout, "{}{}", suite_, suite_ == "simulator" ? "" : " (simulated)");
-    }
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const Figure& figure = experiment.figures[i];
-      const double scale = std::pow(10, figure.decimals);
-      figures_.emplace_back(figure.name, std::round(values[i] * scale) / scale);
-      if (!options_.json) {
-        PrintLine(stdout, "  {:<20}{:>8.{}f} {:<10} {}", figure.name, values[i], figure.decimals,
-                  figure.unit, figure.meaning);
-      }
-    }
-  }
-
-  void ReportCounters(Testbed& testbed, const std::vector<Counter>& before,
-                      const std::vector<Counter>& after) const {
-    std::FILE* stream = options_.json ? stderr : stdout;
-    PrintLine(stream, "    {:<26}{:>12}{:>12}", "", testbed.node(0).name, testbed.node(1).name);
-    const std::size_t count = after.size() / 2;
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::uint64_t first = after[i].value - before[i].value;
-      const std::uint64_t second = after[count + i].value - before[count + i].value;
-      if (first != 0 || second != 0) {
-        PrintLine(stream, "    {:<26}{:>12}{:>12}", after[i].name, first, second);
-      }
-    }
-  }
-
   const BenchOptions& options_;
   FabricPlan fabric_;
-  std::string_view suite_;  // The last one whose heading was printed.
-  JsonMembers figures_;
+  FigureReport& report_;
 };
 
 }  // namespace
 
 Result<void> Bench(const BenchOptions& options, const FabricPlan& fabric) {
   SKERRY_RETURN_IF_ERROR(RequireTwoNics(fabric, "bench"));
-  SKERRY_ASSIGN_OR_RETURN(const auto experiments, Choose(options.names));
-  Runner runner(options, fabric);
-  SKERRY_RETURN_IF_ERROR(runner.Run(experiments));
-  if (options.json) {
-    PrintJson(runner.figures());
-  }
+  const bool on_device = !options.device.name.empty();
+  SKERRY_ASSIGN_OR_RETURN(const auto experiments, Choose(options.names, on_device));
+  FigureReport report(options.json);
+  SKERRY_RETURN_IF_ERROR(on_device ? BenchOnDevice(options, experiments, report)
+                                   : Runner(options, fabric, report).Run(experiments));
+  report.Finish();
   return {};
+}
+
+std::string SuiteNames() {
+  std::string names;
+  for (const Experiment& experiment : Experiments()) {
+    if (!names.ends_with(experiment.suite)) {
+      names += fmt::format("{}{}", names.empty() ? "" : "|", experiment.suite);
+    }
+  }
+  return names;
 }
 
 std::string ListSuites() {

@@ -4,6 +4,9 @@
 #include <cstdint>
 #include <utility>
 
+#include "sw/cli/bench/ping_pong.h"
+#include "sw/cli/bench/stream.h"
+
 namespace skerry::cli {
 namespace {
 
@@ -56,17 +59,15 @@ Run Scaled(const Workload& workload, double per_message) {
   };
 }
 
-Run Gbps(const Workload& workload) {
-  return Scaled(workload, 8e-9 * static_cast<double>(workload.traffic.message_bytes));
+double GigabitsIn(const Workload& workload) {
+  return 8e-9 * static_cast<double>(workload.traffic.message_bytes);
 }
-
-Run Mops(const Workload& workload) { return Scaled(workload, 1e-6); }
 
 Values LossyGbps(Testbed& testbed, const Progress& progress) {
   Workload workload = Large(Opcode::kWrite);
   workload.losses = 100;
   SKERRY_RETURN_IF_ERROR(testbed.fabric().SetFaults({.loss = kLossyShare}));
-  Values values = Gbps(workload)(testbed, progress);
+  Values values = Scaled(workload, GigabitsIn(workload))(testbed, progress);
   for (int nic = 0; nic < testbed.fabric().nics(); ++nic) {
     SKERRY_RETURN_IF_ERROR(testbed.fabric().SetFaults(nic, testbed.fabric().identity(nic).faults));
   }
@@ -84,38 +85,65 @@ Values SimulatorSpeed(Testbed& testbed, const Progress& progress) {
   return std::vector{rates.cycles_per_second, rates.model_share};
 }
 
-Experiment Bandwidth(std::string_view name, std::string_view meaning, Run run) {
-  return {"bandwidth", {{name, "Gb/s", 2, meaning}}, std::move(run)};
+Experiment Streamed(std::string_view suite, const Figure& figure, const Workload& workload,
+                    double per_message) {
+  const auto on_device = [=](Host& host, const Progress& progress) -> Result<double> {
+    SKERRY_ASSIGN_OR_RETURN(const double rate, MeasureStream(host, workload, progress));
+    return rate * per_message;
+  };
+  return {.suite = suite,
+          .figures = {figure},
+          .run = Scaled(workload, per_message),
+          .run_on_device = on_device};
+}
+
+Experiment Bandwidth(std::string_view name, std::string_view meaning, const Workload& workload) {
+  return Streamed("bandwidth", {name, "Gb/s", 2, meaning}, workload, GigabitsIn(workload));
 }
 
 Experiment Rate(std::string_view name, std::string_view meaning, const Workload& workload) {
-  return {"rate", {{name, "million/s", 2, meaning}}, Mops(workload)};
+  return Streamed("rate", {name, "million/s", 2, meaning}, workload, 1e-6);
+}
+
+Experiment RateOverManyQueuePairs() {
+  Experiment experiment =
+      Rate("many_qp_mops", "64-byte WRITEs over 1,000 queue pairs", ManyQueuePairs());
+  experiment.meaning_on_device = "64-byte WRITEs over 1,000 queue pairs, or 500 in loopback";
+  return experiment;
 }
 
 Experiment RateWith32Reads() {
   Experiment experiment = Rate("write_mops_32_reads", "64-byte WRITEs, 32 DMA reads outstanding",
                                Small(Opcode::kWrite));
   experiment.change_platform = [](sim::FabricOptions& options) { options.pcie.max_reads = 32; };
+  experiment.run_on_device = nullptr;
   return experiment;
+}
+
+Experiment Latency() {
+  return {.suite = "latency",
+          .figures = {{"write_ns", "ns", 0, "8 bytes inline, from post to landing"}},
+          .run = WriteNanoseconds,
+          .run_on_device = [](Host& host,
+                              const Progress& /*progress*/) { return MeasurePingPong(host); },
+          .meaning_on_device = "8 bytes inline, half a ping-pong, the hosts' time included"};
 }
 
 }  // namespace
 
 std::vector<Experiment> Experiments() {
   return {
-      Bandwidth("write_gbps", "1 MiB WRITEs", Gbps(Large(Opcode::kWrite))),
-      Bandwidth("read_gbps", "1 MiB READs", Gbps(Large(Opcode::kRead))),
-      Bandwidth("send_gbps", "1 MiB SENDs", Gbps(Large(Opcode::kSend))),
-      Bandwidth("duplex_gbps", "WRITEs both ways, the slower way", Gbps(Duplex())),
-      Bandwidth("lossy_gbps", "WRITEs, 1 frame in 1,000 lost", LossyGbps),
+      Bandwidth("write_gbps", "1 MiB WRITEs", Large(Opcode::kWrite)),
+      Bandwidth("read_gbps", "1 MiB READs", Large(Opcode::kRead)),
+      Bandwidth("send_gbps", "1 MiB SENDs", Large(Opcode::kSend)),
+      Bandwidth("duplex_gbps", "WRITEs both ways, the slower way", Duplex()),
+      {"bandwidth", {{"lossy_gbps", "Gb/s", 2, "WRITEs, 1 frame in 1,000 lost"}}, LossyGbps},
       Rate("write_mops", "64-byte WRITEs", Small(Opcode::kWrite)),
       Rate("send_mops", "64-byte SENDs", Small(Opcode::kSend)),
       Rate("read_mops", "64-byte READs", Small(Opcode::kRead)),
-      Rate("many_qp_mops", "64-byte WRITEs over 1,000 queue pairs", ManyQueuePairs()),
+      RateOverManyQueuePairs(),
       RateWith32Reads(),
-      {"latency",
-       {{"write_ns", "ns", 0, "8 bytes inline, from post to landing"}},
-       WriteNanoseconds},
+      Latency(),
       {"simulator",
        {{"cycles_per_second", "cycles/s", 0, "of one NIC at line rate, by the wall clock"},
         {"model_share", "", 3, "of that time in Verilated code"}},

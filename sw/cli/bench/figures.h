@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "sim/options.h"
 #include "sw/cli/base/testbed.h"
 #include "sw/cli/bench/measure.h"
+#include "sw/cli/hosts/host.h"
 
 namespace skerry::cli {
 
@@ -25,6 +27,9 @@ struct Experiment {
   std::function<Result<std::vector<double>>(Testbed&, const Progress&)> run;
   // Set if it needs another platform than the reference one, and so a fabric of its own.
   std::function<void(sim::FabricOptions&)> change_platform{};
+  // One host's part in it, for its only figure. Not set if it needs a fabric of the command's own.
+  std::function<Result<double>(Host&, const Progress&)> run_on_device{};
+  std::optional<std::string_view> meaning_on_device{};
 };
 
 // All of them, suite by suite. docs/performance.md gives their methods.

@@ -9,6 +9,7 @@ cc_library(
     srcs = ["copy.cc"],
     hdrs = ["copy.h"],
     deps = [
+        ":between_hosts",
         ":channel",
         ":files",
         "//driver",
@@ -17,6 +18,20 @@ cc_library(
         "//sw/cli/base:json",
         "//sw/cli/base:output",
         "//sw/cli/base:testbed",
+        "//sw/cli/hosts",
+    ],
+)
+
+cc_library(
+    name = "between_hosts",
+    srcs = ["between_hosts.cc"],
+    hdrs = ["between_hosts.h"],
+    deps = [
+        ":files",
+        "//driver",
+        "//sw/cli/base:errors",
+        "//sw/cli/hosts",
+        "@system//:zlib",
     ],
 )
 

@@ -1,20 +1,19 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "driver/result.h"
-#include "driver/types.h"
 #include "driver/work.h"
 #include "sw/cli/base/fabric_flags.h"
+#include "sw/cli/hosts/device_flags.h"
 
 namespace skerry::cli {
 
 struct CopyOptions {
-  std::string source;
-  std::string destination;
+  std::string source;       // Empty with --listen.
+  std::string destination;  // Empty with --peer.
   Opcode opcode = Opcode::kWrite;
-  std::optional<Mtu> mtu;  // None: the largest that both ports take.
+  DeviceFlags device;  // Its MTU counts on a fabric too. None: the largest that both ports take.
   bool json = false;
 };
 

@@ -130,6 +130,7 @@ Result<void> Destination::OpenFile(mode_t permissions) {
   if (!CreateDraft(directory, exists ? S_IRUSR | S_IWUSR : permissions)) {
     return BadInput(Cannot("write", path_, errno));
   }
+  is_new_file_ = !exists;
   if (exists) {
     // Not every user may give a file away, and not every file system has owners or modes.
     std::ignore = fchown(draft_, old.st_uid, old.st_gid);
@@ -153,6 +154,12 @@ bool Destination::CreateDraft(const std::string& directory, mode_t permissions) 
     draft_name_ = name;
   }
   return draft_ >= 0;
+}
+
+void Destination::LimitPermissions(mode_t permissions) {
+  if (struct stat status{}; is_new_file_ && fstat(draft_, &status) == 0) {
+    std::ignore = fchmod(draft_, status.st_mode & permissions);
+  }
 }
 
 Result<void> Destination::Append(std::span<const std::byte> bytes) {

@@ -53,6 +53,9 @@ class Destination {
 
   bool is_standard_output() const { return is_standard_output_; }
 
+  // Takes from a new file the permissions that are not among these.
+  void LimitPermissions(mode_t permissions);
+
   Result<void> Append(std::span<const std::byte> bytes);
   // Replaces a file in one step. A pipe or a device gets the bytes now.
   Result<void> Commit();
@@ -70,6 +73,7 @@ class Destination {
   std::string target_;  // The file that is replaced: `path_`, with links followed.
   int stream_ = -1;     // Open instead, if there is no file to replace.
   bool is_standard_output_ = false;
+  bool is_new_file_ = false;
   int draft_ = -1;
   std::string draft_directory_;
   std::string draft_name_;  // Empty while the draft has none.

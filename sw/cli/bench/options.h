@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sw/cli/hosts/device_flags.h"
+
+namespace skerry::cli {
+
+struct BenchOptions {
+  std::vector<std::string> names;  // Of suites or figures. None: bandwidth, rate and latency.
+  bool counters = false;           // Also prints the counters that each run moved.
+  bool json = false;
+  DeviceFlags device;
+};
+
+}  // namespace skerry::cli
