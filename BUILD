@@ -1,4 +1,5 @@
-load("//tools/install:defs.bzl", "installed_library", "installer")
+load("//tools/install:defs.bzl", "debian_package", "installed_tree", "installer", "tarball")
+load("//tools/install:library.bzl", "installed_library")
 load("//tools/lint:defs.bzl", "lint_package")
 
 exports_files([
@@ -17,6 +18,7 @@ VERSION = "0.1.0"
 
 installed_library(
     name = "libskerry",
+    cmake_target = "skerry::driver",
     description = "The driver of the Skerry RoCEv2 NIC",
     library_name = "skerry",
     version = VERSION,
@@ -30,6 +32,7 @@ installed_library(
 installed_library(
     name = "libskerry_sim",
     cflags = ["-DSC_CPLUSPLUS=201703L"],
+    cmake_target = "skerry::sim",
     description = "Simulated Skerry NICs",
     library_name = "skerry-sim",
     requires = [":libskerry"],
@@ -50,14 +53,64 @@ installed_library(
     ],
 )
 
-installer(
-    name = "install",
+# All that is installed, whichever way.
+installed_tree(
+    name = "tree",
+    # What the programs load, and what the libraries link with.
+    depends = [
+        "libc6 (>= 2.36)",
+        "libfmt9",
+        "libgcc-s1",
+        "liblz4-1",
+        "liblz4-dev",
+        "libpcap0.8",
+        "libstdc++6 (>= 12)",
+        "libsystemc (>= 2.3.4)",
+        "libsystemc-dev",
+        "libtomlplusplus-dev",
+        "libtomlplusplus3 (>= 3.3.0)",
+        "zlib1g",
+        "zlib1g-dev",
+    ],
+    files = {
+        "//sw/cli:skerry": "bin/",
+        "//sw/cli/completion:_skerry": "share/zsh/site-functions/",
+        "//sw/cli/completion:skerry.fish": "share/fish/vendor_completions.d/",
+        "//sw/cli/completion:skerry.sh": "share/bash-completion/completions/skerry",
+        "//sw/verbs:libskerry_verbs.so": "lib/",
+    },
     libraries = [
         ":libskerry",
         ":libskerry_sim",
     ],
-    programs = [":skerry"],
-    shared_libraries = ["//sw/verbs:libskerry_verbs.so"],
+    version = VERSION,
+)
+
+installer(
+    name = "install",
+    tree = ":tree",
+    visibility = ["//tests/install:__pkg__"],
+)
+
+debian_package(
+    name = "deb",
+    fields = {
+        "Maintainer": "The Skerry project",
+        "Section": "devel",
+        "Priority": "optional",
+        "Suggests": "bash-completion, cmake, g++, ibverbs-utils, perftest, pkgconf",
+        "Description": """open RoCEv2 NIC: driver, simulator and command line
+ The skerry command runs the NIC's RTL in a simulator, runs unmodified verbs
+ programs on it, and drives a PCI card through VFIO. The driver and the
+ simulator are also static C++ libraries.""",
+    },
+    tree = ":tree",
+    visibility = ["//tests/install:__pkg__"],
+)
+
+tarball(
+    name = "tarball",
+    tree = ":tree",
     visibility = ["//tests/install:__pkg__"],
 )
 

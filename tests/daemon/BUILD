@@ -70,4 +70,9 @@ py_library(
     "serve_test",
 ]]
 
+exports_files(
+    ["ring_of_writes.cc"],
+    visibility = ["//tests/install:__pkg__"],
+)
+
 lint_package()

@@ -29,7 +29,8 @@ def _can_become_nobody() -> bool:
         return False
 
 
-needs_two_users = unittest.skipUnless(_can_become_nobody(), "only root can act as another user")
+CAN_BECOME_NOBODY = _can_become_nobody()
+needs_two_users = unittest.skipUnless(CAN_BECOME_NOBODY, "only root can act as another user")
 
 
 def is_running(pid: int) -> bool:

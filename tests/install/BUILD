@@ -11,4 +11,22 @@ py_test(
     env = {"INSTALL": "$(rootpath //:install)"},
 )
 
+py_test(
+    name = "package_test",
+    srcs = ["package_test.py"],
+    data = [
+        "//:deb",
+        "//:tarball",
+        "//sw/examples/write:write.cc",
+        "//tests/daemon:ring_of_writes.cc",
+    ],
+    env = {
+        "DEB": "$(rootpath //:deb)",
+        "TARBALL": "$(rootpath //:tarball)",
+    },
+    # The sandbox has only one user.
+    tags = ["no-sandbox"],
+    deps = ["//tests/daemon:jobs"],
+)
+
 lint_package()

@@ -30,6 +30,7 @@ def main() -> int:
 
     # Bazel runs this in a folder of its own, and a relative prefix is the caller's.
     prefix = Path(os.environ.get("BUILD_WORKING_DIRECTORY", "."), args.prefix).resolve()
+    os.umask(0o022)  # What root installs is for everybody.
     try:
         for source, path in args.file:
             install(source, prefix / path)
