@@ -36,6 +36,7 @@ cc_library(
         "//sw/cli/check",
         "//sw/cli/completion",
         "//sw/cli/copy",
+        "//sw/cli/qemu",
         "//sw/cli/run",
         "//sw/cli/serve",
         "@system//:cli11",

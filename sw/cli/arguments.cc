@@ -154,6 +154,11 @@ void Describe(CLI::App& command, RunOptions& options) {
   command.footer("The exit code is the command's, or 125 if skerry itself fails.");
 }
 
+CLI::Option* AddPciSockets(CLI::App& command, std::vector<std::string>& paths, const char* help) {
+  return Add(command, {"--pci", "SOCKET", "a file name", help, /*repeats=*/true},
+             [&paths](const std::string& text) { return OutputPath(paths.emplace_back())(text); });
+}
+
 void Describe(CLI::App& command, ServeOptions& options) {
   Add(command,
       {"--socket", "PATH", "a file name",
@@ -169,6 +174,9 @@ void Describe(CLI::App& command, ServeOptions& options) {
   for (const Flag& flag : flags) {
     Add(command, flag.text, flag.parser)->group(kCardGroup)->needs(device);
   }
+  AddPciSockets(command, options.pci_sockets,
+                "Present the last NIC there, as a PCI card for QEMU; may be repeated")
+      ->group(kFabricGroup);
   command.footer("It serves until SIGINT or SIGTERM. 'skerry run --attach' runs programs on it.");
 }
 
@@ -181,6 +189,18 @@ void AddCommand(CLI::App& app, Arguments& arguments, const char* name, const cha
     AddFabricFlags(command, NicFlags(arguments.fabric));
   }
   AddFabricFlags(command, CommonFabricFlags(arguments.fabric));
+  command.callback([&arguments, options] { arguments.command = *options; });
+}
+
+void AddQemuCommand(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand("qemu", "Start QEMU with a simulated NIC as a PCI card")
+                           ->group("Commands");
+  const auto options = std::make_shared<QemuOptions>();
+  AddPciSockets(command, options->sockets, "That of 'skerry serve'; may be repeated")->required();
+  command.add_option("COMMAND", "QEMU and its arguments, behind --")->type_name("...");
+  command.footer(
+      "The guest needs q35, one processor, -device intel-iommu, and its RAM from a\n"
+      "memory-backend-memfd with share=on.");
   command.callback([&arguments, options] { arguments.command = *options; });
 }
 
@@ -277,6 +297,7 @@ Result<Arguments> ParseArguments(std::vector<std::string> words) {
   AddCommand<RunOptions>(app, arguments, "run",
                          "Run an unmodified verbs program on simulated NICs");
   AddCommand<ServeOptions>(app, arguments, "serve", "Keep a fabric or a card ready for programs");
+  AddQemuCommand(app, arguments);
   app.footer(
       "'skerry COMMAND --help' lists a command's options.\n"
       "Exit codes: 0 success, 1 the work failed, 2 bad usage or input.");
@@ -285,7 +306,9 @@ Result<Arguments> ParseArguments(std::vector<std::string> words) {
     return Arguments{Notice{Complete(SyntaxOf(app), {words.begin() + 1, words.end()})}};
   }
   const CLI::App& run = *app.get_subcommand("run");
-  const auto command = IsRun(words) ? CutOffCommand(run, words) : std::vector<std::string>();
+  const bool has_command = IsRun(words) || (!words.empty() && words.front() == "qemu");
+  const auto command = has_command ? CutOffCommand(*app.get_subcommand(words.front()), words)
+                                   : std::vector<std::string>();
   try {
     app.parse(std::vector(words.rbegin(), words.rend()));
     if (auto* options = std::get_if<RunOptions>(&arguments.command)) {
@@ -294,6 +317,9 @@ Result<Arguments> ParseArguments(std::vector<std::string> words) {
     }
     if (const auto* options = std::get_if<ServeOptions>(&arguments.command)) {
       CheckServe(*app.get_subcommand("serve"), *options);
+    }
+    if (auto* options = std::get_if<QemuOptions>(&arguments.command)) {
+      options->command = command;
     }
   } catch (const CLI::CallForHelp&) {
     arguments.command = Notice{CLI::detail::trim_copy(app.help())};

@@ -9,6 +9,7 @@
 #include "sw/cli/bench/bench.h"
 #include "sw/cli/check/check.h"
 #include "sw/cli/copy/copy.h"
+#include "sw/cli/qemu/qemu.h"
 #include "sw/cli/run/run.h"
 #include "sw/cli/serve/serve.h"
 
@@ -23,7 +24,7 @@ struct Notice {
 
 struct Arguments {
   std::variant<Notice, DemoOptions, CopyOptions, CheckOptions, BenchOptions, RunOptions,
-               ServeOptions>
+               ServeOptions, QemuOptions>
       command;
   FabricFlags fabric{};
 };

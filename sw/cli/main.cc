@@ -61,6 +61,8 @@ class Dispatcher {
     return EXIT_SUCCESS;
   }
 
+  Result<int> operator()(const QemuOptions& options) const { return BecomeQemu(options); }
+
  private:
   const FabricPlan& fabric_;
 };

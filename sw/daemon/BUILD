@@ -3,6 +3,7 @@ load("//tools/lint:defs.bzl", "lint_package")
 
 package(default_visibility = [
     "//sw/cli:__subpackages__",
+    "//sw/daemon:__subpackages__",
     "//tests:__subpackages__",
 ])
 

@@ -12,7 +12,7 @@ namespace skerry::daemon {
 
 // The NICs of a fabric, with a socket at each of its outside ports. The sockets must outlive the
 // fabric.
-class SimulatedBackend final : public Backend {
+class SimulatedBackend : public Backend {
  public:
   SimulatedBackend(sim::Fabric& fabric, std::span<const std::unique_ptr<SocketPort>> ports);
 

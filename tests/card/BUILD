@@ -6,6 +6,7 @@ py_library(
     testonly = True,
     srcs = [
         "guest.py",
+        "relay.py",
         "rig.py",
     ],
     data = ["//tools/qemu"],

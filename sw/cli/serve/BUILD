@@ -56,8 +56,8 @@ cc_library(
         "//sw/cli/base:fabric_flags",
         "//sw/cli/base:fabric_run",
         "//sw/daemon:server",
-        "//sw/daemon:simulated_backend",
         "//sw/daemon:socket_port",
+        "//sw/daemon/pci:presenting_backend",
     ],
 )
 

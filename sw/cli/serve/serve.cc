@@ -40,10 +40,14 @@ Result<std::optional<vfio::CardName>> CardToServe(const ServeOptions& options) {
   return card;
 }
 
-void SayReady(const daemon::Server& server, const std::string& socket) {
+void SayReady(const daemon::Server& server, const std::string& socket,
+              const std::vector<std::string>& pci_sockets) {
   for (int nic = 0; nic < server.nics(); ++nic) {
     const Device& device = server.device(nic);
     PrintLine(stdout, "{}  {}  {}", device.name(), device.mac().ToString(), device.ip().ToString());
+  }
+  for (const std::string& path : pci_sockets) {
+    PrintLine(stdout, "a card for QEMU at {}", path);
   }
   PrintLine(stdout, "ready at {}", socket);
   (void)std::fflush(stdout);
@@ -55,7 +59,15 @@ void SayReady(const daemon::Server& server, const std::string& socket) {
 Result<void> Serve(const ServeOptions& options, const FabricPlan& plan) {
   const auto start = std::chrono::steady_clock::now();
   const std::string socket = options.socket.empty() ? remote::SocketPath() : options.socket;
-  SKERRY_RETURN_IF_ERROR(CheckFiles(plan, {{"--socket", socket}}));
+  if (std::ssize(options.pci_sockets) > plan.nics) {
+    return BadInput(
+        fmt::format("each --pci needs a NIC, and the fabric has {}; see --nics", plan.nics));
+  }
+  std::vector<FileArgument> sockets{{"--socket", socket}};
+  for (const std::string& path : options.pci_sockets) {
+    sockets.push_back({"--pci", path});
+  }
+  SKERRY_RETURN_IF_ERROR(CheckFiles(plan, sockets));
   SKERRY_ASSIGN_OR_RETURN(const auto card, CardToServe(options));
   // The socket comes first: a second daemon must not overwrite the first one's recordings.
   const auto listener = daemon::Listener::Open(socket);
@@ -65,12 +77,13 @@ Result<void> Serve(const ServeOptions& options, const FabricPlan& plan) {
   const auto serve = [&](daemon::Server& server) -> Result<void> {
     SKERRY_ASSIGN_OR_RETURN(const remote::Descriptor signals, DivertStopSignals());
     SKERRY_RETURN_IF_ERROR(CheckNotStopped());
-    SayReady(server, socket);
+    SayReady(server, socket, options.pci_sockets);
     return server.ServeUntilReadable(std::array{signals.get()});
   };
-  SKERRY_ASSIGN_OR_RETURN(const auto report,
-                          card ? ServeCard(*card, plan.stats_path, (*listener)->socket(), serve)
-                               : ServeFabric(plan, (*listener)->socket(), serve));
+  SKERRY_ASSIGN_OR_RETURN(
+      const auto report,
+      card ? ServeCard(*card, plan.stats_path, (*listener)->socket(), serve)
+           : ServeFabric(plan, (*listener)->socket(), serve, options.pci_sockets));
   PrintSummary(report, std::chrono::steady_clock::now() - start);
   return {};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "driver/result.h"
 #include "sw/cli/base/address_flags.h"
@@ -12,6 +13,7 @@ struct ServeOptions {
   std::string socket;  // Empty: where clients look for it.
   std::string device;  // A card's name. Empty: a fabric.
   AddressFlags addresses;
+  std::vector<std::string> pci_sockets;  // One for each NIC that is presented to QEMU.
 };
 
 // Serves a fabric or a card until SIGINT, SIGTERM or SIGHUP.

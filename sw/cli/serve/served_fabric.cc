@@ -8,13 +8,14 @@
 #include "sw/cli/base/fabric_run.h"
 #include "sw/cli/serve/log.h"
 #include "sw/cli/serve/summary.h"
-#include "sw/daemon/simulated_backend.h"
+#include "sw/daemon/pci/presenting_backend.h"
 #include "sw/daemon/socket_port.h"
 
 namespace skerry::cli {
 namespace {
 
 using SocketPorts = std::vector<std::unique_ptr<daemon::SocketPort>>;
+using Listeners = std::vector<std::unique_ptr<daemon::Listener>>;
 
 Result<SocketPorts> OpenPorts(const FabricPlan& plan) {
   SocketPorts ports;
@@ -29,6 +30,18 @@ Result<SocketPorts> OpenPorts(const FabricPlan& plan) {
     }
   }
   return ports;
+}
+
+Result<Listeners> OpenPciSockets(const std::vector<std::string>& paths) {
+  Listeners listeners;
+  for (const std::string& path : paths) {
+    auto listener = daemon::Listener::Open(path, remote::Carries::kStream);
+    if (!listener) {
+      return BadInput(listener.error().message());
+    }
+    listeners.push_back(std::move(*listener));
+  }
+  return listeners;
 }
 
 std::vector<Stats::Socket> StatsOf(const SocketPorts& ports) {
@@ -51,17 +64,23 @@ std::vector<Stats::Socket> StatsOf(const SocketPorts& ports) {
 }  // namespace
 
 Result<remote::Report> ServeFabric(const FabricPlan& plan, const remote::Descriptor& listener,
-                                   const std::function<Result<void>(daemon::Server&)>& work) {
+                                   const std::function<Result<void>(daemon::Server&)>& work,
+                                   const std::vector<std::string>& pci_sockets) {
   // The sockets come first: a second daemon must not overwrite the first one's recordings.
   SKERRY_ASSIGN_OR_RETURN(const SocketPorts ports, OpenPorts(plan));
+  SKERRY_ASSIGN_OR_RETURN(const Listeners cards, OpenPciSockets(pci_sockets));
   SKERRY_ASSIGN_OR_RETURN(auto fabric, StartFabric(plan));
-  daemon::SimulatedBackend backend(*fabric, ports);
+  daemon::pci::PresentingBackend backend(*fabric, ports);
+  SKERRY_RETURN_IF_ERROR(backend.Present(cards, LogIfThereIsRoom));
   const auto server = daemon::Server::Create(backend, listener, LogIfThereIsRoom);
   const auto report_now = [&server] { return server ? (*server)->Report() : remote::Report{}; };
   const remote::Report start = report_now();
   const Result<void> outcome = server ? work(**server) : server.error();
   remote::Report report = Since(start, report_now());
-  const auto read_counters = [&server](int nic) -> Result<std::vector<Counter>> {
+  const auto read_counters = [&](int nic) -> Result<std::vector<Counter>> {
+    if (nic >= backend.nics()) {
+      return backend.ReadCounters(nic);
+    }
     return server ? (*server)->device(nic).ReadCounters() : server.error();
   };
   const Result<void> finished = FinishFabric(plan, *fabric, read_counters, outcome, StatsOf(ports));
