@@ -26,6 +26,7 @@ installed_library(
         "//driver",
         "//driver:bus",
         "//driver:result",
+        "//driver/status",
     ],
 )
 

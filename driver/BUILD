@@ -62,6 +62,7 @@ cc_library(
         "vfio/*.h",
     ]),
     visibility = [
+        "//driver/status:__pkg__",
         "//sw/cli:__subpackages__",
         "//sw/daemon:__subpackages__",
         "//tests:__subpackages__",

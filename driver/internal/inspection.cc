@@ -118,6 +118,9 @@ Result<PortInspection> LocalDevice::InspectPort() {
     SKERRY_ASSIGN_OR_RETURN(const auto frames_now, core_->ReadCounter(abi::Counter::kTxFrames));
     port.mac_blocked = frames_now == frames &&
                        port.counters[static_cast<int>(abi::Counter::kStallLinkCycles)] != stalls;
+    if (!core_->bus.LinkIsUp()) {
+      port.link_up = false;  // A bus that cannot tell says yes.
+    }
     SKERRY_ASSIGN_OR_RETURN(port.last_drop,
                             ReadReport<abi::DropReport>(*core_, abi::kRegDropReport));
   }

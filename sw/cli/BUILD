@@ -39,6 +39,7 @@ cc_library(
         "//sw/cli/qemu",
         "//sw/cli/run",
         "//sw/cli/serve",
+        "//sw/cli/status",
         "@system//:cli11",
         "@system//:fmt",
     ],

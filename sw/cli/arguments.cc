@@ -151,6 +151,14 @@ void Describe(CLI::App& command, RunOptions& options) {
   Add(command, {"--socket", "PATH", "a file name", "Where that listens, if not at its default"},
       OutputPath(options.socket))
       ->needs(attach);
+  Add(command,
+      {"--stall-after", "SECONDS", "0, or from 0.01 to 86400 seconds",
+       "Say why work waits once nothing has moved this long (default: 5; 0 is never)"},
+      [&options](const std::string& text) {
+        options.stall_seconds = ParseNumber<double>(text).value_or(-1);
+        return options.stall_seconds == 0 ||
+               (options.stall_seconds >= 0.01 && options.stall_seconds <= 86400);
+      });
   command.footer("The exit code is the command's, or 125 if skerry itself fails.");
 }
 
@@ -180,6 +188,16 @@ void Describe(CLI::App& command, ServeOptions& options) {
   command.footer("It serves until SIGINT or SIGTERM. 'skerry run --attach' runs programs on it.");
 }
 
+void Describe(CLI::App& command, StatusOptions& options) {
+  Add(command,
+      {"--socket", "PATH", "a file name",
+       "Where the daemon listens (default: $SKERRY_SOCKET, or its private path)"},
+      OutputPath(options.socket));
+  Add(command, {"--device", "NAME", "a device's name", "Show only this one, such as skerry0"},
+      OutputPath(options.device));
+  AddJsonFlag(command, options.json);
+}
+
 template <typename Options>
 void AddCommand(CLI::App& app, Arguments& arguments, const char* name, const char* summary) {
   CLI::App& command = *app.add_subcommand(name, summary)->group("Commands")->footer("");
@@ -188,7 +206,9 @@ void AddCommand(CLI::App& app, Arguments& arguments, const char* name, const cha
   if constexpr (std::is_same_v<Options, RunOptions> || std::is_same_v<Options, ServeOptions>) {
     AddFabricFlags(command, NicFlags(arguments.fabric));
   }
-  AddFabricFlags(command, CommonFabricFlags(arguments.fabric));
+  if constexpr (!std::is_same_v<Options, StatusOptions>) {
+    AddFabricFlags(command, CommonFabricFlags(arguments.fabric));
+  }
   command.callback([&arguments, options] { arguments.command = *options; });
 }
 
@@ -297,6 +317,8 @@ Result<Arguments> ParseArguments(std::vector<std::string> words) {
   AddCommand<RunOptions>(app, arguments, "run",
                          "Run an unmodified verbs program on simulated NICs");
   AddCommand<ServeOptions>(app, arguments, "serve", "Keep a fabric or a card ready for programs");
+  AddCommand<StatusOptions>(app, arguments, "status",
+                            "Say why a running daemon's queue pairs wait");
   AddQemuCommand(app, arguments);
   app.footer(
       "'skerry COMMAND --help' lists a command's options.\n"

@@ -12,6 +12,7 @@
 #include "sw/cli/qemu/qemu.h"
 #include "sw/cli/run/run.h"
 #include "sw/cli/serve/serve.h"
+#include "sw/cli/status/status.h"
 
 namespace skerry::cli {
 
@@ -24,7 +25,7 @@ struct Notice {
 
 struct Arguments {
   std::variant<Notice, DemoOptions, CopyOptions, CheckOptions, BenchOptions, RunOptions,
-               ServeOptions, QemuOptions>
+               ServeOptions, QemuOptions, StatusOptions>
       command;
   FabricFlags fabric{};
 };

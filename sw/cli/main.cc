@@ -61,6 +61,11 @@ class Dispatcher {
     return EXIT_SUCCESS;
   }
 
+  Result<int> operator()(const StatusOptions& options) const {
+    SKERRY_RETURN_IF_ERROR(PrintStatus(options));
+    return EXIT_SUCCESS;
+  }
+
   Result<int> operator()(const QemuOptions& options) const { return BecomeQemu(options); }
 
  private:
@@ -82,8 +87,9 @@ Result<int> Run(const std::vector<std::string>& words) {
 }
 
 int Main(const std::vector<std::string>& words) {
-  // The command that `run` runs must inherit the signals as the user left them.
-  if (!IsRun(words)) {
+  // The command that `run` runs must inherit the signals as the user left them, and `status`
+  // has nothing to complete.
+  if (!IsRun(words) && (words.empty() || words.front() != "status")) {
     CatchStopSignals();
   }
   const Result<int> code = Run(words);

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <optional>
 #include <random>
 
 #include "driver/remote/socket.h"
@@ -18,6 +19,7 @@
 #include "sw/cli/run/kernel_files.h"
 #include "sw/cli/run/preload.h"
 #include "sw/cli/run/stacks.h"
+#include "sw/cli/run/stall_watch.h"
 #include "sw/cli/serve/served_fabric.h"
 #include "sw/cli/serve/summary.h"
 
@@ -85,9 +87,14 @@ Result<int> RunCommand(const RunOptions& options, const FabricPlan& plan) {
   SKERRY_ASSIGN_OR_RETURN(const std::filesystem::path folder, MakeKernelFolder());
   SKERRY_ASSIGN_OR_RETURN(auto job, Job::Prepare(options.command, folder));
   SKERRY_RETURN_IF_ERROR(WriteKernelFiles(folder, NicNames(options, plan)));
+  std::optional<StallWatch> watch;
+  if (options.stall_seconds > 0) {
+    watch.emplace(remote::SocketPath(), std::chrono::duration<double>(options.stall_seconds));
+  }
   SKERRY_ASSIGN_OR_RETURN(const remote::Report report, options.attach
                                                            ? RunAttached(*job, plan.stats_path)
                                                            : RunOnOwnFabric(*job, plan));
+  watch.reset();
 
   if (job->start_errno() != 0) {
     PrintLine(stderr, "skerry: {}", Cannot("run", options.command.front(), job->start_errno()));

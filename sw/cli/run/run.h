@@ -14,7 +14,8 @@ inline constexpr int kExitRunFailed = 125;
 struct RunOptions {
   std::vector<std::string> command;
   bool attach = false;
-  std::string socket;  // With `attach`. Empty: where clients look for it.
+  std::string socket;        // With `attach`. Empty: where clients look for it.
+  double stall_seconds = 5;  // 0: stalls are not reported.
 };
 
 // Runs the command with the verbs library and a daemon, and returns its exit code. If it died of a
