@@ -32,7 +32,7 @@ class SimulatedBus final : public Bus {
     Turn turn(runner_);
     std::optional<std::uint32_t> value;
     if (AwaitRoom(turn)) {
-      turn->host(nic_).ReadRegister(offset, value);
+      turn->ReadRegister(nic_, offset, value);
       // The host holds on to `value`, so only its answer or the end of the run may end this wait.
       runner_.Wait(turn, Time::max(), Platform::kHostNews,
                    [&value, &turn] { return value || turn->failure(); });
@@ -43,7 +43,7 @@ class SimulatedBus final : public Bus {
   void WriteRegister(std::uint32_t offset, std::uint32_t value) override {
     Turn turn(runner_);
     if (AwaitRoom(turn)) {
-      turn->host(nic_).WriteRegister(offset, value);
+      turn->WriteRegister(nic_, offset, value);
       runner_.NoteActivity();
     }
   }
@@ -67,7 +67,7 @@ class SimulatedBus final : public Bus {
   bool Pause(BusTime deadline) override { return runner_.WaitForMemoryChange(deadline); }
 
   bool wants_notes() const override { return wants_notes_; }
-  void Note(const WorkNote& note) override { Turn(runner_)->Note(nic_, note); }
+  void Note(const WorkNote& note) override { Turn(runner_)->files().OnWork(nic_, note); }
 
  private:
   bool AwaitRoom(Turn& turn) {
@@ -144,7 +144,7 @@ Result<void> Fabric::PassDmaTo(int nic, std::shared_ptr<ForeignMemory> memory) {
 
 Result<void> Fabric::EnableMac(int nic, bool transmit, bool receive) {
   SKERRY_RETURN_IF_ERROR(impl_->RequireNic(nic));
-  Turn(impl_->runner)->links().Enable(nic, {.transmit = transmit, .receive = receive});
+  Turn(impl_->runner)->EnableMac(nic, transmit, receive);
   return {};
 }
 
@@ -198,7 +198,7 @@ Result<void> Fabric::Inject(int nic, std::span<const std::byte> frame, bool bad_
   if (const auto& failure = turn->failure()) {
     return Error(ErrorCode::kDeviceFailure, *failure);
   }
-  turn->links().Inject(nic, frame, bad_fcs);
+  turn->Send(nic, frame, bad_fcs);
   impl_->runner.NoteActivity();
   return {};
 }
@@ -213,7 +213,7 @@ Result<void> Fabric::SendFromOutside(int port, std::span<const std::byte> frame)
   if (const auto& failure = turn->failure()) {
     return Error(ErrorCode::kDeviceFailure, *failure);
   }
-  turn->outside_port(port).Send(frame);
+  turn->Send(nics() + port, frame, /*bad_fcs=*/false);
   impl_->runner.NoteActivity();
   return {};
 }

@@ -1,7 +1,7 @@
 #include "sim/platform.h"
 
 #include <algorithm>
-#include <string_view>
+#include <functional>
 #include <utility>
 
 #include "sim/base/random.h"
@@ -47,19 +47,6 @@ void AddTo(Statistics& total, const PortStatistics& port) {
   total.dma_faults += port.dma_faults;
 }
 
-std::string_view CommentOn(const Fate& fate) {
-  if (fate.lost) {
-    return "lost on the link";
-  }
-  if (fate.corrupted()) {
-    return "corrupted on the link";
-  }
-  if (fate.duplicates > 0) {
-    return "duplicated on the link";
-  }
-  return fate.delay > Time{0} ? "delayed on the link" : "";
-}
-
 }  // namespace
 
 // No NIC's name has a colon, so none can clash with these modules'.
@@ -74,29 +61,12 @@ Platform::Node::Node(const std::string& name, NicOptions nic_options, Host::Opti
 }
 
 Result<std::unique_ptr<Platform>> Platform::Create(const FabricOptions& options,
-                                                   const std::vector<NicIdentity>& identities) {
-  std::unique_ptr<Platform> platform(new Platform(options, identities));
-  if (!options.pcap_path.empty()) {
-    std::vector<std::string> senders;
-    senders.reserve(identities.size() + options.outside_ports + 1);
-    for (const NicIdentity& identity : identities) {
-      senders.push_back(identity.name);
-    }
-    for (int port = 0; port < options.outside_ports; ++port) {
-      senders.push_back(OutsidePortName(port));
-    }
-    senders.emplace_back("injected");
-    SKERRY_ASSIGN_OR_RETURN(platform->capture_, Capture::Create(options.pcap_path, senders));
-  }
-  if (!options.wave.path.empty()) {
-    SKERRY_ASSIGN_OR_RETURN(platform->waveform_, Waveform::Create(options.wave));
-  }
-  platform->probes_ = options.probes;
-  for (const auto& probe : platform->probes_) {
-    probe->OnStart(identities, options.outside_ports);
-  }
+                                                   const std::vector<NicIdentity>& identities,
+                                                   const Playback& playback) {
+  SKERRY_ASSIGN_OR_RETURN(auto files, RunFiles::Create(options, identities, playback.file));
+  std::unique_ptr<Platform> platform(new Platform(options, identities, std::move(files)));
   for (const NicIdentity& identity : identities) {
-    platform->AddNode(options, identity);
+    platform->AddNode(options, identity, playback);
   }
   for (int port = 0; port < options.outside_ports; ++port) {
     platform->AddOutsidePort(options);
@@ -107,13 +77,16 @@ Result<std::unique_ptr<Platform>> Platform::Create(const FabricOptions& options,
   return platform;
 }
 
-Platform::Platform(const FabricOptions& options, const std::vector<NicIdentity>& identities)
-    : links_(":links", LayoutOf(options, identities), SeedFor(options.seed, kLinkSeed),
+Platform::Platform(const FabricOptions& options, const std::vector<NicIdentity>& identities,
+                   std::unique_ptr<RunFiles> files)
+    : files_(std::move(files)),
+      links_(":links", LayoutOf(options, identities), SeedFor(options.seed, kLinkSeed),
              [this](const Frame& frame, const Fate& fate) { OnFrame(frame, fate); }) {}
 
 Platform::~Platform() { (void)CloseFiles(); }
 
-void Platform::AddNode(const FabricOptions& options, const NicIdentity& identity) {
+void Platform::AddNode(const FabricOptions& options, const NicIdentity& identity,
+                       const Playback& playback) {
   const int index = static_cast<int>(nodes_.size());
   NicOptions nic_options{.max_reads = options.pcie.max_reads,
                          .max_writes = options.pcie.max_writes,
@@ -122,19 +95,17 @@ void Platform::AddNode(const FabricOptions& options, const NicIdentity& identity
                          .seed = SeedFor(options.seed, kNicSeed, index),
                          .skip_idle = options.skip_idle,
                          .lookahead = Nanos(kLookahead),
-                         .waveform = waveform_.get(),
+                         .waveform = files_->WaveformOf(identity),
                          .time_model = options.time_model,
-                         .on_failure = [this](const std::string& message) { OnFailure(message); }};
+                         .on_failure = std::bind_front(&Platform::OnFailure, this, index)};
   if (IsWatched(options)) {
-    nic_options.on_cycle = [this, index](const Cycle& cycle) {
-      for (const auto& probe : probes_) {
-        probe->OnCycle(index, Nanos(cycle.time), cycle.in, cycle.out);
-      }
-    };
+    nic_options.on_cycle = [this, index](const Cycle& cycle) { files_->OnCycle(index, cycle); };
   }
   Host::Options host_options{.pcie = options.pcie,
                              .on_dma = [this, index](const DmaEvent& e) { OnDma(index, e); },
-                             .on_news = [this] { Announce(kHostNews); }};
+                             .on_news = [this] { Announce(kHostNews); },
+                             .on_answer = DmaHookOf(index, playback),
+                             .has_memory = !playback.answer_dma};
   if (options.hostile) {
     host_options.hostile_seed = SeedFor(options.seed, kHostSeed, index);
   }
@@ -143,6 +114,20 @@ void Platform::AddNode(const FabricOptions& options, const NicIdentity& identity
   nodes_.back()->nic.transmit.bind(links_.from(index));
   links_.to(index).bind(nodes_.back()->nic.receive);
   links_.set_faults(index, identity.faults);
+}
+
+Host::DmaHook Platform::DmaHookOf(int nic, const Playback& playback) {
+  if (playback.answer_dma) {
+    return std::bind_front(playback.answer_dma, nic);
+  }
+  if (!files_->recording()) {
+    return nullptr;
+  }
+  return [this, nic](DeviceAddress address, std::span<std::byte> data, DmaEvent::Outcome outcome) {
+    if (!data.empty() || outcome != DmaEvent::Outcome::kOk) {
+      files_->Record(nic, recording::DmaRecord{address, outcome, data});
+    }
+  };
 }
 
 void Platform::AddOutsidePort(const FabricOptions& options) {
@@ -180,6 +165,30 @@ void Platform::AddSwitch(const FabricOptions& options, const std::vector<NicIden
   }
 }
 
+void Platform::WriteRegister(int nic, std::uint32_t offset, std::uint32_t value) {
+  files_->Record(nic, recording::RegisterRecord{.write = true, .offset = offset, .value = value});
+  host(nic).WriteRegister(offset, value);
+}
+
+void Platform::ReadRegister(int nic, std::uint32_t offset, std::optional<std::uint32_t>& value) {
+  files_->Record(nic, recording::RegisterRecord{.offset = offset});
+  host(nic).ReadRegister(offset, value);
+}
+
+void Platform::Send(int station, std::span<const std::byte> frame, bool bad_fcs) {
+  files_->Record(station, recording::FrameRecord{bad_fcs, frame});
+  if (const int port = station - static_cast<int>(nodes_.size()); port >= 0) {
+    outside_port(port).Send(frame);
+  } else {
+    links_.Inject(station, frame, bad_fcs);
+  }
+}
+
+void Platform::EnableMac(int nic, bool transmit, bool receive) {
+  files_->Record(nic, recording::MacRecord{transmit, receive});
+  links_.Enable(nic, {.transmit = transmit, .receive = receive});
+}
+
 void Platform::RunTo(Picos time, unsigned wanted) {
   wanted_ = wanted;
   running_ = true;
@@ -190,42 +199,37 @@ void Platform::RunTo(Picos time, unsigned wanted) {
     failure_ = report.get_msg();
   }
   running_ = false;
+  if (files_->recording() && !failure_) {
+    files_->Pause(IsQuiet());
+  }
 }
 
 void Platform::Announce(News news) {
   if ((wanted_ & news) != 0) {
     wanted_ = kNoNews;
-    sc_core::sc_pause();
+    Pause();
   }
 }
 
-void Platform::OnFailure(const std::string& message) {
+void Platform::Pause() {
+  happened_before_ = KernelTime() + Picos{1};
+  sc_core::sc_pause();
+}
+
+void Platform::OnFailure(int nic, const std::string& message) {
   if (!failure_) {
     failure_ = message;
-    sc_core::sc_pause();
+    files_->OnFailure(nic);
+    Pause();
   }
 }
 
 void Platform::OnFrame(const Frame& frame, const Fate& fate) {
-  const bool injected = frame.sender == Frame::kInjected;
-  if (capture_) {
-    capture_->Add(
-        injected ? nodes_.size() + outside_ports_.size() : static_cast<std::size_t>(frame.sender),
-        frame.time, frame.bytes, CommentOn(fate));
-  }
-  for (const auto& probe : probes_) {
-    probe->OnFrame(frame, fate);
-  }
+  files_->OnFrame(frame, fate);
   for (const FrameObserver& observer : frame_observers_) {
     observer(frame, fate);
   }
   Announce(kFrameSent);
-}
-
-void Platform::Note(int nic, const WorkNote& note) {
-  for (const auto& probe : probes_) {
-    probe->OnWork(nic, Nanos(KernelTime()), note);
-  }
 }
 
 void Platform::OnDma(int nic, DmaEvent event) {
@@ -288,26 +292,12 @@ Statistics Platform::statistics() const {
       total.frames_dropped += port.frames_dropped;
     }
   }
-  if (waveform_) {
-    total.wave_cut_at = waveform_->cut_at();
-  }
+  files_->AddTo(total);
   return total;
 }
 
 Result<void> Platform::CloseFiles() {
-  for (const Result<void>& closed : {capture_ ? capture_->Close() : Result<void>(),
-                                     waveform_ ? waveform_->Close() : Result<void>()}) {
-    if (!closed.ok() && !file_error_) {
-      file_error_ = closed.error();
-    }
-  }
-  for (const auto& probe : std::exchange(probes_, {})) {
-    if (const Result<void> closed = probe->Finish(Nanos(KernelTime())); !closed && !file_error_) {
-      file_error_ = closed.error();
-    }
-  }
-  capture_.reset();
-  return file_error_ ? Result<void>(*file_error_) : Result<void>();
+  return files_->Close(std::max(KernelTime(), happened_before_), failure_);
 }
 
 }  // namespace skerry::sim

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <systemc>
 #include <vector>
@@ -13,22 +15,24 @@
 #include "sim/events.h"
 #include "sim/host/host.h"
 #include "sim/identity.h"
-#include "sim/link/capture.h"
 #include "sim/link/link.h"
 #include "sim/link/outside_port.h"
 #include "sim/link/switch.h"
 #include "sim/nic/nic.h"
-#include "sim/nic/waveform.h"
 #include "sim/options.h"
-#include "sim/probe.h"
+#include "sim/recording/file.h"
+#include "sim/run_files.h"
 #include "sim/statistics.h"
 
 namespace skerry::sim {
 
-// Whether anything wants to hear of each cycle and each work request.
-inline bool IsWatched(const FabricOptions& options) {
-  return !options.probes.empty() || !options.record_path.empty() || options.wave.trigger;
-}
+// What stands in for the hosts' memory in a replay.
+struct Playback {
+  std::shared_ptr<const recording::File> file{};
+  // As Host::DmaHook.
+  std::function<void(int nic, DeviceAddress, std::span<std::byte>, DmaEvent::Outcome&)>
+      answer_dma{};
+};
 
 // The modules of a fabric, wired up, and what records them. It lives in the scope of one Kernel.
 class Platform {
@@ -37,7 +41,8 @@ class Platform {
   enum News : unsigned { kNoNews = 0, kMemoryChanged = 1, kHostNews = 2, kFrameSent = 4 };
 
   static Result<std::unique_ptr<Platform>> Create(const FabricOptions& options,
-                                                  const std::vector<NicIdentity>& identities);
+                                                  const std::vector<NicIdentity>& identities,
+                                                  const Playback& playback);
 
   Platform(const Platform&) = delete;
   Platform& operator=(const Platform&) = delete;
@@ -47,6 +52,15 @@ class Platform {
   Links& links() { return links_; }
   OutsidePort& outside_port(int port) { return *outside_ports_.at(port); }
   void set_outside_listener(OutsideListener listener);
+  RunFiles& files() { return *files_; }
+
+  // What enters from outside goes through these, so that it is recorded. The first two are as
+  // Host's.
+  void WriteRegister(int nic, std::uint32_t offset, std::uint32_t value);
+  void ReadRegister(int nic, std::uint32_t offset, std::optional<std::uint32_t>& value);
+  // Into a NIC's receiver, or from an outside port.
+  void Send(int station, std::span<const std::byte> frame, bool bad_fcs);
+  void EnableMac(int nic, bool transmit, bool receive);
 
   // Runs up to `time`, or until there is news of a wanted kind or a failure.
   void RunTo(Picos time, unsigned wanted);
@@ -65,8 +79,6 @@ class Platform {
   void Observe(FrameObserver observer) { frame_observers_.push_back(std::move(observer)); }
   void Observe(DmaObserver observer) { dma_observers_.push_back(std::move(observer)); }
 
-  void Note(int nic, const WorkNote& note);
-
   // Reports the same error each time.
   Result<void> CloseFiles();
 
@@ -80,20 +92,20 @@ class Platform {
     std::uint64_t dma_faults = 0;
   };
 
-  Platform(const FabricOptions& options, const std::vector<NicIdentity>& identities);
+  Platform(const FabricOptions& options, const std::vector<NicIdentity>& identities,
+           std::unique_ptr<RunFiles> files);
 
-  void AddNode(const FabricOptions& options, const NicIdentity& identity);
+  void AddNode(const FabricOptions& options, const NicIdentity& identity, const Playback& playback);
+  Host::DmaHook DmaHookOf(int nic, const Playback& playback);
   void AddOutsidePort(const FabricOptions& options);
   void AddSwitch(const FabricOptions& options, const std::vector<NicIdentity>& identities);
   void OnFrame(const Frame& frame, const Fate& fate);
   void OnDma(int nic, DmaEvent event);
-  void OnFailure(const std::string& message);
+  void OnFailure(int nic, const std::string& message);
   void Announce(News news);
+  void Pause();
 
-  std::optional<Capture> capture_;
-  std::unique_ptr<Waveform> waveform_;
-  std::vector<std::shared_ptr<Probe>> probes_;
-  std::optional<Error> file_error_;
+  std::unique_ptr<RunFiles> files_;
   Links links_;
   std::unique_ptr<Switch> switch_;
   std::vector<std::unique_ptr<Node>> nodes_;
@@ -102,6 +114,7 @@ class Platform {
   std::shared_ptr<const OutsideListener> outside_listener_;
 
   bool running_ = false;
+  Picos happened_before_{0};  // Beyond the kernel's time, if a pause came after that time's events.
   unsigned wanted_ = kNoNews;
   std::optional<std::string> failure_;
   std::uint64_t dma_writes_ = 0;

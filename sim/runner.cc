@@ -54,10 +54,10 @@ Runner::~Runner() {
   SystemCLock().Unlock();
 }
 
-Result<void> Runner::Build(const FabricOptions& options,
-                           const std::vector<NicIdentity>& identities) {
+Result<void> Runner::Build(const FabricOptions& options, const std::vector<NicIdentity>& identities,
+                           const Playback& playback) {
   const Turn turn(*this);
-  SKERRY_ASSIGN_OR_RETURN(platform_, Platform::Create(options, identities));
+  SKERRY_ASSIGN_OR_RETURN(platform_, Platform::Create(options, identities, playback));
   return {};
 }
 

@@ -34,6 +34,7 @@ class Runner {
     ~Turn();
 
     Platform* operator->() const { return runner_.platform_.get(); }
+    Platform& operator*() const { return *runner_.platform_; }
 
    private:
     friend class Runner;
@@ -50,7 +51,8 @@ class Runner {
   Runner& operator=(const Runner&) = delete;
   ~Runner();
 
-  Result<void> Build(const FabricOptions& options, const std::vector<NicIdentity>& identities);
+  Result<void> Build(const FabricOptions& options, const std::vector<NicIdentity>& identities,
+                     const Playback& playback = {});
 
   Time Now() const { return Nanos(now_.load(std::memory_order_relaxed)); }
   Time After(Time duration) const;

@@ -40,6 +40,13 @@ void Host::ReadRegister(std::uint32_t offset, std::optional<std::uint32_t>& valu
   Access(tlm::TLM_READ_COMMAND, offset, 0, &value);
 }
 
+void Host::Repeat(bool write, std::uint32_t offset, std::uint32_t value) {
+  if (!HasRoom()) {
+    free_accesses_.push_back(&accesses_.emplace_back());
+  }
+  Access(write ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND, offset, value, nullptr);
+}
+
 void Host::Access(tlm::tlm_command command, std::uint32_t offset, std::uint32_t value,
                   std::optional<std::uint32_t>* destination) {
   RegisterPayload& payload = *free_accesses_.back();
@@ -119,19 +126,22 @@ void Host::Do(const Task& task, Picos now) {
   tlm::tlm_generic_payload* payload = task.payload;
   switch (task.step) {
     case Step::kRead: {
-      const Iommu::Access access = memory_.Read(*payload);
+      Iommu::Access access = options_.has_memory ? memory_.Read(*payload) : Iommu::Access{};
       const Picos sent = to_nic_.Send(now, payload->get_data_length());
       Answer(*payload, access, sent + Picos{options_.pcie.read_latency} / 2 - now);
       Report(*payload, access, now);
       payload->release();
       break;
     }
-    case Step::kAnswerWrite:
-      Answer(*payload, memory_.AnswerWrite(*payload), kLookahead);
-      agenda_.Add(now + kLookahead, {Step::kLandWrite, payload}, /*rank=*/-1);
+    case Step::kAnswerWrite: {
+      Iommu::Access access = options_.has_memory ? memory_.AnswerWrite(*payload) : Iommu::Access{};
+      Answer(*payload, access, kLookahead);
+      agenda_.Add(now + kLookahead, {Step::kLandWrite, payload, access.outcome}, /*rank=*/-1);
       break;
+    }
     case Step::kLandWrite:
-      Report(*payload, memory_.LandWrite(), now);
+      Report(*payload, options_.has_memory ? memory_.LandWrite() : Iommu::Access{task.outcome},
+             now);
       payload->release();
       break;
     case Step::kRegisterAnswer:
@@ -148,7 +158,12 @@ void Host::Do(const Task& task, Picos now) {
   }
 }
 
-void Host::Answer(tlm::tlm_generic_payload& payload, const Iommu::Access& access, Picos delay) {
+void Host::Answer(tlm::tlm_generic_payload& payload, Iommu::Access& access, Picos delay) {
+  if (options_.on_answer) {
+    options_.on_answer(payload.get_address(),
+                       payload.is_read() ? DataOf(payload) : std::span<std::byte>(),
+                       access.outcome);
+  }
   payload.set_response_status(access.refused() ? tlm::TLM_ADDRESS_ERROR_RESPONSE
                                                : tlm::TLM_OK_RESPONSE);
   tlm::tlm_phase phase = tlm::BEGIN_RESP;

@@ -3,8 +3,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <optional>
+#include <span>
 #include <systemc>
 #include <tlm>
 #include <vector>
@@ -27,6 +29,10 @@ class Host : public sc_core::sc_module, private Initiator, private Target {
  public:
   static constexpr std::size_t kMaxRegisterAccesses = 4096;
 
+  // `data` is what a read returns, and empty for a write.
+  using DmaHook = std::function<void(DeviceAddress address, std::span<std::byte> data,
+                                     DmaEvent::Outcome& outcome)>;
+
   struct Options {
     PcieOptions pcie{};
     // With a seed, DMA is held up at random, and keeps its order only within an AXI ID.
@@ -35,6 +41,9 @@ class Host : public sc_core::sc_module, private Initiator, private Target {
     // The interrupt rose, a register read was answered, or there is room for register accesses
     // again.
     std::function<void()> on_news = [] {};
+    // Sees each answer before the NIC does. In a host without memory, it makes them.
+    DmaHook on_answer{};
+    bool has_memory = true;
   };
 
   tlm::tlm_initiator_socket<> control{"control"};
@@ -54,6 +63,8 @@ class Host : public sc_core::sc_module, private Initiator, private Target {
   bool HasRoom() const { return !free_accesses_.empty(); }
   void WriteRegister(std::uint32_t offset, std::uint32_t value);
   void ReadRegister(std::uint32_t offset, std::optional<std::uint32_t>& value);
+  // A recorded access, whose answer nobody awaits. It had its room, perhaps later in this moment.
+  void Repeat(bool write, std::uint32_t offset, std::uint32_t value);
 
  private:
   struct RegisterPayload : tlm::tlm_generic_payload {
@@ -66,6 +77,7 @@ class Host : public sc_core::sc_module, private Initiator, private Target {
   struct Task {
     Step step;
     tlm::tlm_generic_payload* payload = nullptr;
+    DmaEvent::Outcome outcome = DmaEvent::Outcome::kOk;  // Of a write, as it was answered.
   };
 
   // The DMA of one direction and one AXI ID.
@@ -86,7 +98,7 @@ class Host : public sc_core::sc_module, private Initiator, private Target {
 
   void RunAgenda();
   void Do(const Task& task, Picos now);
-  void Answer(tlm::tlm_generic_payload& payload, const Iommu::Access& access, Picos delay);
+  void Answer(tlm::tlm_generic_payload& payload, Iommu::Access& access, Picos delay);
   void Report(const tlm::tlm_generic_payload& payload, const Iommu::Access& access,
               Picos now) const;
   void FinishRegisterAccess(RegisterPayload& payload);
@@ -101,7 +113,7 @@ class Host : public sc_core::sc_module, private Initiator, private Target {
   Random random_{options_.hostile_seed.value_or(0)};
   std::array<Stream, 8> read_streams_{};
   std::array<Stream, 8> write_streams_{};
-  std::vector<RegisterPayload> accesses_{kMaxRegisterAccesses};
+  std::deque<RegisterPayload> accesses_{kMaxRegisterAccesses};
   std::vector<RegisterPayload*> free_accesses_;
   bool interrupted_ = false;
   std::uint64_t interrupts_raised_ = 0;

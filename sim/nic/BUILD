@@ -1,5 +1,6 @@
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 load("//tools/lint:defs.bzl", "lint_package")
+load(":rtl_name.bzl", "rtl_name")
 
 package(default_visibility = ["//sim:__subpackages__"])
 
@@ -107,6 +108,7 @@ cc_library(
         "//driver:result",
         "//sim:options",
         "//sim/base:picos",
+        "//sim/wave:fst",
         "@toolchain//:verilator_runtime",
     ],
 )
@@ -119,9 +121,17 @@ cc_library(
 
 exports_files(["engine.cc"])
 
+rtl_name(
+    name = "skerry_nic_name",
+    rtl = "//hw:skerry_nic",
+)
+
 cc_library(
     name = "verilated_engine",
-    srcs = ["engine.cc"],
+    srcs = [
+        "engine.cc",
+        ":skerry_nic_name",
+    ],
     deps = [
         ":engine",
         "//hw:skerry_nic_model",

@@ -12,6 +12,9 @@ class Vskerry_nic;
 
 namespace skerry::sim {
 
+// Made by rtl_name.bzl.
+extern const char* const kRtlName;
+
 // The Verilated RTL.
 class Engine {
  public:

@@ -134,7 +134,8 @@ void Nic::Core::Run() {
     tick_at_ = kNever;
   }
   running_ = true;
-  if (mid_cycle_ || (options_.waveform != nullptr && options_.waveform->wanted())) {
+  if (mid_cycle_ || (options_.waveform != nullptr &&
+                     options_.waveform->Wants(now, now + options_.lookahead + kPeriod))) {
     RunHalfCycle(now);
   } else {
     RunCycles(now);

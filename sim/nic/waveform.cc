@@ -3,13 +3,16 @@
 #include <verilated.h>
 #include <verilated_fst_c.h>
 
-#include <array>
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
+#include <limits>
 #include <string>
 #include <system_error>
 #include <utility>
+
+#include "sim/wave/fst.h"
 
 namespace skerry::sim {
 namespace {
@@ -17,33 +20,6 @@ namespace {
 constexpr std::uint64_t kDumpsInACycle = 2;
 // Left alone, the writer would hold 128 MiB of changes.
 constexpr std::uint64_t kDumpsBetweenFlushes = 8192;
-
-// Verilator's writer reports no errors, so look at what it left. An FST file is a chain of blocks,
-// each a type byte and a big-endian length, and the design's hierarchy is written at the end.
-bool IsWholeFstFile(const std::string& path) {
-  constexpr std::array<char, 3> kHierarchyTypes = {4, 6, 7};
-  std::error_code ignored;
-  const std::uint64_t size = std::filesystem::file_size(path, ignored);
-  std::ifstream file(path, std::ios::binary);
-  std::uint64_t position = 0;
-  bool has_hierarchy = false;
-  std::array<char, 9> header{};
-  while (position < size && file.read(header.data(), header.size())) {
-    std::uint64_t length = 0;
-    for (std::size_t i = 1; i < header.size(); ++i) {
-      length = length << 8 | static_cast<unsigned char>(header[i]);
-    }
-    if (length < 8 || length > size) {
-      return false;
-    }
-    for (const char type : kHierarchyTypes) {
-      has_hierarchy = has_hierarchy || header[0] == type;
-    }
-    position += 1 + length;
-    file.seekg(static_cast<std::streamoff>(position));
-  }
-  return has_hierarchy && position == size;
-}
 
 }  // namespace
 
@@ -60,7 +36,9 @@ Result<std::unique_ptr<Waveform>> Waveform::Create(const WaveOptions& options) {
 }
 
 Waveform::Waveform(WaveOptions options)
-    : options_(std::move(options)), context_(std::make_unique<VerilatedContext>()) {
+    : options_(std::move(options)),
+      end_(options_.end.value_or(Time::max())),
+      context_(std::make_unique<VerilatedContext>()) {
   context_->threads(1);
   context_->traceEverOn(true);
 }
@@ -70,42 +48,73 @@ Waveform::~Waveform() {
   Verilated::threadContextp(Verilated::defaultContextp());
 }
 
-void Waveform::WillChange(Picos time) {
-  const Time now = Nanos(time);
-  if (changed_at_ && *changed_at_ != now) {
-    Dump();
-    if (dumps_ / kDumpsInACycle == options_.max_cycles && options_.max_cycles != 0) {
-      cut_at_ = now;
-    }
-  }
-  if (wanted() && now >= options_.start) {
-    changed_at_ = now;
+void Waveform::Select(const std::string& nic, const std::vector<std::string>& scopes) {
+  selection_.emplace_back(1, nic);
+  for (const std::string& scope : scopes) {
+    selection_.emplace_back(std::numeric_limits<int>::max(), nic + "." += scope);
   }
 }
 
-void Waveform::Dump() {
+void Waveform::WillChange(Picos time) {
+  const Time now = Nanos(time);
+  if (closed_ || cut_at_ || ended_ || now < options_.start) {
+    return;
+  }
+  if (!file_ && !changed_at_ && now > options_.start) {
+    Dump(options_.start);  // The NICs have been idle since before it.
+  }
+  if (changed_at_ && *changed_at_ != now) {
+    DumpChanges();
+    if (dumps_ / kDumpsInACycle == options_.max_cycles && options_.max_cycles != 0) {
+      cut_at_ = now;
+      return;
+    }
+  }
+  ended_ = now > end_;
+  if (!ended_) {
+    changed_at_ = now;
+  } else if (dumped_at_ < end_) {
+    Dump(end_);
+  }
+}
+
+void Waveform::Dump(Time time) {
   if (!file_) {
     Verilated::threadContextp(context_.get());
     file_ = std::make_unique<VerilatedFstC>();
+    for (const auto& [depth, scope] : selection_) {
+      file_->dumpvars(depth, scope);
+    }
     context_->trace(file_.get(), /*levels=*/0);
     file_->open(options_.path.c_str());
   }
-  file_->dump(static_cast<std::uint64_t>(changed_at_.value_or(options_.start).count()));
-  changed_at_.reset();
-  if (++dumps_ % kDumpsBetweenFlushes == 0) {
-    file_->flush();
+  file_->dump(static_cast<std::uint64_t>(time.count()));
+  dumped_at_ = time;
+}
+
+void Waveform::DumpChanges() {
+  if (const std::optional<Time> time = std::exchange(changed_at_, std::nullopt)) {
+    Dump(*time);
+    if (++dumps_ % kDumpsBetweenFlushes == 0) {
+      file_->flush();
+    }
   }
 }
 
-Result<void> Waveform::Close() {
+Result<void> Waveform::Close(Time now) {
   if (std::exchange(closed_, true)) {
     return {};
   }
-  if (changed_at_ || !file_) {
-    Dump();
+  DumpChanges();
+  if (!file_) {
+    Dump(options_.start);
+  }
+  if (options_.end && !cut_at_ && dumped_at_ < std::min(now, end_)) {
+    Dump(std::min(now, end_));
   }
   file_->close();
-  if (!IsWholeFstFile(options_.path)) {
+  // Verilator's writer reports no errors, so look at what it left.
+  if (!ReadFstHierarchy(options_.path)) {
     return Error(ErrorCode::kIo, "cannot write the whole waveform " + options_.path);
   }
   return {};

@@ -82,9 +82,7 @@ class Inspector {
     if (options.ethernet_switch) {
       Inspect(*options.ethernet_switch);
     }
-    Require(options.wave.start >= 0ns, "wave.start", "must not be negative");
-    Require(options.pcap_path.empty() || options.pcap_path != options.wave.path, "wave.path",
-            "must not be the capture's file");
+    InspectFiles(options);
     Require(IsUnicast(options.first_ip), "first_ip", "must be a unicast address");
     if (flaw_) {
       return;
@@ -96,6 +94,10 @@ class Inspector {
     }
     for (int nic = 0; nic < options.nics; ++nic) {
       Inspect(SetupOf(options, nic), nic, nics[nic]);
+    }
+    for (const std::string& name : options.wave.nics) {
+      Require(std::ranges::find(nics, name, &NicIdentity::name) != nics.end(), "wave.nics",
+              "names '" + name + "', and the fabric has no such NIC; its first is " + nics[0].name);
     }
   }
 
@@ -121,6 +123,20 @@ class Inspector {
   void Claim(const std::string& what, const std::string& field, std::string owner) {
     const auto [claim, is_new] = owners_.emplace(what, std::move(owner));
     Require(is_new, field, "repeats " + what + ", which " + claim->second);
+  }
+
+  void InspectFiles(const FabricOptions& options) {
+    const WaveOptions& wave = options.wave;
+    Require(wave.start >= 0ns, "wave.start", "must not be negative");
+    Require(wave.end.value_or(wave.start) >= wave.start, "wave.end", "must not precede the start");
+    Require(!wave.trigger || std::min(wave.trigger->before, wave.trigger->after) >= 0ns,
+            "wave.trigger", "must not have a negative window");
+    Require(options.pcap_path.empty() || options.pcap_path != wave.path, "wave.path",
+            "must not be the capture's file");
+    Require(options.record_path.empty() ||
+                (options.record_path != wave.path && options.record_path != options.pcap_path),
+            "record_path", "must not be the capture's or the waveform's file");
+    Require(std::ranges::count(options.probes, nullptr) == 0, "probes", "must not be null");
   }
 
   void Inspect(const PcieOptions& pcie) {

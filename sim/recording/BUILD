@@ -1,0 +1,40 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/lint:defs.bzl", "lint_package")
+
+package(default_visibility = ["//sim:__subpackages__"])
+
+cc_library(
+    name = "recording",
+    srcs = [
+        "file.cc",
+        "pin_digest.cc",
+        "reader.cc",
+        "recorder.cc",
+        "records.cc",
+        "script.cc",
+    ],
+    hdrs = [
+        "codec.h",
+        "file.h",
+        "pin_digest.h",
+        "reader.h",
+        "recorder.h",
+        "records.h",
+        "script.h",
+    ],
+    deps = [
+        "//driver:address",
+        "//driver:bus",
+        "//driver:result",
+        "//sim:events",
+        "//sim:identity",
+        "//sim:options",
+        "//sim/base:picos",
+        "//sim/nic:pins",
+        "//sim/setup:flaws",
+        "@system//:lz4",
+        "@system//:zlib",
+    ],
+)
+
+lint_package()
