@@ -37,6 +37,7 @@ cc_library(
         "//sw/cli/completion",
         "//sw/cli/copy",
         "//sw/cli/qemu",
+        "//sw/cli/replay",
         "//sw/cli/run",
         "//sw/cli/serve",
         "//sw/cli/status",

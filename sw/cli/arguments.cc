@@ -198,6 +198,12 @@ void Describe(CLI::App& command, StatusOptions& options) {
   AddJsonFlag(command, options.json);
 }
 
+void Describe(CLI::App& command, ReplayCommandOptions& options) {
+  Add(command, {"RECORDING", "", "a file name", "What --record wrote"}, Path(options.recording));
+  AddJsonFlag(command, options.json);
+  command.footer("The exit code is 1 if a cycle differs, or if the trigger never fires.");
+}
+
 template <typename Options>
 void AddCommand(CLI::App& app, Arguments& arguments, const char* name, const char* summary) {
   CLI::App& command = *app.add_subcommand(name, summary)->group("Commands")->footer("");
@@ -206,7 +212,9 @@ void AddCommand(CLI::App& app, Arguments& arguments, const char* name, const cha
   if constexpr (std::is_same_v<Options, RunOptions> || std::is_same_v<Options, ServeOptions>) {
     AddFabricFlags(command, NicFlags(arguments.fabric));
   }
-  if constexpr (!std::is_same_v<Options, StatusOptions>) {
+  if constexpr (std::is_same_v<Options, ReplayCommandOptions>) {
+    AddFabricFlags(command, ViewFlags(arguments.fabric));
+  } else if constexpr (!std::is_same_v<Options, StatusOptions>) {
     AddFabricFlags(command, CommonFabricFlags(arguments.fabric));
   }
   command.callback([&arguments, options] { arguments.command = *options; });
@@ -320,6 +328,8 @@ Result<Arguments> ParseArguments(std::vector<std::string> words) {
   AddCommand<StatusOptions>(app, arguments, "status",
                             "Say why a running daemon's queue pairs wait");
   AddQemuCommand(app, arguments);
+  AddCommand<ReplayCommandOptions>(
+      app, arguments, "replay", "Run a recorded fabric again, for its capture, waves or timeline");
   app.footer(
       "'skerry COMMAND --help' lists a command's options.\n"
       "Exit codes: 0 success, 1 the work failed, 2 bad usage or input.");

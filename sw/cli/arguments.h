@@ -10,6 +10,7 @@
 #include "sw/cli/check/check.h"
 #include "sw/cli/copy/copy.h"
 #include "sw/cli/qemu/qemu.h"
+#include "sw/cli/replay/replay.h"
 #include "sw/cli/run/run.h"
 #include "sw/cli/serve/serve.h"
 #include "sw/cli/status/status.h"
@@ -25,7 +26,7 @@ struct Notice {
 
 struct Arguments {
   std::variant<Notice, DemoOptions, CopyOptions, CheckOptions, BenchOptions, RunOptions,
-               ServeOptions, QemuOptions, StatusOptions>
+               ServeOptions, QemuOptions, StatusOptions, ReplayCommandOptions>
       command;
   FabricFlags fabric{};
 };

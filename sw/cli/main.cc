@@ -68,6 +68,11 @@ class Dispatcher {
 
   Result<int> operator()(const QemuOptions& options) const { return BecomeQemu(options); }
 
+  Result<int> operator()(const ReplayCommandOptions& options) const {
+    SKERRY_ASSIGN_OR_RETURN(const bool faithful, ReplayCommand(options, fabric_));
+    return faithful ? EXIT_SUCCESS : kExitFailed;
+  }
+
  private:
   const FabricPlan& fabric_;
 };
@@ -77,8 +82,12 @@ Result<int> Run(const std::vector<std::string>& words) {
   SKERRY_RETURN_IF_ERROR(EnterUsersDirectory());
   // Help needs no fabric, and so cannot fail on one.
   const bool is_notice = std::holds_alternative<Notice>(arguments.command);
-  SKERRY_ASSIGN_OR_RETURN(const FabricPlan plan,
+  SKERRY_ASSIGN_OR_RETURN(FabricPlan plan,
                           PlanFabric(is_notice ? FabricFlags{} : arguments.fabric));
+  plan.title = "skerry";
+  for (const std::string& word : words) {
+    plan.title += " " + word;
+  }
   SKERRY_ASSIGN_OR_RETURN(const int code, std::visit(Dispatcher(plan), arguments.command));
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     return Failed("cannot write to standard output");

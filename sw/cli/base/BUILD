@@ -28,6 +28,7 @@ cc_library(
     deps = [
         ":errors",
         ":flags",
+        ":wave_flags",
         "//driver:address",
         "//driver:result",
         "//sim:fabric_file",
@@ -47,8 +48,11 @@ cc_library(
         ":output",
         ":paths",
         ":stats",
+        ":wave_flags",
         "//driver",
         "//sim:fabric",
+        "//sim/timeline",
+        "//sim/wave:save_file",
     ],
 )
 
@@ -123,6 +127,22 @@ cc_library(
         ":signals",
         "//driver",
         "//sim:fabric",
+    ],
+)
+
+cc_library(
+    name = "wave_flags",
+    srcs = ["wave_flags.cc"],
+    hdrs = ["wave_flags.h"],
+    copts = ["-O0"],  # It runs once.
+    deps = [
+        ":errors",
+        ":flags",
+        ":output",
+        "//driver:result",
+        "//sim:options",
+        "//sim:statistics",
+        "@system//:fmt",
     ],
 )
 

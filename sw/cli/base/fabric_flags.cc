@@ -2,11 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
-#include <cctype>
 #include <limits>
-#include <string_view>
 
 #include "sim/fabric_file.h"
 #include "sim/setup/flaws.h"
@@ -27,13 +23,6 @@ Parser AnyWhole(std::optional<std::uint64_t>& target) {
   return InRange<std::uint64_t>(target, 0, std::numeric_limits<std::uint64_t>::max());
 }
 
-Parser Nanoseconds(std::optional<sim::Time>& target) {
-  return [&target](const std::string& text) {
-    target = sim::Time(ParseNumber<sim::Time::rep>(text).value_or(-1));
-    return target->count() >= 0;
-  };
-}
-
 Parser Address(std::optional<IpAddress>& target) {
   return [&target](const std::string& text) {
     const auto ip = IpAddress::Parse(text);
@@ -44,27 +33,6 @@ Parser Address(std::optional<IpAddress>& target) {
 
 Parser AnotherPath(std::vector<std::string>& target) {
   return [&target](const std::string& text) { return OutputPath(target.emplace_back())(text); };
-}
-
-// Viewers pick their reader by a file's ending.
-bool NamesAnotherWaveFormat(std::string path) {
-  constexpr std::array<std::string_view, 9> kEndings = {".vcd",  ".vcd.gz", ".evcd", ".ghw", ".lxt",
-                                                        ".lxt2", ".vzt",    ".fsdb", ".vpd"};
-  std::ranges::transform(path, path.begin(), [](unsigned char c) { return std::tolower(c); });
-  return std::ranges::any_of(kEndings, [&path](auto ending) { return path.ends_with(ending); });
-}
-
-Result<void> CheckWaveFlags(const FabricFlags& flags) {
-  if (flags.wave_path.empty() && (flags.wave_start || flags.wave_cycles)) {
-    return BadInput(
-        fmt::format("{} requires --wave", flags.wave_start ? "--wave-from" : "--wave-cycles"));
-  }
-  if (NamesAnotherWaveFormat(flags.wave_path)) {
-    return BadInput(fmt::format(
-        "--wave writes FST, so '{}' is the wrong name. End it in .fst; fst2vcd makes VCD of it",
-        flags.wave_path));
-  }
-  return {};
 }
 
 void Override(const FabricFlags& flags, FabricPlan& plan) {
@@ -81,16 +49,15 @@ void Override(const FabricFlags& flags, FabricPlan& plan) {
     }
   }
   plan.pcap_path = flags.pcap_path;
-  plan.wave.path = flags.wave_path;
-  plan.wave.start = flags.wave_start.value_or(plan.wave.start);
-  plan.wave.max_cycles = flags.wave_cycles.value_or(plan.wave.max_cycles);
+  plan.timeline_path = flags.timeline_path;
+  plan.record_path = flags.record_path;
 }
 
 }  // namespace
 
 std::vector<Flag> CommonFabricFlags(FabricFlags& flags) {
   const sim::FabricOptions defaults;
-  return {
+  std::vector<Flag> list = {
       {{"--fabric", "FILE.toml", "a file name",
         "NICs, links and faults; other options override it"},
        OutputPath(flags.file)},
@@ -102,18 +69,24 @@ std::vector<Flag> CommonFabricFlags(FabricFlags& flags) {
        InRange(flags.loss, 0.0, 1.0)},
       {{"--stats", "FILE.json", "a file name", "Write each NIC's counters at the end"},
        OutputPath(flags.stats_path)},
+      {{"--record", "FILE", "a file name", "Keep all that enters the fabric, for 'skerry replay'"},
+       OutputPath(flags.record_path)},
+  };
+  const std::vector<Flag> views = ViewFlags(flags);
+  list.insert(list.end(), views.begin(), views.end());
+  return list;
+}
+
+std::vector<Flag> ViewFlags(FabricFlags& flags) {
+  std::vector<Flag> list = {
       {{"--pcap", "FILE", "a file name", "Capture every frame, as pcapng"},
        OutputPath(flags.pcap_path)},
-      {{"--wave", "FILE.fst", "a file name", "Record every signal, as FST"},
-       OutputPath(flags.wave_path)},
-      {{"--wave-from", "NS", "a whole number of nanoseconds",
-        "Start the waveform at this simulated time"},
-       Nanoseconds(flags.wave_start)},
-      {{"--wave-cycles", "N", "a whole number",
-        fmt::format("End it after N busy cycles (default: {}; 0: never)",
-                    defaults.wave.max_cycles)},
-       AnyWhole(flags.wave_cycles)},
+      {{"--timeline", "FILE.json", "a file name", "Follow each work request, for Perfetto"},
+       OutputPath(flags.timeline_path)},
   };
+  const std::vector<Flag> waves = ListWaveFlags(flags.wave);
+  list.insert(list.end(), waves.begin(), waves.end());
+  return list;
 }
 
 std::vector<Flag> NicFlags(FabricFlags& flags) {
@@ -135,13 +108,14 @@ std::vector<Flag> NicFlags(FabricFlags& flags) {
 }
 
 Result<FabricPlan> PlanFabric(const FabricFlags& flags) {
-  SKERRY_RETURN_IF_ERROR(CheckWaveFlags(flags));
+  SKERRY_ASSIGN_OR_RETURN(const sim::WaveOptions wave, PlanWave(flags.wave));
   FabricPlan plan;
   if (!flags.file.empty()) {
     SKERRY_ASSIGN_OR_RETURN(static_cast<sim::FabricOptions&>(plan),
                             sim::LoadFabricFile(flags.file));
   }
   plan.file = flags.file;
+  plan.wave = wave;
   plan.stats_path = flags.stats_path;
   plan.ports = flags.ports;
   plan.uplinks = flags.uplinks;

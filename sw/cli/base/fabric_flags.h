@@ -9,6 +9,7 @@
 #include "driver/result.h"
 #include "sim/options.h"
 #include "sw/cli/base/flags.h"
+#include "sw/cli/base/wave_flags.h"
 
 namespace skerry::cli {
 
@@ -20,9 +21,9 @@ struct FabricFlags {
   std::optional<std::uint64_t> seed;
   std::optional<double> loss;
   std::string pcap_path;
-  std::string wave_path;
-  std::optional<sim::Time> wave_start;
-  std::optional<std::uint64_t> wave_cycles;
+  WaveFlags wave;
+  std::string timeline_path;
+  std::string record_path;
   std::string stats_path;
   std::vector<std::string> ports;
   std::vector<std::string> uplinks;
@@ -30,13 +31,16 @@ struct FabricFlags {
 
 // The flags of every command that starts a fabric. They store into `flags`.
 std::vector<Flag> CommonFabricFlags(FabricFlags& flags);
+// Those of them that `replay` has too.
+std::vector<Flag> ViewFlags(FabricFlags& flags);
 // --nics, --first-ip, --port and --uplink, for a command that serves any number of NICs.
 std::vector<Flag> NicFlags(FabricFlags& flags);
 
 // The fabric that a command is to start.
 struct FabricPlan : sim::FabricOptions {
-  std::string file{};        // Where it came from. Empty: from the flags alone.
-  std::string stats_path{};  // Empty: no statistics.
+  std::string file{};           // Where it came from. Empty: from the flags alone.
+  std::string stats_path{};     // Empty: no statistics.
+  std::string timeline_path{};  // Empty: no timeline.
   // The sockets of the outside ports: first those that listen, then those that connect.
   std::vector<std::string> ports{};
   std::vector<std::string> uplinks{};

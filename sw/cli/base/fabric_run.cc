@@ -5,24 +5,23 @@
 #include <string>
 #include <utility>
 
+#include "sim/timeline/timeline.h"
+#include "sim/wave/save_file.h"
 #include "sw/cli/base/errors.h"
 #include "sw/cli/base/output.h"
 #include "sw/cli/base/stats.h"
+#include "sw/cli/base/wave_flags.h"
 
 namespace skerry::cli {
 namespace {
 
-void WarnOfAShortWaveform(const sim::WaveOptions& wave, const sim::Fabric& fabric) {
-  if (const auto cut_at = fabric.statistics().wave_cut_at) {
-    PrintLine(stderr,
-              "skerry: the waveform ends at {}, after {} busy cycles; see --wave-cycles and "
-              "--wave-from",
-              FormatTime(*cut_at), wave.max_cycles);
-  } else if (!wave.path.empty() && wave.start >= fabric.Now()) {
-    PrintLine(stderr,
-              "skerry: the waveform is empty: the run ended at {} ns, before --wave-from {}",
-              fabric.Now().count(), wave.start.count());
+std::vector<std::string> NamesOf(const sim::Fabric& fabric) {
+  std::vector<std::string> names;
+  names.reserve(fabric.nics());
+  for (int nic = 0; nic < fabric.nics(); ++nic) {
+    names.push_back(fabric.identity(nic).name);
   }
+  return names;
 }
 
 Stats Collect(const sim::Fabric& fabric, const CounterReader& read_counters) {
@@ -53,8 +52,12 @@ Result<void> CheckFiles(const FabricPlan& plan, std::vector<FileArgument> files)
   for (const std::string& path : plan.uplinks) {
     files.push_back({"--uplink", path});
   }
+  const std::string save_file = plan.wave.path.empty() ? "" : sim::SaveFileOf(plan.wave.path);
   for (const FileArgument& output : {FileArgument{"--pcap", plan.pcap_path},
                                      {"--wave", plan.wave.path},
+                                     {"--wave's save file", save_file},
+                                     {"--timeline", plan.timeline_path},
+                                     {"--record", plan.record_path},
                                      {"--stats", plan.stats_path}}) {
     if (IsOpenAs(output.path, STDOUT_FILENO)) {
       return BadInput(output.role + " cannot share standard output with the command's report");
@@ -64,11 +67,24 @@ Result<void> CheckFiles(const FabricPlan& plan, std::vector<FileArgument> files)
   return RequireDistinct(files);
 }
 
+Result<std::vector<std::shared_ptr<sim::Probe>>> CreateProbes(const FabricPlan& plan) {
+  std::vector<std::shared_ptr<sim::Probe>> probes = plan.probes;
+  if (!plan.timeline_path.empty()) {
+    auto timeline = sim::CreateTimeline(plan.timeline_path);
+    if (!timeline) {
+      return AsRefusal(timeline.error());
+    }
+    probes.push_back(std::move(*timeline));
+  }
+  return probes;
+}
+
 Result<std::unique_ptr<sim::Fabric>> StartFabric(const FabricPlan& plan) {
   if (!plan.stats_path.empty()) {
     SKERRY_RETURN_IF_ERROR(CreateStatsFile(plan.stats_path));
   }
   sim::FabricOptions options = static_cast<const sim::FabricOptions&>(plan);
+  SKERRY_ASSIGN_OR_RETURN(options.probes, CreateProbes(plan));
   options.on_failure = [](const std::string& /*message*/) {};
   auto fabric = sim::Fabric::Create(options);
   if (fabric) {
@@ -78,14 +94,14 @@ Result<std::unique_ptr<sim::Fabric>> StartFabric(const FabricPlan& plan) {
   if (!plan.stats_path.empty()) {
     (void)WriteStats(plan.stats_path, {.error = error.message()});
   }
-  return error.code() == ErrorCode::kIo ? BadInput(error.message()) : error;
+  return AsRefusal(error);
 }
 
 Result<void> FinishFabric(const FabricPlan& plan, sim::Fabric& fabric,
                           const CounterReader& read_counters, const Result<void>& outcome,
                           std::vector<Stats::Socket> sockets) {
   Result<void> result = Explain(outcome, fabric.Finish());
-  WarnOfAShortWaveform(plan.wave, fabric);
+  ReportOnWave(plan.wave, fabric.statistics(), fabric.Now(), NamesOf(fabric));
   if (plan.stats_path.empty()) {
     return result;
   }

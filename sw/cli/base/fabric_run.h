@@ -18,6 +18,9 @@ namespace skerry::cli {
 // the plan that is standard output.
 Result<void> CheckFiles(const FabricPlan& plan, std::vector<FileArgument> files = {});
 
+// The probes that write the plan's files. One that cannot be created is bad input.
+Result<std::vector<std::shared_ptr<sim::Probe>>> CreateProbes(const FabricPlan& plan);
+
 // An output file that cannot be created is bad input. A later failure of the simulation does not
 // abort: Fabric::RunSlice shows it, and FinishFabric reports it.
 Result<std::unique_ptr<sim::Fabric>> StartFabric(const FabricPlan& plan);

@@ -60,7 +60,9 @@ class Runner {
  private:
   void StopRecording() {
     fabric_.pcap_path.clear();
-    fabric_.wave.path.clear();
+    fabric_.wave = {};
+    fabric_.timeline_path.clear();
+    fabric_.record_path.clear();
     fabric_.stats_path.clear();
   }
 

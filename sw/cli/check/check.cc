@@ -61,7 +61,9 @@ class Checker {
       : options_(options),
         receiver_(testbed),
         // A recording should show each frame once, and in order.
-        batch_limit_(testbed.options().pcap_path.empty() && testbed.options().wave.path.empty()
+        batch_limit_(testbed.options().pcap_path.empty() && testbed.options().wave.path.empty() &&
+                             testbed.options().record_path.empty() &&
+                             testbed.options().probes.empty()
                          ? kBatchFrames
                          : 1) {}
 

@@ -224,7 +224,7 @@ Result<void> Demo(const FabricPlan& fabric) {
   if (!fabric.pcap_path.empty()) {
     PrintLine(stdout, "The frames are in {}: open it with Wireshark.", fabric.pcap_path);
   }
-  if (!fabric.wave.path.empty()) {
+  if (!fabric.wave.path.empty() && !fabric.wave.trigger) {
     PrintLine(stdout, "The signals are in {}: open it with GTKWave or Surfer.", fabric.wave.path);
   }
   if (fabric.pcap_path.empty() && fabric.wave.path.empty()) {
