@@ -30,12 +30,23 @@ py_library(
     deps = [":rig"],
 )
 
+py_library(
+    name = "status_cases",
+    testonly = True,
+    srcs = ["status_cases.py"],
+    data = ["//tests/status:late_receiver"],
+    deps = [":rig"],
+)
+
 py_test(
     name = "card_test",
     size = "large",
     srcs = ["card_test.py"],
     env_inherit = ["SKERRY_GUEST_KERNEL"],  # tools/bazel sets it.
-    deps = [":rig_cases"],
+    deps = [
+        ":rig_cases",
+        ":status_cases",
+    ],
 )
 
 lint_package()

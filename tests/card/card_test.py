@@ -2,10 +2,14 @@
 
 import unittest
 
-from tests.card import rig_cases
+from tests.card import rig_cases, status_cases
 
 
 class Rig(rig_cases.Cases):
+    pass
+
+
+class Status(status_cases.Cases):
     pass
 
 
