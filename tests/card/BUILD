@@ -38,6 +38,17 @@ py_library(
     deps = [":rig"],
 )
 
+py_library(
+    name = "serve_cases",
+    testonly = True,
+    srcs = ["serve_cases.py"],
+    data = ["//tests/card/conformance"],
+    deps = [
+        ":rig",
+        "//sw/cli/testing:command",
+    ],
+)
+
 py_test(
     name = "card_test",
     size = "large",

@@ -36,7 +36,8 @@ class Cases(GuestTest):
         return int(counts["acquired"]) - int(counts["released"])
 
     def start_pingpong_server(self, *words: Word, user: bool = False) -> Job:
-        server = self.start_in_guest(*ATTACH, "ibv_rc_pingpong", "-g", 1, *words, user=user)
+        command = ("env", "SKERRY_VERBS_DEBUG=1", "ibv_rc_pingpong", "-g", 1, *words)
+        server = self.start_in_guest(*ATTACH, *command, user=user)
         listening = "netstat -ltn | grep -q :18515"
         self.eventually(
             lambda: server.poll() is not None or not self.guest.run(listening, code=None).returncode

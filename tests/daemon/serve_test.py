@@ -89,6 +89,33 @@ class ServeTest(JobTest):
         (self.folder / "skerry").chmod(0o755)
         self.assert_refused("only this user", "serve", env=self.environment)
 
+    def test_flags_that_do_not_fit_a_card_are_refused_before_it_is_opened(self):
+        card = ("serve", "--socket", "s", "--device", "vfio:ffff:ff:1f.7")
+        addressed = (*card, "--ip", "10.0.0.2/24")
+        for flag, value in [("--nics", 1), ("--loss", 0.1), ("--pcap", "p"), ("--port", "p")]:
+            self.assert_refused(f"{flag} cannot be used with --device", *addressed, flag, value)
+        for flag, value in [("--ip", "10.0.0.2/24"), ("--vlan", 5), ("--mtu", 1024)]:
+            self.assert_refused(f"{flag} requires --device", "serve", flag, value)
+        for flag, values in {
+            "--ip": ["10.0.0.3/33", "10.0.0.3/0", "10.0.0.3/", "host/24"],
+            "--mac": ["01:00:5e:00:00:01", "00:00:00:00:00:00", "02:00"],
+            "--vlan": [0, 4095],
+            "--mtu": [128, 1500, 8192],
+            "--gateway": ["10.0.0.1/24"],
+        }.items():
+            for value in values:
+                self.assert_refused(f"{flag} must be", *addressed, flag, value)
+        self.assert_refused("needs --ip", *card)
+        self.assert_refused("no port can have", *card, "--ip", "224.0.0.1/24")
+        self.assert_refused("twice", *addressed, "--ip", "10.0.0.2/16")
+        self.assert_refused("of its IP version", *addressed, "--gateway", "fd00::1")
+        self.assert_refused("once for IPv4", *addressed, *["--gateway", "10.0.0.1"] * 2)
+        self.assert_refused("not a card's name", "serve", "--device", "skerry0", "--ip", "10.0.0.2")
+
+        absent = self.skerry(*addressed, "--gateway", "10.0.0.1", "--stats", "s.json", code=1)
+        self.assertIn("ffff:ff:1f.7", absent.stderr)
+        self.assertEqual(self.files(), [])
+
     def test_a_command_that_outlives_the_daemon_keeps_its_exit_code(self):
         daemon = self.serve()
         outcome = self.attach("--", "sh", "-c", f"kill -KILL {daemon.pid}; exit 7", code=7)
