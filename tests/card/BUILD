@@ -56,6 +56,7 @@ py_test(
     env_inherit = ["SKERRY_GUEST_KERNEL"],  # tools/bazel sets it.
     deps = [
         ":rig_cases",
+        ":serve_cases",
         ":status_cases",
     ],
 )

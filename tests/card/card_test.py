@@ -2,10 +2,14 @@
 
 import unittest
 
-from tests.card import rig_cases, status_cases
+from tests.card import rig_cases, serve_cases, status_cases
 
 
 class Rig(rig_cases.Cases):
+    pass
+
+
+class Serve(serve_cases.Cases):
     pass
 
 
