@@ -35,7 +35,8 @@ void Context::RequireAlive() const {
     Refuse(EIO, "the context was opened before fork; a child must open its own");
   }
   if (device_.failed()) {
-    Refuse(EIO, "the device has failed");
+    const auto attempt = device_.ReadClock();  // Its error names the cause.
+    Refuse(EIO, "the device has failed" + (attempt ? "" : ": " + attempt.error().message()));
   }
 }
 

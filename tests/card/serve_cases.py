@@ -5,13 +5,18 @@ import re
 import signal
 from pathlib import Path
 
-from sw.cli.testing.command import DEADLINE_SECONDS, Word
+from sw.cli.testing.command import DEADLINE_SECONDS, Word, long_run
 from tests.card.guest import Job
+from tests.card.relay import ENGINE
 from tests.card.rig import CARD, HOST_IP, SECOND_CARD, GuestTest
 
 CONFORMANCE = Path("tests/card/conformance/conformance").absolute()
 CARD_IP = "192.0.2.20"
 ATTACH = ("skerry", "run", "--attach", "--")
+PINGPONG = ("env", "SKERRY_VERBS_DEBUG=1", "ibv_rc_pingpong", "-g", 1)
+# In the BAR.
+LINK_STATUS = 0x8204
+COMMAND_STATUS = ENGINE + 0x44
 # When all is done, rping may close its channel under its own event thread, which then exits.
 RPING_EXIT_RACE = "DISCONNECT EVENT...\nrdma_get_cm_event: Bad file descriptor\n"
 
@@ -36,19 +41,12 @@ class Cases(GuestTest):
         return int(counts["acquired"]) - int(counts["released"])
 
     def start_pingpong_server(self, *words: Word, user: bool = False) -> Job:
-        command = ("env", "SKERRY_VERBS_DEBUG=1", "ibv_rc_pingpong", "-g", 1, *words)
-        server = self.start_in_guest(*ATTACH, *command, user=user)
+        server = self.start_in_guest(*ATTACH, *PINGPONG, *words, user=user)
         listening = "netstat -ltn | grep -q :18515"
         self.eventually(
             lambda: server.poll() is not None or not self.guest.run(listening, code=None).returncode
         )
         return server
-
-    def start_watching_events(self) -> Job:
-        self.guest.put("/usr/bin/ibv_asyncwatch")
-        watcher = self.start_in_guest(*ATTACH, "ibv_asyncwatch")
-        watcher.await_output("async event FD")
-        return watcher
 
     def test_the_conformance_binary_passes_and_leaves_nothing_pinned(self) -> None:
         self.guest.put(CONFORMANCE)
@@ -58,7 +56,6 @@ class Cases(GuestTest):
 
         output = self.guest.run("conformance", seconds=3 * DEADLINE_SECONDS).stdout
 
-        print(output)
         self.assertIn("[       OK ] DataPathTest.MakesNoSystemCallOnACard", output)
         self.assertNotIn("SKIPPED", output)
         self.eventually(lambda: self.pinned_pages() == pinned)
@@ -80,9 +77,7 @@ class Cases(GuestTest):
         # One end polls, and the other sleeps until the daemon finds its event.
         checked = ("-n", 5, "-c")
         server = self.start_pingpong_server(*checked, "-e", user=True)
-        client = self.guest.run(
-            *ATTACH, "ibv_rc_pingpong", "-g", 1, *checked, "127.0.0.1", user=True
-        )
+        client = self.guest.run(*ATTACH, *PINGPONG, *checked, "127.0.0.1", user=True)
 
         for end in [client, server.wait()]:
             self.assertIn("40960 bytes in", end.stdout)
@@ -102,12 +97,22 @@ class Cases(GuestTest):
 
         self.assertTrue(client.returncode == 0 or RPING_EXIT_RACE in client.stderr, client.stderr)
         self.assertIn("ping data: rdma-ping-2", client.stdout)
-        self.assertIn(b"server ping data: rdma-ping-2", server.communicate(None, DEADLINE_SECONDS)[0])
-        self.assertRegex(self.stop(daemon), r"sent [1-9]\d+ frames, received [1-9]\d+, and looped 0")
+        self.assertIn(
+            b"server ping data: rdma-ping-2", server.communicate(None, DEADLINE_SECONDS)[0]
+        )
+        self.assertRegex(
+            self.stop(daemon), r"sent [1-9]\d+ frames, received [1-9]\d+, and looped 0"
+        )
 
     def test_a_card_that_stops_answering_fails_the_daemon_and_its_clients(self) -> None:
+        self.misbehave(reads={LINK_STATUS: 0})
         daemon = self.serve(card=SECOND_CARD)
-        watcher = self.start_watching_events()
+        self.assertRegex(daemon.stderr, "the link .* is down")
+        self.assertIn("PORT_DOWN", self.guest.run(*ATTACH, "ibv_devinfo").stdout)
+        self.misbehave()
+        self.guest.put("/usr/bin/ibv_asyncwatch")
+        watcher = self.start_in_guest(*ATTACH, "ibv_asyncwatch")
+        watcher.await_output("async event FD")
         server = self.start_pingpong_server()
 
         self.misbehave(all_ones=True)
@@ -121,12 +126,23 @@ class Cases(GuestTest):
 
     def test_clients_of_a_killed_daemon_let_go_of_the_card(self) -> None:
         daemon = self.serve()
-        watcher = self.start_watching_events()
+        client = self.start_pingpong_server()
+        holders = "grep -l vfio-device /proc/[0-9]*/maps"
+        self.assertEqual(len(self.guest.run(holders, code=None).stdout.split()), 2)
         words = ("--device", f"vfio:{CARD}", "--ip", CARD_IP, "--socket", "/tmp/second")
         self.assertIn("in use", self.guest.run("skerry", "serve", *words, code=1).stderr)
 
         daemon.kill()
-        watcher.await_output("IBV_EVENT_DEVICE_FATAL")
 
+        self.eventually(lambda: not self.guest.run(holders, code=None).stdout)
         self.stop(self.serve())
-        self.assertIsNone(watcher.poll(), "the client should still be there")
+        self.assertIsNone(client.poll(), "the client should still be there")
+
+    @long_run
+    def test_a_command_that_never_ends_fails_the_daemon_and_its_caller(self) -> None:
+        daemon = self.serve(card=SECOND_CARD)
+
+        self.misbehave(reads={COMMAND_STATUS: 1})
+
+        self.assertIn("still busy", self.guest.run(*ATTACH, *PINGPONG, code=1).stderr)
+        self.assertIn("still busy", daemon.wait(code=1).stderr)

@@ -92,7 +92,7 @@ class ServeTest(JobTest):
     def test_flags_that_do_not_fit_a_card_are_refused_before_it_is_opened(self):
         card = ("serve", "--socket", "s", "--device", "vfio:ffff:ff:1f.7")
         addressed = (*card, "--ip", "10.0.0.2/24")
-        for flag, value in [("--nics", 1), ("--loss", 0.1), ("--pcap", "p"), ("--port", "p")]:
+        for flag, value in [("--nics", 1), ("--loss", 0.1), ("--pcap", "p"), ("--pci", "p")]:
             self.assert_refused(f"{flag} cannot be used with --device", *addressed, flag, value)
         for flag, value in [("--ip", "10.0.0.2/24"), ("--vlan", 5), ("--mtu", 1024)]:
             self.assert_refused(f"{flag} requires --device", "serve", flag, value)

@@ -105,9 +105,11 @@ TEST_F(PoolTest, AnEmptyPoolRefusesAndAReturnedQueuePairServesAnew) {
 }
 
 TEST_F(PoolTest, ADeviceThatRunsOutOfQueuePairsSaysSoAndRecovers) {
-  // Alice has one already.
-  const Result<QueuePairPool> all =
-      QueuePairPool::Create(alice_.domain, alice_.device.limits().queue_pairs, kSmall);
+  // These have only a send ring. Alice has one already, so she cannot have them all.
+  SharedReceiveQueue shared = Must(SharedReceiveQueue::Create(alice_.domain, {.depth = 1}));
+  const Result<QueuePairPool> all = QueuePairPool::Create(
+      alice_.domain, alice_.device.limits().queue_pairs,
+      {.service = Service::kUnreliable, .shared_receives = &shared, .send_depth = 1});
 
   ASSERT_FALSE(all.ok());
   EXPECT_EQ(all.error().code(), ErrorCode::kTableFull) << all.error();
