@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
 load("@rules_python//python:defs.bzl", "py_binary", "py_library", "py_test")
 load("//tools/lint:defs.bzl", "lint_package")
 
@@ -38,6 +39,39 @@ py_library(
     deps = [":rig"],
 )
 
+cc_binary(
+    name = "iommu_checks",
+    testonly = True,
+    srcs = ["iommu_test.cc"],
+    deps = [
+        "//driver",
+        "//driver:internal",
+        "//tests/support:main",
+        "//tests/support:must",
+        "//tests/support:tapped_bus",
+        "@system//:gtest",
+    ],
+)
+
+py_library(
+    name = "proxy_cases",
+    testonly = True,
+    srcs = ["proxy_cases.py"],
+    data = [":iommu_checks"],
+    deps = [":rig"],
+)
+
+py_test(
+    name = "qemu_test",
+    srcs = ["qemu_test.py"],
+    env_inherit = ["SKERRY_GUEST_KERNEL"],
+    deps = [
+        ":rig",
+        "//sw/cli/testing:command",
+        "//tests/daemon:jobs",
+    ],
+)
+
 py_library(
     name = "serve_cases",
     testonly = True,
@@ -55,6 +89,7 @@ py_test(
     srcs = ["card_test.py"],
     env_inherit = ["SKERRY_GUEST_KERNEL"],  # tools/bazel sets it.
     deps = [
+        ":proxy_cases",
         ":rig_cases",
         ":serve_cases",
         ":status_cases",

@@ -2,10 +2,14 @@
 
 import unittest
 
-from tests.card import rig_cases, serve_cases, status_cases
+from tests.card import proxy_cases, rig_cases, serve_cases, status_cases
 
 
 class Rig(rig_cases.Cases):
+    pass
+
+
+class Proxy(proxy_cases.Cases):
     pass
 
 

@@ -9,7 +9,8 @@
 namespace skerry::daemon::pci {
 namespace {
 
-constexpr int kMostReports = 8;
+constexpr std::size_t kMostReports = 8;
+constexpr std::uint64_t kPageBytes = 4096;
 
 template <typename Unit>
 std::size_t Store(std::byte* target, const std::byte* source) {
@@ -23,7 +24,7 @@ std::size_t Store(std::byte* target, const std::byte* source) {
 
 void GuestDma::Allow(const DmaRoute& route) {
   route_ = route;
-  reports_left_ = kMostReports;
+  reported_pages_.clear();
 }
 
 bool GuestDma::Read(std::uint64_t address, std::span<std::byte> data) {
@@ -64,14 +65,15 @@ Result<std::byte*> GuestDma::Locate(std::uint64_t address, std::size_t size, boo
 }
 
 void GuestDma::Report(std::uint64_t address, bool write, const Error& fault) {
-  if (!route_ || reports_left_ == 0) {
+  if (!route_ || reported_pages_.size() == kMostReports ||
+      !reported_pages_.insert(address / kPageBytes).second) {
     return;
   }
-  --reports_left_;
+  const bool is_last = reported_pages_.size() == kMostReports;
   std::array<char, 2 * sizeof address + 1> hex{};
   std::to_chars(hex.begin(), hex.end(), address, 16);
   log_(std::string("refused a DMA ") + (write ? "write" : "read") + " at 0x" + hex.data() + ": " +
-       fault.message() + (reports_left_ == 0 ? "; further faults are not reported" : ""));
+       fault.message() + (is_last ? "; further faults are not reported" : ""));
 }
 
 }  // namespace skerry::daemon::pci

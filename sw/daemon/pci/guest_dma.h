@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -21,7 +22,7 @@ using Log = std::function<void(const std::string& line)>;
 // that work.
 class GuestDma final : public sim::ForeignMemory {
  public:
-  // `log` hears of the first few faults after each Allow.
+  // `log` hears of the first few pages that fault after each Allow.
   explicit GuestDma(Log log) : log_(std::move(log)) {}
 
   void set_ram(GuestRam ram) { ram_ = std::move(ram); }
@@ -41,7 +42,7 @@ class GuestDma final : public sim::ForeignMemory {
   Log log_;
   GuestRam ram_;
   std::optional<DmaRoute> route_;
-  int reports_left_ = 0;
+  std::set<std::uint64_t> reported_pages_;
 };
 
 }  // namespace skerry::daemon::pci

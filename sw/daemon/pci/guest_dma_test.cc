@@ -132,11 +132,12 @@ TEST_F(GuestDmaTest, TheNextAccessSeesAnUnmapOrARemap) {
 }
 
 TEST_F(GuestDmaTest, AFloodOfFaultsIsReportedBriefly) {
-  guest_.entry(kAddress) = 0xFEE0'0000 | kReadWrite;
-  for (int count = 0; count < 100; ++count) {
-    EXPECT_FALSE(Write(kAddress, "a"));
+  for (std::uint64_t address = 0; address < 0x20'000; address += 0x400) {
+    guest_.entry(address) = 0xFEE0'0000 | kReadWrite;
+    EXPECT_FALSE(Write(address, "a"));
   }
   ASSERT_EQ(log_.size(), 8U);
+  EXPECT_EQ(log_[1], "refused a DMA write at 0x1000: the page is not RAM");
   EXPECT_TRUE(log_.back().ends_with("the page is not RAM; further faults are not reported"));
 }
 
