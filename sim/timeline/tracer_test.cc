@@ -290,6 +290,38 @@ TEST_F(TracerTest, FollowsRequestsThatMakeNoFrames) {
   EXPECT_TRUE(log().frames.empty());
 }
 
+TEST_F(TracerTest, ABindTakesNoPsnAndEndsUnsignalledWhenTheNextRequestLeaves) {
+  auto [alice, bob] = Connect();
+  auto window = Must(MemoryWindow::Create(nic(0).domain(), WindowType::k2));
+  const Binding binding = window.NextBinding(alice.region(), 0, 64, {.remote_write = true});
+  alice.Post({.opcode = Opcode::kBind, .binding = binding, .signalled = false});
+  alice.PostWrite(RandomBytes(8), bob.remote_buffer());
+  ASSERT_THAT(alice.AwaitCompletion(), CompletedOk());
+  EXPECT_EQ(Psn{Last().first_psn}, alice.psn());
+  EXPECT_EQ(log().requests.at(0).Operation(), "bind");
+  EXPECT_EQ(log().requests.at(0).when.end, Last().sent);
+
+  ASSERT_TRUE(Moves(
+      bob, alice, {.opcode = Opcode::kSendWithInvalidate, .length = 8, .invalidate = binding.key}));
+  EXPECT_EQ(Last().Operation(), "SEND with invalidate");
+  EXPECT_TRUE(Last().answered && log().receives.at(0).arrival);
+}
+
+TEST_F(TracerTest, FollowsADatagramToAGroup) {
+  auto [alice, bob] = Connect({.service = Service::kDatagram});
+  const IpAddress group{{239, 1, 2, 3}};
+  Must(bob.qp().Attach(group));
+  const auto address = Must(AddressHandle::Create(nic(0).device(), {.ip = group}));
+  bob.PostReceive(100);
+  Settle();
+
+  alice.Post({.local = alice.Stage(RandomBytes(8)), .to{&address, kMulticastQpn, kQkey}});
+
+  ASSERT_THAT(bob.AwaitCompletion(), CompletedOk());
+  EXPECT_EQ(StagesOf(Last()), "descriptor fetch, payload DMA, sending, completion");
+  EXPECT_GT(log().receives.at(0).arrival.value().begin, Last().sent);
+}
+
 TEST_F(TracerTest, FindsSharedReceivesAndTheCompletionsOfAResizedQueue) {
   auto shared = Must(SharedReceiveQueue::Create(nic(1).domain(), {}));
   auto [alice, bob] = Connect({}, {.shared_receives = &shared});
