@@ -38,6 +38,7 @@ cc_library(
         "//sw/cli/copy",
         "//sw/cli/qemu",
         "//sw/cli/replay",
+        "//sw/cli/report",
         "//sw/cli/run",
         "//sw/cli/serve",
         "//sw/cli/status",

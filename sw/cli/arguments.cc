@@ -204,6 +204,13 @@ void Describe(CLI::App& command, ReplayCommandOptions& options) {
   command.footer("The exit code is 1 if a cycle differs, or if the trigger never fires.");
 }
 
+void Describe(CLI::App& command, ReportOptions& options) {
+  Add(command, {"RECORDING", "", "a file name", "What --record wrote"}, Path(options.recording));
+  Add(command, {"--out", "FILE.html", "a file name", "The page; - is standard output"},
+      Path(options.out))
+      ->required();
+}
+
 template <typename Options>
 void AddCommand(CLI::App& app, Arguments& arguments, const char* name, const char* summary) {
   CLI::App& command = *app.add_subcommand(name, summary)->group("Commands")->footer("");
@@ -214,7 +221,8 @@ void AddCommand(CLI::App& app, Arguments& arguments, const char* name, const cha
   }
   if constexpr (std::is_same_v<Options, ReplayCommandOptions>) {
     AddFabricFlags(command, ViewFlags(arguments.fabric));
-  } else if constexpr (!std::is_same_v<Options, StatusOptions>) {
+  } else if constexpr (!std::is_same_v<Options, StatusOptions> &&
+                       !std::is_same_v<Options, ReportOptions>) {
     AddFabricFlags(command, CommonFabricFlags(arguments.fabric));
   }
   command.callback([&arguments, options] { arguments.command = *options; });
@@ -330,6 +338,8 @@ Result<Arguments> ParseArguments(std::vector<std::string> words) {
   AddQemuCommand(app, arguments);
   AddCommand<ReplayCommandOptions>(
       app, arguments, "replay", "Run a recorded fabric again, for its capture, waves or timeline");
+  AddCommand<ReportOptions>(app, arguments, "report",
+                            "Draw a recording's packets, throughput and latency on one page");
   app.footer(
       "'skerry COMMAND --help' lists a command's options.\n"
       "Exit codes: 0 success, 1 the work failed, 2 bad usage or input.");

@@ -11,6 +11,7 @@
 #include "sw/cli/copy/copy.h"
 #include "sw/cli/qemu/qemu.h"
 #include "sw/cli/replay/replay.h"
+#include "sw/cli/report/report.h"
 #include "sw/cli/run/run.h"
 #include "sw/cli/serve/serve.h"
 #include "sw/cli/status/status.h"
@@ -26,7 +27,7 @@ struct Notice {
 
 struct Arguments {
   std::variant<Notice, DemoOptions, CopyOptions, CheckOptions, BenchOptions, RunOptions,
-               ServeOptions, QemuOptions, StatusOptions, ReplayCommandOptions>
+               ServeOptions, QemuOptions, StatusOptions, ReplayCommandOptions, ReportOptions>
       command;
   FabricFlags fabric{};
 };

@@ -73,6 +73,11 @@ class Dispatcher {
     return faithful ? EXIT_SUCCESS : kExitFailed;
   }
 
+  Result<int> operator()(const ReportOptions& options) const {
+    SKERRY_ASSIGN_OR_RETURN(const bool faithful, Report(options));
+    return faithful ? EXIT_SUCCESS : kExitFailed;
+  }
+
  private:
   const FabricPlan& fabric_;
 };
