@@ -109,6 +109,7 @@ cc_test(
     srcs = glob([
         "*_test.cc",
         "internal/*_test.cc",
+        "vfio/*_test.cc",
     ]),
     deps = [
         ":internal",

@@ -211,21 +211,44 @@ void Describe(CLI::App& command, ReportOptions& options) {
       ->required();
 }
 
+void Describe(CLI::App& command, DevicesOptions& options) {
+  for (const Flag& flag : DevicesFlags(options)) {
+    Add(command, flag.text, flag.parser);
+  }
+  AddJsonFlag(command, options.json);
+}
+
+void Describe(CLI::App& command, SelftestOptions& options) {
+  for (const Flag& flag : SelftestFlags(options)) {
+    Add(command, flag.text, flag.parser);
+  }
+  command.get_option("--device")->required();
+  AddJsonFlag(command, options.json);
+  command.footer("It stops at the first step that fails, and the exit code is then 1.");
+}
+
+// One that starts no fabric.
 template <typename Options>
-void AddCommand(CLI::App& app, Arguments& arguments, const char* name, const char* summary) {
+CLI::App& AddPlainCommand(CLI::App& app, Arguments& arguments, const char* name,
+                          const char* summary) {
   CLI::App& command = *app.add_subcommand(name, summary)->group("Commands")->footer("");
   const auto options = std::make_shared<Options>();
   Describe(command, *options);
+  command.callback([&arguments, options] { arguments.command = *options; });
+  return command;
+}
+
+template <typename Options>
+void AddCommand(CLI::App& app, Arguments& arguments, const char* name, const char* summary) {
+  CLI::App& command = AddPlainCommand<Options>(app, arguments, name, summary);
   if constexpr (std::is_same_v<Options, RunOptions> || std::is_same_v<Options, ServeOptions>) {
     AddFabricFlags(command, NicFlags(arguments.fabric));
   }
   if constexpr (std::is_same_v<Options, ReplayCommandOptions>) {
     AddFabricFlags(command, ViewFlags(arguments.fabric));
-  } else if constexpr (!std::is_same_v<Options, StatusOptions> &&
-                       !std::is_same_v<Options, ReportOptions>) {
+  } else {
     AddFabricFlags(command, CommonFabricFlags(arguments.fabric));
   }
-  command.callback([&arguments, options] { arguments.command = *options; });
 }
 
 void AddQemuCommand(CLI::App& app, Arguments& arguments) {
@@ -333,13 +356,17 @@ Result<Arguments> ParseArguments(std::vector<std::string> words) {
   AddCommand<RunOptions>(app, arguments, "run",
                          "Run an unmodified verbs program on simulated NICs");
   AddCommand<ServeOptions>(app, arguments, "serve", "Keep a fabric or a card ready for programs");
-  AddCommand<StatusOptions>(app, arguments, "status",
-                            "Say why a running daemon's queue pairs wait");
+  AddPlainCommand<StatusOptions>(app, arguments, "status",
+                                 "Say why a running daemon's queue pairs wait");
   AddQemuCommand(app, arguments);
   AddCommand<ReplayCommandOptions>(
       app, arguments, "replay", "Run a recorded fabric again, for its capture, waves or timeline");
-  AddCommand<ReportOptions>(app, arguments, "report",
-                            "Draw a recording's packets, throughput and latency on one page");
+  AddPlainCommand<ReportOptions>(app, arguments, "report",
+                                 "Draw a recording's packets, throughput and latency on one page");
+  AddPlainCommand<DevicesOptions>(app, arguments, "devices",
+                                  "List PCI cards, and what the host lacks for them");
+  AddPlainCommand<SelftestOptions>(app, arguments, "selftest",
+                                   "Test a device's registers, DMA, loopback and link");
   app.footer(
       "'skerry COMMAND --help' lists a command's options.\n"
       "Exit codes: 0 success, 1 the work failed, 2 bad usage or input.");

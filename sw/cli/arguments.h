@@ -9,10 +9,12 @@
 #include "sw/cli/bench/bench.h"
 #include "sw/cli/check/check.h"
 #include "sw/cli/copy/copy.h"
+#include "sw/cli/devices/devices.h"
 #include "sw/cli/qemu/qemu.h"
 #include "sw/cli/replay/replay.h"
 #include "sw/cli/report/report.h"
 #include "sw/cli/run/run.h"
+#include "sw/cli/selftest/selftest.h"
 #include "sw/cli/serve/serve.h"
 #include "sw/cli/status/status.h"
 
@@ -27,7 +29,8 @@ struct Notice {
 
 struct Arguments {
   std::variant<Notice, DemoOptions, CopyOptions, CheckOptions, BenchOptions, RunOptions,
-               ServeOptions, QemuOptions, StatusOptions, ReplayCommandOptions, ReportOptions>
+               ServeOptions, QemuOptions, StatusOptions, ReplayCommandOptions, ReportOptions,
+               DevicesOptions, SelftestOptions>
       command;
   FabricFlags fabric{};
 };

@@ -78,6 +78,16 @@ class Dispatcher {
     return faithful ? EXIT_SUCCESS : kExitFailed;
   }
 
+  Result<int> operator()(const DevicesOptions& options) const {
+    SKERRY_RETURN_IF_ERROR(ListDevices(options));
+    return EXIT_SUCCESS;
+  }
+
+  Result<int> operator()(const SelftestOptions& options) const {
+    SKERRY_ASSIGN_OR_RETURN(const bool passed, Selftest(options));
+    return passed ? EXIT_SUCCESS : kExitFailed;
+  }
+
  private:
   const FabricPlan& fabric_;
 };

@@ -8,8 +8,14 @@
 
 namespace skerry::cli {
 
-using JsonMembers =
-    std::vector<std::pair<std::string, std::variant<std::uint64_t, double, std::string>>>;
+struct JsonObject;
+using JsonList = std::vector<JsonObject>;
+using JsonMembers = std::vector<
+    std::pair<std::string, std::variant<std::uint64_t, double, std::string, bool, JsonList>>>;
+
+struct JsonObject {
+  JsonMembers members;
+};
 
 // Prints one object on one line of standard output.
 void PrintJson(const JsonMembers& members);
