@@ -83,6 +83,28 @@ py_library(
     ],
 )
 
+cc_binary(
+    name = "vfio_checks",
+    testonly = True,
+    srcs = [
+        "by_name_test.cc",
+        "edu_test.cc",
+    ],
+    deps = [
+        "//driver:internal",
+        "//tests/support:main",
+        "//tests/support:must",
+    ],
+)
+
+py_library(
+    name = "vfio_cases",
+    testonly = True,
+    srcs = ["vfio_cases.py"],
+    data = [":vfio_checks"],
+    deps = [":rig"],
+)
+
 py_test(
     name = "card_test",
     size = "large",
@@ -93,6 +115,7 @@ py_test(
         ":rig_cases",
         ":serve_cases",
         ":status_cases",
+        ":vfio_cases",
     ],
 )
 

@@ -2,7 +2,7 @@
 
 import unittest
 
-from tests.card import proxy_cases, rig_cases, serve_cases, status_cases
+from tests.card import proxy_cases, rig_cases, serve_cases, status_cases, vfio_cases
 
 
 class Rig(rig_cases.Cases):
@@ -18,6 +18,10 @@ class Serve(serve_cases.Cases):
 
 
 class Status(status_cases.Cases):
+    pass
+
+
+class Vfio(vfio_cases.Cases):
     pass
 
 
