@@ -105,6 +105,13 @@ py_library(
     deps = [":rig"],
 )
 
+py_library(
+    name = "two_hosts_cases",
+    testonly = True,
+    srcs = ["two_hosts_cases.py"],
+    deps = [":rig"],
+)
+
 py_test(
     name = "card_test",
     size = "large",
@@ -115,6 +122,7 @@ py_test(
         ":rig_cases",
         ":serve_cases",
         ":status_cases",
+        ":two_hosts_cases",
         ":vfio_cases",
     ],
 )

@@ -2,7 +2,14 @@
 
 import unittest
 
-from tests.card import proxy_cases, rig_cases, serve_cases, status_cases, vfio_cases
+from tests.card import (
+    proxy_cases,
+    rig_cases,
+    serve_cases,
+    status_cases,
+    two_hosts_cases,
+    vfio_cases,
+)
 
 
 class Rig(rig_cases.Cases):
@@ -18,6 +25,10 @@ class Serve(serve_cases.Cases):
 
 
 class Status(status_cases.Cases):
+    pass
+
+
+class TwoHosts(two_hosts_cases.Cases):
     pass
 
 

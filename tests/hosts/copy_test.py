@@ -45,6 +45,30 @@ class CopyTest(TwoHostsTest):
         sender, receiver = self.counters()
         self.assertEqual((sender["tx_read_responses"], receiver["tx_read_responses"]), (32, 0))
 
+    def serve_nics(self, first, second):
+        (self.folder / "fabric").write_text(f"[[nic]]\n{first}\n[[nic]]\n{second}\n")
+        self.serve("--fabric", "fabric")
+
+    def test_the_smaller_mtu_is_taken_and_a_larger_one_refused(self):
+        self.serve_nics("mtu = 2048", "mtu = 1024")
+        self.copy(16 * KIB)
+        self.assertEqual(self.counters()[1]["rx_requests"], 16)
+        words = ["copy", "src", "--device", "skerry0"]
+        self.assert_refused("at most 2048, the MTU of skerry0", *words, "new", "--mtu", 4096)
+        listener, address = self.listen("copy", "new")
+        self.assert_refused("at most 1024, the peer's", *words, "--peer", address, "--mtu", 2048)
+        self.finish(listener, code=1)
+
+    def test_a_peer_in_another_subnet_needs_the_gateway(self):
+        self.serve_nics(
+            'addresses = [{ip = "10.1.0.1", gateway = "10.1.0.9"}]', 'addresses = ["10.2.0.1"]'
+        )
+        self.random_file("src", 10)
+        listener, address = self.listen("copy", "dst")
+        outcome = self.skerry("copy", "src", "--device", "skerry0", "--peer", address, code=1)
+        self.assertIn("10.1.0.9", outcome.stderr)
+        self.finish(listener, code=1)
+
     def test_it_survives_loss(self):
         self.serve("--loss", 0.05)
         self.copy(300 * KIB)
