@@ -177,7 +177,7 @@ class Stream {
                             host_.Receive(peer_timed_ ? Kind::kResult : Kind::kTimed));
     if (std::exchange(peer_timed_, true)) {
       peers_rate_ = std::bit_cast<double>(message.numbers[0]);
-      if (responds_ && !(std::isfinite(*peers_rate_) && *peers_rate_ > 0)) {
+      if (responds_ && (!std::isfinite(*peers_rate_) || *peers_rate_ <= 0)) {
         return BrokenProtocol("its figure is no rate");
       }
     }

@@ -1,6 +1,7 @@
 #include "sw/cli/copy/files.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,6 +20,7 @@ namespace skerry::cli {
 namespace {
 
 constexpr std::size_t kPourBytes = 1 << 16;
+constexpr int kTickMilliseconds = 100;
 
 // On failure, errno has the cause.
 bool WriteAll(int descriptor, std::span<const std::byte> bytes) {
@@ -72,6 +74,10 @@ Result<std::size_t> Source::Read(std::span<std::byte> buffer) {
   std::size_t filled = 0;
   while (filled < buffer.size()) {
     SKERRY_RETURN_IF_ERROR(CheckNotStopped());
+    // A signal that came just after that check would not end a blocked read.
+    if (pollfd wanted{descriptor_, POLLIN}; poll(&wanted, 1, kTickMilliseconds) <= 0) {
+      continue;
+    }
     const ssize_t count = read(descriptor_, &buffer[filled], buffer.size() - filled);
     if (count < 0) {
       return BadInput(Cannot("read", path_, errno));
