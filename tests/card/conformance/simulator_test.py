@@ -1,4 +1,4 @@
-"""The conformance binary on the simulator. `//tests/card:card_test` runs the same file on a card."""
+"""The conformance binary on the simulator. serve_cases.py runs the same file on a card."""
 
 import subprocess
 import unittest
