@@ -120,6 +120,8 @@ void MockBus::Run(abi::Command command) {
       }
       break;
     case abi::Command::kSetMember:  // The mock receives no frames.
+    case abi::Command::kInspectQp:  // Nor has it anything to report.
+    case abi::Command::kInspectCq:
       break;
   }
 }
