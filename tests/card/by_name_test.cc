@@ -7,6 +7,7 @@
 #include <iostream>
 #include <optional>
 #include <string>
+#include <thread>
 
 #include "driver/skerry.h"
 #include "tests/support/must.h"
@@ -51,6 +52,7 @@ TEST(ByNameTest, AnIdleProgramsCardIsFoundAndWrittenToAndEventsComeByPolling) {
   Result<MacAddress> mac = alice.device.Resolve(bob.device.ip(), {}, kDeadline);
   // A question is given up after a second, which a slow guest can outlast.
   for (int tries = 0; !mac && tries < 20; ++tries) {
+    std::this_thread::sleep_for(200ms);
     mac = alice.device.Resolve(bob.device.ip(), {}, kDeadline);
   }
   EXPECT_EQ(Must(mac), bob.device.mac());

@@ -10,7 +10,9 @@
 #include <thread>
 #include <vector>
 
+#include "driver/internal/common.h"
 #include "driver/internal/identity.h"
+#include "driver/network/neighbour_cache.h"
 #include "driver/skerry.h"
 #include "hw/abi/abi.h"
 #include "sw/cli/base/signals.h"
@@ -18,10 +20,13 @@
 namespace skerry::cli::selftest {
 namespace {
 
+using internal::FailedWith;
 using std::chrono::nanoseconds;
 
 // Waits are cut into these, so that a signal ends them.
 constexpr std::chrono::milliseconds kSlice{50};
+// The driver asks for a neighbour for a second, and a switch may open a new link later than that.
+constexpr int kRounds = 5;
 // Many packets at any MTU, and neither end on a boundary.
 constexpr std::size_t kMessageBytes = 16 * 1024 + 37;
 
@@ -277,7 +282,12 @@ Finding CheckLink(Device& device, nanoseconds timeout) {
 
 Finding CheckPeer(Device& device, const IpAddress& peer, nanoseconds timeout) {
   const Movement moved(device);
-  const Result<MacAddress> mac = device.Resolve(peer, {}, timeout);
+  Result<MacAddress> mac = device.Resolve(peer, {}, timeout);
+  for (int round = 1; round < kRounds && !StopRequested() && FailedWith(mac, ErrorCode::kNotFound);
+       ++round) {
+    std::this_thread::sleep_for(internal::NeighbourCache::kFailureLifetime);
+    mac = device.Resolve(peer, {}, timeout);
+  }
   if (mac) {
     return {fmt::format("up, and {} is reached through {}", peer.ToString(), mac->ToString())};
   }
