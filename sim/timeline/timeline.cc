@@ -67,6 +67,8 @@ class Timeline final : public Listener {
   void OnStart(std::span<const std::string> stations) override {
     names_.assign(stations.begin(), stations.end());
     ports_.resize(names_.size());
+    // Viewers count time from the first event.
+    file_.Mark({PortOf(0).doorbells, Time{0}}, "power-up");
   }
   void OnDoorbell(int nic, Time time, abi::Doorbell kind, abi::DoorbellWord word) override;
   void OnBurst(const Burst& burst) override;

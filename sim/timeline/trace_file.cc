@@ -11,6 +11,8 @@ namespace skerry::sim::timeline {
 namespace {
 
 constexpr std::uint64_t kRanksOfLanes = 1 << 16;
+constexpr std::size_t kFlushBytes = 16 << 10;
+constexpr std::string_view kClosing = "\n]\n";
 
 Error WriteError(const std::string& path, int error) {
   return {ErrorCode::kIo,
@@ -63,11 +65,14 @@ Result<TraceFile> TraceFile::Create(const std::string& path) {
   if (!file) {
     return WriteError(path, errno);
   }
+  (void)std::setvbuf(file.get(), nullptr, _IONBF, 0);
   TraceFile trace(path, std::move(file));
+  trace.seekable_ = std::ftell(trace.file_.get()) == 0;
   trace.Write(R"([{"ph":"M","pid":0,"tid":0,"name":"skerry","args":{"time":"simulated"}})");
   // A full disk should be known before the run, not after it.
-  if (std::fflush(trace.file_.get()) != 0) {
-    return WriteError(path, errno);
+  trace.Flush();
+  if (trace.error_ != 0) {
+    return WriteError(path, trace.error_);
   }
   return trace;
 }
@@ -100,13 +105,26 @@ void TraceFile::Arrow(Point from, Point to) {
 }
 
 void TraceFile::Write(std::string_view text) {
-  if (file_ && error_ == 0 && std::fwrite(text.data(), text.size(), 1, file_.get()) != 1) {
-    error_ = errno;
+  pending_ += text;
+  if (pending_.size() >= kFlushBytes) {
+    Flush();
   }
 }
 
+void TraceFile::Flush() {
+  // The next events overwrite the bracket. A pipe gets it only at the end.
+  pending_ += seekable_ ? kClosing : "";
+  if (file_ && error_ == 0 &&
+      (std::fwrite(pending_.data(), 1, pending_.size(), file_.get()) != pending_.size() ||
+       (seekable_ && std::fseek(file_.get(), -std::ssize(kClosing), SEEK_CUR) != 0))) {
+    error_ = errno;
+  }
+  pending_.clear();
+}
+
 Result<void> TraceFile::Close() {
-  Write("\n]\n");
+  pending_ += seekable_ ? "" : kClosing;
+  Flush();
   if (file_ && std::fclose(file_.release()) != 0 && error_ == 0) {
     error_ = errno;
   }

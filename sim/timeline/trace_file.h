@@ -12,8 +12,8 @@
 
 namespace skerry::sim::timeline {
 
-// Writes the Trace Event Format's array of JSON objects, one on each line. Its readers do without
-// the closing bracket, so the file of a run that crashed still opens.
+// Writes the Trace Event Format's array of JSON objects, one on each line. The file is whole
+// after every write, so that of a run that crashed still opens.
 class TraceFile {
  public:
   // A group of tracks is a process to the format, and a track is a thread.
@@ -46,8 +46,11 @@ class TraceFile {
 
   TraceFile(std::string path, File file);
   void Write(std::string_view text);
+  void Flush();
 
   std::string path_;
+  std::string pending_;
+  bool seekable_ = false;
   File file_;
   int error_ = 0;
   std::uint32_t last_id_ = 0;

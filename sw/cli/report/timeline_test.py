@@ -2,12 +2,13 @@
 
 import json
 import subprocess
+import time
 import unittest
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from decimal import Decimal
 
-from sw.cli.testing.command import KIB, CommandTest
+from sw.cli.testing.command import DEADLINE_SECONDS, KIB, CommandTest, command_line
 
 
 class Trace:
@@ -110,6 +111,20 @@ class TimelineTest(CommandTest):
     def test_a_fabric_that_serves_programs_writes_one(self):
         self.skerry("run", "--timeline", "t.json", "--", "true")
         self.trace()
+
+    def test_a_run_that_is_killed_leaves_a_whole_file(self):
+        path = self.folder / "t.json"
+        with subprocess.Popen(command_line("bench", "lossy_gbps", "--timeline", path)) as bench:
+            deadline = time.monotonic() + DEADLINE_SECONDS
+            while not path.exists() or path.stat().st_size < 10 * KIB:
+                self.assertLess(time.monotonic(), deadline)
+                time.sleep(0.05)
+            bench.kill()
+        self.assertGreater(len(json.loads(path.read_text())), 50)
+
+    def test_a_pipe_gets_a_whole_file(self):
+        outcome = self.skerry("copy", "/dev/null", "out", "--timeline", "/dev/stderr")
+        self.assertIn("power-up", {event["name"] for event in json.loads(outcome.stderr)})
 
     def test_a_file_that_cannot_be_written_is_named(self):
         self.assert_refused("no/such/t.json", "demo", "--timeline", "no/such/t.json")
