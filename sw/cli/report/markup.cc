@@ -10,7 +10,7 @@ std::string Escaped(std::string_view text) {
     const auto code = static_cast<unsigned char>(next);
     if (std::string_view("<>&\"'").find(next) != std::string_view::npos) {
       escaped += fmt::format("&#{};", code);
-    } else if (code < ' ') {
+    } else if (code < ' ' && next != '\n') {
       escaped += fmt::format("&#{};", 0x2400 + code);  // The picture of a control character.
     } else {
       escaped += next;

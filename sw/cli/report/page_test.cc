@@ -38,7 +38,7 @@ Request Lasting(Time latency) {
 }
 
 TEST(PageTest, NamesAndMessagesFromARecordingStayText) {
-  const std::string markup = "<script x=\"'>&\n";
+  const std::string markup = "<script x=\"'>&\r";
   Page page;
   page.OnStart(std::vector{markup, markup});
   page.OnSent(Write(0, 0, 0ns));
@@ -50,7 +50,7 @@ TEST(PageTest, NamesAndMessagesFromARecordingStayText) {
       markup, {.recording{.title = markup}, .difference{{.what = markup}}, .failure = markup});
 
   EXPECT_FALSE(Has(html, "<script"));
-  EXPECT_TRUE(Has(html, "&#60;script x=&#34;&#39;&#62;&#38;&#9226;"));
+  EXPECT_TRUE(Has(html, "&#60;script x=&#34;&#39;&#62;&#38;&#9229;"));
 }
 
 TEST(PageTest, GivesRatesAndLatenciesRightly) {

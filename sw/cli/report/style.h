@@ -17,7 +17,7 @@ margin:16px 0}
 h1{font-size:24px;margin:0 0 4px}h2{font-size:18px;margin:0 0 4px}h3{font-size:14px;margin:18px 0 6px}
 small{font-size:13px;font-weight:400;color:var(--dim);margin-left:8px}
 p{margin:4px 0;color:var(--dim)}
-code{font:13px ui-monospace,monospace;color:var(--ink)}
+code{font:13px ui-monospace,monospace;color:var(--ink);white-space:pre-wrap}
 h1,code{overflow-wrap:anywhere;unicode-bidi:isolate}
 .warning{border-left:4px solid var(--again);background:var(--card);color:var(--ink);
 padding:8px 14px;margin-top:12px}
