@@ -10,4 +10,9 @@ exports_files(
     visibility = ["//tests/cosim:__pkg__"],
 )
 
+exports_files(
+    ["debugging.md"],
+    visibility = ["//tests/conformance:__pkg__"],
+)
+
 lint_package()

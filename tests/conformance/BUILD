@@ -133,4 +133,16 @@ filegroup(
     visibility = ["//tests/cosim:__pkg__"],
 )
 
+py_test(
+    name = "debugging_guide_test",
+    size = "small",
+    timeout = "moderate",
+    srcs = ["debugging_guide_test.py"],
+    data = [
+        ":libloopback_only.so",
+        "//docs:debugging.md",
+    ],
+    deps = ["//sw/cli/testing:command"],
+)
+
 lint_package()
