@@ -1,4 +1,4 @@
-"""`--timeline`, by the rules of the Trace Event Format, and against tshark's view of the same run."""
+"""`--timeline`, by the Trace Event Format's rules, and against tshark's view of the same run."""
 
 import json
 import subprocess
