@@ -16,6 +16,7 @@ class WholeMessageTest : public TwoNicsTest {
  protected:
   void Move(Opcode opcode) {
     const bool is_read = opcode == Opcode::kRead;
+    platform().record_path.clear();  // It would hold the whole message.
     auto [alice, bob] = Connect({.mtu = Mtu::k256});
     wire().KeepOnlyRecent();
     Must(fabric().SetFaults({.loss = 1e-5}));

@@ -107,11 +107,25 @@ cc_library(
 )
 
 cc_library(
+    name = "evidence",
+    srcs = ["evidence.cc"],
+    hdrs = ["evidence.h"],
+    copts = QUICK_TO_COMPILE,
+    deps = [
+        ":random",
+        "//sim:fabric",
+        "//sim:probe",
+        "@system//:gtest",
+    ],
+)
+
+cc_library(
     name = "cosim_fixture",
     srcs = ["cosim_fixture.cc"],
     hdrs = ["cosim_fixture.h"],
     copts = QUICK_TO_COMPILE,
     deps = [
+        ":evidence",
         ":must",
         ":nic",
         ":random",

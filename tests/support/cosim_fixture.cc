@@ -11,13 +11,6 @@ namespace {
 
 constexpr std::size_t kPacketsShown = 40;
 
-std::string TestName() {
-  const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
-  std::string name = std::string(test.test_suite_name()) + "." + test.name();
-  std::ranges::replace(name, '/', '.');
-  return name;
-}
-
 std::uint64_t MixWithTestName(std::uint64_t seed) {
   for (const char letter : TestName()) {
     seed = Random(seed + letter).Next();
@@ -48,12 +41,7 @@ CosimFixture::CosimFixture(int nics) {
   platform_.seed = SeedFromEnvironment();
   platform_.hostile = std::getenv("SKERRY_HOSTILE") != nullptr;
   platform_.on_failure = [](const std::string& message) { ADD_FAILURE() << message; };
-  if (std::getenv("SKERRY_WAVES") != nullptr) {
-    const char* folder = std::getenv("TEST_UNDECLARED_OUTPUTS_DIR");
-    const std::string stem = std::string(folder != nullptr ? folder : ".") + "/" + TestName();
-    platform_.wave.path = stem + ".fst";
-    platform_.pcap_path = stem + ".pcapng";
-  }
+  evidence_.Configure(platform_);
 }
 
 CosimFixture::~CosimFixture() = default;
@@ -69,11 +57,23 @@ void CosimFixture::GiveEveryKindOfAddress() {
   }
 }
 
-void CosimFixture::TearDown() { PowerDown(); }
+void CosimFixture::TearDown() {
+  PowerDown();
+  if (HasFailure()) {
+    evidence_.Keep();
+  } else {
+    evidence_.Discard();
+  }
+}
 
 CosimFixture::Running& CosimFixture::running() {
   if (!running_) {
-    running_ = std::make_unique<Running>(platform_);
+    // The files of the fabric that failed first are the ones to keep.
+    if (HasFailure() && evidence_.Keep()) {
+      platform_.record_path = platform_.pcap_path = platform_.wave.path = "";
+    }
+    running_ = std::make_unique<Running>(evidence_.Watch(platform_));
+    evidence_.Begin(running_->fabric->Now());
   }
   return *running_;
 }

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "sim/fabric.h"
+#include "tests/support/evidence.h"
 #include "tests/support/must.h"
 #include "tests/support/nic.h"
 #include "tests/support/random.h"
@@ -21,7 +22,8 @@ inline constexpr std::array kAddressKinds = {kLinkLocal, kIpv4, kTaggedIpv4, kIp
 
 // What TwoNicsTest and ScriptedPeerTest share. Any test fails if an RTL assertion fires, a bus rule
 // is broken, a NIC sends a malformed frame or strays outside mapped memory, or the fabric does not
-// go idle in the end. A failure prints the seed, the last packets and the counters.
+// go idle in the end. A failure prints the seed, the last packets and the counters, and leaves
+// Evidence.
 class CosimFixture : public testing::Test {
  protected:
   explicit CosimFixture(int nics);
@@ -56,6 +58,7 @@ class CosimFixture : public testing::Test {
   void Explain();
 
   sim::FabricOptions platform_;
+  Evidence evidence_;
   bool allow_dma_faults_ = false;
   bool explained_ = false;
   std::unique_ptr<Running> running_;
