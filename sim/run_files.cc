@@ -108,15 +108,13 @@ Waveform* RunFiles::WaveformOf(const NicIdentity& nic) const {
 }
 
 void RunFiles::Record(int station, const recording::Body& body) {
-  if (recording()) {
-    Record({station, KernelTime(), body});
-  }
+  RecordAt(station, KernelTime(), body);
 }
 
-void RunFiles::Record(const recording::Record& record) {
+void RunFiles::RecordAt(int station, Picos time, const recording::Body& body) {
   for (std::optional<Recorder>* recorder : {&recorder_, &window_recorder_}) {
     if (*recorder) {
-      (*recorder)->Add(KernelTime(), record);
+      (*recorder)->Add(KernelTime(), station, time, body);
     }
   }
 }
@@ -124,7 +122,7 @@ void RunFiles::Record(const recording::Record& record) {
 void RunFiles::OnCycle(int nic, const Cycle& cycle) {
   if (recording()) {
     if (const auto pins = digests_[nic].Step(cycle.in, cycle.out); pins.channels != 0) {
-      Record({nic, cycle.time, pins});
+      RecordAt(nic, cycle.time, pins);
     }
   }
   for (const auto& probe : probes_) {

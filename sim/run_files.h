@@ -62,7 +62,7 @@ class RunFiles {
   RunFiles(WaveOptions wave, const std::vector<NicIdentity>& nics);
 
   Result<void> BeginWaveform(const FabricOptions& options, const std::vector<NicIdentity>& nics);
-  void Record(const recording::Record& record);
+  void RecordAt(int station, Picos time, const recording::Body& body);
   void CloseRecorder(std::optional<recording::Recorder>& recorder, Picos end,
                      const std::optional<std::string>& failure);
   Result<void> CloseWaveform();

@@ -22,6 +22,9 @@ static_assert(std::endian::native == std::endian::little, "headers are copied as
 // Far above what a recorder writes. It bounds the memory that a damaged file can claim.
 constexpr std::uint32_t kLargestChunk = 4 << 20;
 
+// Payloads seldom shrink, and looking harder would be a third of what recording costs.
+constexpr int kHaste = 32;
+
 struct Signature {
   std::array<char, 8> magic = {'\x89', 'S', 'K', 'R', 'E', 'C', '\r', '\n'};
   std::uint32_t version = kFormatVersion;
@@ -109,9 +112,9 @@ Result<void> ChunkWriter::Write(Chunk::Kind kind, Picos until, Bytes contents) {
   const std::size_t stored_at = header_at + sizeof(Header);
   const int size = static_cast<int>(contents.size());
   pending_.resize(stored_at + LZ4_compressBound(size));
-  const int stored = LZ4_compress_default(reinterpret_cast<const char*>(contents.data()),
-                                          reinterpret_cast<char*>(&pending_[stored_at]), size,
-                                          LZ4_compressBound(size));
+  const int stored = LZ4_compress_fast(reinterpret_cast<const char*>(contents.data()),
+                                       reinterpret_cast<char*>(&pending_[stored_at]), size,
+                                       LZ4_compressBound(size), kHaste);
   pending_.resize(stored_at + stored);
 
   Header header{.until_ps = static_cast<std::uint64_t>(until.count()),

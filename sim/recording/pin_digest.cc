@@ -45,8 +45,11 @@ class Hash {
     }
     std::array<std::uint64_t, kBeatBytes / 8> words{};
     std::memcpy(words.data(), beat.data.data(), kBeatBytes);
-    for (std::size_t word = 0; word < words.size(); ++word) {
-      Add(words[word] & ByteMask(beat.lanes >> 8 * word & 0xFF));
+    for (std::size_t word = 0; beat.lanes != kAllLanes && word < words.size(); ++word) {
+      words[word] &= ByteMask(beat.lanes >> 8 * word & 0xFF);
+    }
+    for (const std::uint64_t word : words) {
+      Add(word);
     }
     Add(beat.lanes);
     Add(beat.user << 1 | static_cast<int>(beat.last));
@@ -88,6 +91,7 @@ PinsRecord PinDigest::Step(const Inputs& in, const Outputs& out) {
                                                      in.control.ar_valid && out.control.ar_ready,
                                                      std::exchange(interrupt_, out.irq) != out.irq};
   PinsRecord pins;
+#pragma GCC unroll 12
   for (std::size_t bit = 0; bit < active.size(); ++bit) {
     pins.channels |= static_cast<std::uint32_t>(active[bit]) << bit;
   }

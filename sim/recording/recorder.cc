@@ -36,8 +36,8 @@ Result<Recorder> Recorder::Begin(std::shared_ptr<File> file, const FabricOptions
   return recorder;
 }
 
-void Recorder::Add(Picos now, const Record& record) {
-  records_.Add(record.station, record.time, record.body);
+void Recorder::Add(Picos now, int station, Picos time, const Body& body) {
+  records_.Add(station, time, body);
   if (records_.bytes().size() >= kChunkBytes) {
     Flush(Chunk::Kind::kRun, now);
   }

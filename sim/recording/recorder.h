@@ -24,7 +24,7 @@ class Recorder {
                                 std::span<const NicIdentity> nics, const std::string& rtl);
 
   // Every record of a time before `now` has been added.
-  void Add(Picos now, const Record& record);
+  void Add(Picos now, int station, Picos time, const Body& body);
   // Between steps of the run. Writes out what a crash should not lose.
   void Pause(Picos now, bool quiet);
 

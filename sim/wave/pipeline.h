@@ -61,7 +61,7 @@ inline constexpr std::array kPipeline = std::to_array<Stage>({
      "ack_valid ack_ready ack.qp ack.syndrome.kind ack.psn", false},
     {"completion", "u_host",
      "cq_request_valid_i cq_request_i.qpn cq_request_i.kind cq_request_i.status "
-     "cq_request_i.index notice_valid_o notice_o.kind"},
+     "cq_request_i.index notice_valid_i notice_i.kind"},
 });
 
 }  // namespace skerry::sim
