@@ -18,12 +18,14 @@ py_library(
         "pyverbs_runner.py",
         "rdma_cm_pair.py",
     ],
+    visibility = ["//tests:__subpackages__"],
 )
 
 cc_binary(
     name = "libloopback_only.so",
     srcs = ["loopback_only.cc"],
     linkshared = True,
+    visibility = ["//tests:__subpackages__"],
 )
 
 cc_binary(
