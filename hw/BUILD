@@ -8,6 +8,7 @@ rtl_library(
     srcs = ["skerry_nic.sv"],
     visibility = ["//visibility:public"],
     deps = [
+        "//hw/cores",
         "//hw/host",
         "//hw/lib:packages",
         "//hw/net",

@@ -4,9 +4,12 @@ module skerry_nic
   import abi_pkg::*;
   import engine_pkg::*;
 #(
-  parameter int unsigned NumQps  = 1024,    // A power of two, at most 16,384.
-  parameter int unsigned NumCqs  = NumQps,  // A power of two, at most NumQps.
-  parameter int unsigned NumKeys = 4096     // A power of two.
+  parameter int unsigned NumQps      = 1024,     // A power of two, at most 16,384.
+  parameter int unsigned NumCqs      = NumQps,   // A power of two, at most NumQps.
+  parameter int unsigned NumKeys     = 4096,     // A power of two.
+  parameter int unsigned NumCores    = 2,        // At most 8. With 0, no memory or stream port.
+  parameter int unsigned CodeBytes   = 65536,    // A power of two.
+  parameter int unsigned MemoryBytes = 1 << 20   // A power of two, from 64 KiB to 128 MiB.
 ) (
   input  logic         clk_i,
   input  logic         rst_ni,
@@ -77,8 +80,8 @@ module skerry_nic
 );
   port_address_t port_address;
   key_update_t   key_update;
-  counts_t transport_counts, net_counts;
-  logic host_busy, transport_busy, net_busy;
+  counts_t transport_counts, net_counts, cores_counts;
+  logic host_busy, transport_busy, net_busy, cores_busy;
 
   logic doorbell_valid, doorbell_ready;
   doorbell_t doorbell;
@@ -116,26 +119,36 @@ module skerry_nic
   logic cq_request_valid, cq_request_ready;
   cq_request_t cq_request;
 
+  register_access_t core_access;
+  register_answer_t core_answer;
+  logic nic_doorbell_valid, nic_doorbell_ready;
+  doorbell_t nic_doorbell;
+
   logic engine_rst_n, reset, resetting;
   logic awvalid, awready, wvalid, wready, bvalid, bready, arvalid, arready, rvalid, rready;
+  logic host_awvalid, host_awready, host_wvalid, host_wready, host_bvalid, host_bready;
+  logic host_arvalid, host_arready, host_rvalid, host_rready, rlast;
+  logic [2:0] bid, rid;
+  logic [1:0] bresp, rresp;
   logic [63:0] wstrb;
+  beat_t rdata;
   logic tx_valid, tx_ready, rx_valid;
 
   engine_reset u_reset (
     .start_i          (reset),
     .resetting_o      (resetting),
     .engine_rst_no    (engine_rst_n),
-    .engine_awvalid_i (awvalid),
-    .engine_awready_o (awready),
-    .engine_wvalid_i  (wvalid),
-    .engine_wready_o  (wready),
+    .engine_awvalid_i (host_awvalid),
+    .engine_awready_o (host_awready),
+    .engine_wvalid_i  (host_wvalid),
+    .engine_wready_o  (host_wready),
     .engine_wstrb_i   (wstrb),
-    .engine_bvalid_o  (bvalid),
-    .engine_bready_i  (bready),
-    .engine_arvalid_i (arvalid),
-    .engine_arready_o (arready),
-    .engine_rvalid_o  (rvalid),
-    .engine_rready_i  (rready),
+    .engine_bvalid_o  (host_bvalid),
+    .engine_bready_i  (host_bready),
+    .engine_arvalid_i (host_arvalid),
+    .engine_arready_o (host_arready),
+    .engine_rvalid_o  (host_rvalid),
+    .engine_rready_i  (host_rready),
     .engine_tx_valid_i(tx_valid),
     .engine_tx_ready_o(tx_ready),
     .engine_rx_valid_o(rx_valid),
@@ -159,6 +172,17 @@ module skerry_nic
     .m_axi_arready_i   (arready),
     .m_axi_rvalid_i    (rvalid),
     .m_axi_rready_o    (rready),
+    .m_axi_bid_i       (bid),
+    .m_axi_bresp_i     (bresp),
+    .m_axi_rid_i       (rid),
+    .m_axi_rdata_i     (rdata),
+    .m_axi_rresp_i     (rresp),
+    .m_axi_rlast_i     (rlast),
+    .core_access_o     (core_access),
+    .core_answer_i     (core_answer),
+    .nic_doorbell_valid_i(nic_doorbell_valid),
+    .nic_doorbell_ready_o(nic_doorbell_ready),
+    .nic_doorbell_i    (nic_doorbell),
     .port_address_o    (port_address),
     .key_update_o      (key_update),
     .edit_valid_i      (edit_valid),
@@ -213,9 +237,62 @@ module skerry_nic
     .cq_request_valid_i(cq_request_valid),
     .cq_request_ready_o(cq_request_ready),
     .cq_request_i      (cq_request),
-    .counts_i          (transport_counts | net_counts),
+    .counts_i          (transport_counts | net_counts | cores_counts),
     .busy_o            (host_busy),
     .*
+  );
+
+  cores #(.NumCores(NumCores), .CodeBytes(CodeBytes), .MemoryBytes(MemoryBytes)) u_cores (
+    .clk_i,
+    .time_ns_i,
+    .rst_ni          (engine_rst_n),
+    .resetting_i     (resetting),
+    .core_access_i   (core_access),
+    .core_answer_o   (core_answer),
+    .doorbell_valid_o(nic_doorbell_valid),
+    .doorbell_ready_i(nic_doorbell_ready),
+    .doorbell_o      (nic_doorbell),
+    .awvalid_i       (awvalid),
+    .awready_o       (awready),
+    .awaddr_i        (m_axi_awaddr_o),
+    .wvalid_i        (wvalid),
+    .wready_o        (wready),
+    .wdata_i         (m_axi_wdata_o),
+    .wstrb_i         (wstrb),
+    .wlast_i         (m_axi_wlast_o),
+    .bvalid_o        (bvalid),
+    .bready_i        (bready),
+    .bid_o           (bid),
+    .bresp_o         (bresp),
+    .arvalid_i       (arvalid),
+    .arready_o       (arready),
+    .arid_i          (m_axi_arid_o),
+    .araddr_i        (m_axi_araddr_o),
+    .arlen_i         (m_axi_arlen_o[5:0]),
+    .rvalid_o        (rvalid),
+    .rready_i        (rready),
+    .rid_o           (rid),
+    .rdata_o         (rdata),
+    .rresp_o         (rresp),
+    .rlast_o         (rlast),
+    .host_awvalid_o  (host_awvalid),
+    .host_awready_i  (host_awready),
+    .host_wvalid_o   (host_wvalid),
+    .host_wready_i   (host_wready),
+    .host_bvalid_i   (host_bvalid),
+    .host_bready_o   (host_bready),
+    .host_bid_i      (m_axi_bid_i),
+    .host_bresp_i    (m_axi_bresp_i),
+    .host_arvalid_o  (host_arvalid),
+    .host_arready_i  (host_arready),
+    .host_rvalid_i   (host_rvalid),
+    .host_rready_o   (host_rready),
+    .host_rid_i      (m_axi_rid_i),
+    .host_rdata_i    (m_axi_rdata_i),
+    .host_rresp_i    (m_axi_rresp_i),
+    .host_rlast_i    (m_axi_rlast_i),
+    .counts_o        (cores_counts),
+    .busy_o          (cores_busy)
   );
 
   transport #(.NumQps(NumQps), .NumCqs(NumCqs), .NumKeys(NumKeys)) u_transport (
@@ -310,7 +387,7 @@ module skerry_nic
   assign idle_o = quiet_q[SettleBits];
 
   always_ff @(posedge clk_i) begin
-    if (!rst_ni || host_busy || transport_busy || net_busy) quiet_q <= '0;
+    if (!rst_ni || host_busy || transport_busy || net_busy || cores_busy) quiet_q <= '0;
     else if (!idle_o) quiet_q <= quiet_q + 1'b1;
   end
 endmodule

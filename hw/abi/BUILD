@@ -6,6 +6,11 @@ load("//tools/rtl:defs.bzl", "rtl_library")
 
 package(default_visibility = ["//visibility:public"])
 
+exports_files([
+    "abi.toml",
+    "description.py",
+])
+
 py_generate(
     name = "generated",
     srcs = [

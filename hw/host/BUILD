@@ -23,6 +23,7 @@ rtl_library(
         "control_port.sv",
         "counters.sv",
         "engine_reset.sv",
+        "doorbell_merge.sv",
         "event_queue.sv",
         "gather.sv",
         "host_interface.sv",

@@ -33,7 +33,8 @@ module control_port
   input  logic      cq_doorbell_ready_i,
   output doorbell_t doorbell_o,
 
-  output logic        write_o,
+  output logic        write_o,  // Stays until write_ready_i.
+  input  logic        write_ready_i,
   output register_t   write_register_o,
   output logic [31:0] write_data_o,
   output logic        read_o,  // Stays until read_done_i.
@@ -121,7 +122,7 @@ module control_port
   assign doorbell_o = '{kind: doorbell_e'(target.offset[4:2]), page: target.page, word: write_data_o};
 
   assign rung = (doorbell_valid_o && doorbell_ready_i) || (cq_doorbell_valid_o && cq_doorbell_ready_i);
-  assign done = rung || write_o || (offer && destination == ToNowhere);
+  assign done = rung || (write_o && write_ready_i) || (offer && destination == ToNowhere);
 
   assign s_axil_bvalid_o = responses_q != '0;
   assign s_axil_bresp_o  = AxiOkay;

@@ -83,6 +83,12 @@ module host_interface
   output logic          notice_ready_o,
   input  notice_t       notice_i,
 
+  output register_access_t core_access_o,
+  input  register_answer_t core_answer_i,
+  input  logic             nic_doorbell_valid_i,
+  output logic             nic_doorbell_ready_o,
+  input  doorbell_t        nic_doorbell_i,
+
   input  logic      [KeyEditors-1:0] edit_valid_i,  // Falls in the cycle after edit_done_o.
   input  key_edit_t [KeyEditors-1:0] edit_i,
   output logic      [KeyEditors-1:0] edit_done_o,
@@ -138,6 +144,8 @@ module host_interface
   register_t write_register, read_register;
   logic [31:0] write_data, read_data;
   logic write, read, read_done, cq_doorbell_valid, cq_doorbell_ready;
+  logic writes_cores, reads_cores, host_valid, host_ready, host_cq_valid, host_cq_ready;
+  doorbell_t       host_doorbell;
   arguments_t      arguments;
   command_status_t command_status;
   command_result_e key_answer, cq_answer;
@@ -149,19 +157,40 @@ module host_interface
 
   control_port u_control (
     .rst_ni             (rst_ni || resetting_i),
-    .cq_doorbell_valid_o(cq_doorbell_valid),
-    .cq_doorbell_ready_i(cq_doorbell_ready),
+    .doorbell_valid_o   (host_valid),
+    .doorbell_ready_i   (host_ready),
+    .cq_doorbell_valid_o(host_cq_valid),
+    .cq_doorbell_ready_i(host_cq_ready),
+    .doorbell_o         (host_doorbell),
     .write_o            (write),
+    .write_ready_i      (!writes_cores || core_answer_i.write_ready),
     .write_register_o   (write_register),
     .write_data_o       (write_data),
     .read_o             (read),
     .read_register_o    (read_register),
-    .read_done_i        (read_done),
-    .read_data_i        (read_data),
+    .read_done_i        (reads_cores ? core_answer_i.read_done : read_done),
+    .read_data_i        (reads_cores ? core_answer_i.read_data : read_data),
     .counts_o           (control_counts),
     .busy_o             (control_busy),
     .*
   );
+
+  doorbell_merge u_doorbells (
+    .host_valid_i       (host_valid),
+    .host_ready_o       (host_ready),
+    .host_cq_valid_i    (host_cq_valid),
+    .host_cq_ready_o    (host_cq_ready),
+    .host_i             (host_doorbell),
+    .cq_doorbell_valid_o(cq_doorbell_valid),
+    .cq_doorbell_ready_i(cq_doorbell_ready),
+    .*
+  );
+
+  assign writes_cores = write_register >= RegCoreCount;
+  assign reads_cores  = read_register >= RegCoreCount;
+  assign core_access_o = {
+    write && writes_cores, write_register, write_data, read && reads_cores, read_register
+  };
 
   registers #(.NumQps(NumQps), .NumCqs(NumCqs), .NumKeys(NumKeys)) u_registers (
     .write_i         (write),

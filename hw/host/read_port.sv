@@ -43,7 +43,7 @@ module read_port
   askers_t offered, has_room, asking, served, answered_q, failing_q;
   burst_t bursts[Askers];
   asker_t next, granted, stalled_asker_q;
-  logic stalled_q, issue, issued_q, ended_q, failed;
+  logic stalled_q, issue, issued_q, to_host_q, ended_q, failed;
   logic [13:0] outstanding_q;
 
   assign offered = {burst_valid_i, line_read_valid_i};
@@ -93,7 +93,11 @@ module read_port
 
   assign {burst_line_valid_o, line_valid_o} = answered_q;
   assign failed = line_o.error || (failing_q & answered_q) != '0;
-  assign counts_o = '{dma_reads: issued_q, dma_read_errors: ended_q && failed, default: 1'b0};
+  assign counts_o = '{
+          dma_reads: issued_q && to_host_q,
+          dma_read_errors: ended_q && failed,
+          default: 1'b0
+      };
   assign busy_o = m_axi_arvalid_o || outstanding_q != '0;
 
   always_ff @(posedge clk_i) begin
@@ -116,7 +120,10 @@ module read_port
   end
 
   always_ff @(posedge clk_i) begin
-    if (m_axi_arvalid_o) stalled_asker_q <= granted;
+    if (m_axi_arvalid_o) begin
+      stalled_asker_q <= granted;
+      to_host_q       <= !m_axi_araddr_o[NicMemoryBit];
+    end
     if (m_axi_rvalid_i) line_o <= '{error: m_axi_rresp_i != AxiOkay, data: m_axi_rdata_i};
   end
 endmodule

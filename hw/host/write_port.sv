@@ -132,7 +132,7 @@ module write_port
   );
 
   assign counts_o = '{
-          dma_writes: m_axi_awvalid_o && m_axi_awready_i,
+          dma_writes: m_axi_awvalid_o && m_axi_awready_i && !m_axi_awaddr_o[NicMemoryBit],
           dma_write_errors: write_failed,
           stall_write_cycles: (m_axi_awvalid_o && !m_axi_awready_i)
               || (m_axi_wvalid_o && !m_axi_wready_i),

@@ -1,4 +1,4 @@
-// What the engine's three parts (host, transport and net) hand to each other.
+// What the engine's parts (host, transport, net and cores) hand to each other.
 package engine_pkg;
   import abi_pkg::*;
   import roce_pkg::*;
@@ -91,6 +91,22 @@ package engine_pkg;
     logic [7:0]     page;
     doorbell_word_t word;
   } doorbell_t;
+
+  // The host's access to a register of the cores. A write stays until it is taken, and a read until
+  // it is done.
+  typedef struct packed {
+    logic        write;
+    logic [11:0] write_register;
+    logic [31:0] write_data;
+    logic        read;
+    logic [11:0] read_register;
+  } register_access_t;
+
+  typedef struct packed {
+    logic        write_ready;
+    logic        read_done;
+    logic [31:0] read_data;
+  } register_answer_t;
 
   // The transport reads rings through this many ports. Each has room for all that it asks for.
   localparam int unsigned RingReaders = 5;

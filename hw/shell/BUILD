@@ -39,6 +39,7 @@ verilated_model(
     copts = ["-O0"],
     parameters = {
         "NumKeys": 64,
+        "NumCores": 0,
         "NumQps": 32,
     },
     top = "skerry_box",

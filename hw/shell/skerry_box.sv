@@ -5,6 +5,7 @@ module skerry_box
 #(
   parameter int unsigned NumQps         = 1024,
   parameter int unsigned NumCqs         = NumQps,
+  parameter int unsigned NumCores       = 2,
   parameter int unsigned NumKeys        = 4096,
   parameter int unsigned MaxPacketBytes = 1518     // The shell's MAX_PKT_LEN.
 ) (
@@ -199,7 +200,9 @@ module skerry_box
 
   // A card skips no idle time, the box has no interrupt, and every control access succeeds.
   /* verilator lint_off PINCONNECTEMPTY */
-  skerry_nic #(.NumQps(NumQps), .NumCqs(NumCqs), .NumKeys(NumKeys)) u_engine (
+  skerry_nic #(
+    .NumQps(NumQps), .NumCqs(NumCqs), .NumKeys(NumKeys), .NumCores(NumCores)
+  ) u_engine (
     .clk_i    (axis_aclk),
     .rst_ni   (rst_n),
     .time_ns_i(time_ns_q),

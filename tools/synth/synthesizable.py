@@ -47,7 +47,8 @@ def main() -> int:
     args = yosys.design_parser(__doc__).parse_args()
     # The least that infers each RAM with its read register. Choosing its cells takes minutes more.
     commands = ["opt_clean", "opt_expr", "opt_dff -nosdff", "opt_clean"]
-    commands += ["memory_dff", "memory_collect"]
+    # Byte enables arrive as ports of their own, all with one address.
+    commands += ["opt_merge", "memory_share -nosat -nowiden", "memory_dff", "memory_collect"]
     found = faults(yosys.run(args, [*yosys.read_design(args), *commands]))
     for fault in found:
         print(fault, file=sys.stderr)
