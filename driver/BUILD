@@ -29,10 +29,14 @@ PUBLIC_HEADERS = [
     "endpoint.h",
     "memory.h",
     "memory_window.h",
+    "nic_memory.h",
+    "program.h",
+    "program_objects.h",
     "queue_pair.h",
     "queue_pair_pool.h",
     "shared_receive_queue.h",
     "skerry.h",
+    "stream_port.h",
     "types.h",
     "work.h",
 ]
@@ -46,6 +50,7 @@ cc_library(
             "cm/*.cc",
             "internal/*.cc",
             "network/*.cc",
+            "nic/*.cc",
             "remote/*.cc",
             "vfio/*.cc",
         ],
@@ -58,6 +63,7 @@ cc_library(
         "cm/*.h",
         "internal/*.h",
         "network/*.h",
+        "nic/*.h",
         "remote/*.h",
         "vfio/*.h",
     ]),
@@ -80,6 +86,14 @@ cc_library(
     name = "driver",
     hdrs = PUBLIC_HEADERS,
     deps = [":internal"],
+)
+
+# For the device library.
+cc_library(
+    name = "runtime_layout",
+    hdrs = ["nic/runtime_layout.h"],
+    visibility = ["//sw/firmware:__pkg__"],
+    deps = ["//hw/abi"],
 )
 
 # The connection manager's interface, which is not installed.
@@ -110,6 +124,7 @@ cc_test(
         "*_test.cc",
         "internal/*_test.cc",
         "vfio/*_test.cc",
+        "nic/*_test.cc",
     ]),
     deps = [
         ":internal",

@@ -18,7 +18,8 @@ namespace skerry {
 
 namespace internal {
 class ControlPlane;
-}
+struct NicObjects;
+}  // namespace internal
 
 struct DeviceOptions {
   MacAddress mac{};  // Required.
@@ -170,6 +171,7 @@ class Device {
   friend class AddressHandle;
   friend class CompletionQueue;
   friend class ProtectionDomain;
+  friend struct internal::NicObjects;
   friend class Status;
 
   std::shared_ptr<internal::ControlPlane> control_;  // Null once moved from.

@@ -5,27 +5,33 @@
 #include "driver/internal/common.h"
 #include "driver/internal/domain.h"
 #include "driver/internal/pages.h"
+#include "driver/nic/plane.h"
 
 namespace skerry {
 namespace internal {
 
 namespace {
 
-Result<KeyRequest> RequestFor(const std::shared_ptr<Domain>& domain,
-                              std::span<const std::byte> memory, const MemoryOptions& options) {
+Result<KeyRequest> RequestFor(const std::shared_ptr<Domain>& domain, std::uint64_t pointer,
+                              std::uint64_t length, const MemoryOptions& options) {
   if (!domain) {
     return Gone("protection domain");
   }
-  const auto pointer = reinterpret_cast<std::uintptr_t>(memory.data());
   return KeyRequest{.domain = domain->number(),
                     .pointer = pointer,
-                    .length = memory.size(),
+                    .length = length,
                     .virtual_address = options.virtual_address.value_or(pointer),
                     .local_write = options.local_write,
                     .remote_write = options.remote_write,
                     .remote_read = options.remote_read,
                     .remote_atomic = options.remote_atomic,
                     .bindable = options.bindable};
+}
+
+Result<KeyRequest> RequestFor(const std::shared_ptr<Domain>& domain,
+                              std::span<const std::byte> memory, const MemoryOptions& options) {
+  return RequestFor(domain, reinterpret_cast<std::uintptr_t>(memory.data()), memory.size(),
+                    options);
 }
 
 }  // namespace
@@ -57,6 +63,7 @@ class Region {
   std::size_t size() const { return request_.length; }
 
   void Own(Pages pages) { pages_ = std::move(pages); }
+  void Keep(std::shared_ptr<const void> nic_memory) { nic_memory_ = std::move(nic_memory); }
 
   Result<void> Reregister(const std::shared_ptr<Domain>& domain, std::span<const std::byte> memory,
                           const MemoryOptions& options) {
@@ -88,6 +95,7 @@ class Region {
   std::uint32_t key_;
   KeyRequest request_;
   Pages pages_;
+  std::shared_ptr<const void> nic_memory_;
 };
 
 }  // namespace internal
@@ -139,6 +147,19 @@ Result<MemoryRegion> MemoryRegion::Allocate(ProtectionDomain& domain, std::size_
   SKERRY_ASSIGN_OR_RETURN(MemoryRegion region, Register(domain, pages.bytes(), options));
   region.region_->Own(std::move(pages));
   return region;
+}
+
+Result<MemoryRegion> MemoryRegion::RegisterOnNic(ProtectionDomain& domain, std::uint32_t address,
+                                                 std::uint32_t size,
+                                                 std::shared_ptr<const void> keeper,
+                                                 const MemoryOptions& options) {
+  SKERRY_ASSIGN_OR_RETURN(const internal::KeyRequest request,
+                          internal::RequestFor(domain.domain_, address, size, options));
+  SKERRY_ASSIGN_OR_RETURN(const std::uint32_t key,
+                          domain.domain_->control().nic().CreateKey(request));
+  auto region = std::make_unique<internal::Region>(domain.domain_, key, request);
+  region->Keep(std::move(keeper));
+  return MemoryRegion(std::move(region), {});
 }
 
 MemoryRegion::MemoryRegion(std::unique_ptr<internal::Region> region, std::span<std::byte> writable)

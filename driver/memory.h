@@ -15,6 +15,7 @@ namespace skerry {
 namespace internal {
 class Domain;
 class Region;
+struct NicObjects;
 }  // namespace internal
 
 // A queue pair reaches only the memory regions of its own domain.
@@ -35,6 +36,7 @@ class ProtectionDomain {
   friend class QueuePair;
   friend class QueuePairPool;
   friend class SharedReceiveQueue;
+  friend struct internal::NicObjects;
 
   explicit ProtectionDomain(std::shared_ptr<internal::Domain> domain);
 
@@ -81,7 +83,7 @@ class MemoryRegion {
   Result<void> Reregister(ProtectionDomain& domain, std::span<std::byte> buffer,
                           const MemoryOptions& options = {});
 
-  // Empty after RegisterReadOnly.
+  // Empty after RegisterReadOnly, and for memory on the NIC.
   std::span<std::byte> bytes() const { return view_.bytes; }
   std::size_t size() const { return view_.size; }
   std::uint64_t address() const { return view_.address; }
@@ -98,6 +100,8 @@ class MemoryRegion {
   RemoteBuffer remote() const { return {address(), size(), rkey()}; }
 
  private:
+  friend struct internal::NicObjects;
+
   struct View {
     std::span<std::byte> bytes{};
     std::size_t size = 0;
@@ -106,6 +110,10 @@ class MemoryRegion {
   };
 
   MemoryRegion(std::unique_ptr<internal::Region> region, std::span<std::byte> writable);
+
+  static Result<MemoryRegion> RegisterOnNic(ProtectionDomain& domain, std::uint32_t address,
+                                            std::uint32_t size, std::shared_ptr<const void> keeper,
+                                            const MemoryOptions& options);
 
   std::unique_ptr<internal::Region> region_;  // Null once closed or moved from.
   View view_;

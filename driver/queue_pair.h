@@ -19,6 +19,7 @@ class SharedReceiveQueue;
 namespace internal {
 class QueuePairCore;
 class SlotPool;
+struct NicObjects;
 }  // namespace internal
 
 // What is fixed when a queue pair is created. DeviceLimits has the largest values.
@@ -155,6 +156,7 @@ class QueuePair {
 
  private:
   friend class QueuePairPool;
+  friend struct internal::NicObjects;
   friend Result<void> Connect(QueuePair& one, QueuePair& other, const ConnectionOptions& options);
 
   explicit QueuePair(std::unique_ptr<internal::QueuePairCore> core);

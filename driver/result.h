@@ -22,6 +22,7 @@ enum class ErrorCode {
   kTimeout,
   kDeviceFailure,  // The device is absent, or broke its contract.
   kIo,             // A file could not be read or written.
+  kProgramFault,   // A program on the NIC's cores was stopped. The message says why, and where.
 };
 
 // The code is for programs and the message for people.

@@ -74,12 +74,15 @@ Result<std::shared_ptr<CompletionRing>> CompletionRing::Create(
   SKERRY_RETURN_IF_ERROR(CheckRange("depth", options.depth, 1, limits.completion_queue_depth));
   SKERRY_RETURN_IF_ERROR(
       CheckRange("first_index", options.first_index, 0, (1U << abi::kCqIndexBits) - 1));
-  SKERRY_ASSIGN_OR_RETURN(Pages subscribers,
-                          Pages::Allocate(sizeof(Subscriber*) * 2 * control->info().qp_indices));
+  SKERRY_ASSIGN_OR_RETURN(Pages subscribers, AllocateSubscribers(*control));
   const CqRequest request{NewObjectId(), CeilLog2(options.depth), options.first_index};
   SKERRY_ASSIGN_OR_RETURN(const CqGrant grant, control->CreateCq(request));
   return std::make_shared<CompletionRing>(std::move(control), request, grant,
                                           std::move(subscribers));
+}
+
+Result<Pages> CompletionRing::AllocateSubscribers(const ControlPlane& control) {
+  return Pages::Allocate(sizeof(Subscriber*) * 2 * control.info().qp_indices);
 }
 
 CompletionRing::CompletionRing(std::shared_ptr<ControlPlane> control, const CqRequest& request,

@@ -37,6 +37,8 @@ class CompletionRing {
   static Result<std::shared_ptr<CompletionRing>> Create(std::shared_ptr<ControlPlane> control,
                                                         const CompletionQueueOptions& options);
 
+  static Result<Pages> AllocateSubscribers(const ControlPlane& control);
+
   CompletionRing(std::shared_ptr<ControlPlane> control, const CqRequest& request,
                  const CqGrant& grant, Pages subscribers);
   ~CompletionRing() { (void)Close(); }

@@ -21,6 +21,8 @@
 
 namespace skerry::internal {
 
+class NicPlane;
+
 struct DeviceInfo {
   std::string name;
   MacAddress mac;
@@ -99,6 +101,7 @@ class ControlPlane {
 
   virtual const DeviceInfo& info() const = 0;
   virtual Doorbells doorbells() const = 0;
+  virtual NicPlane& nic() = 0;
 
   virtual Result<std::uint32_t> CreateDomain() = 0;
   virtual void DestroyDomain(std::uint32_t domain) = 0;

@@ -16,6 +16,7 @@
 #include "driver/internal/index_table.h"
 #include "driver/internal/member_table.h"
 #include "driver/internal/registers.h"
+#include "driver/nic/allocations.h"
 
 namespace skerry::internal {
 
@@ -95,7 +96,8 @@ struct DeviceCore {
   ProcessMemory process;
   Registers registers;
   EventRouter events;
-  IndexTable<OwnerRecord> owners;  // By doorbell page, less one.
+  IndexTable<OwnerRecord> owners;    // By doorbell page, less one.
+  NicAllocations nic_memory{*this};  // Outlives the records, which map it.
   IndexTable<DomainRecord> domains;
   IndexTable<KeyRecord> keys;
   IndexTable<CqRecord> cqs;
@@ -108,5 +110,15 @@ struct DeviceCore {
 
   std::atomic<std::uint32_t> next_psn_;
 };
+
+struct QpRings {
+  std::unique_ptr<DmaBuffer> send{};
+  std::unique_ptr<DmaBuffer> receive{};
+  std::unique_ptr<DmaBuffer> response{};
+};
+
+// Takes a place in the table of queue pairs, and gives its index. Needs the core's lock.
+Result<std::uint32_t> AddQpSlot(DeviceCore& core, std::uint32_t owner, std::uint32_t doorbell_page,
+                                const QpShape& shape, QpRings rings);
 
 }  // namespace skerry::internal

@@ -62,6 +62,14 @@ Result<std::unique_ptr<DmaBuffer>> DmaBuffer::Allocate(ProcessMemory& process, O
   return buffer;
 }
 
+Result<std::unique_ptr<DmaBuffer>> DmaBuffer::Over(OwnerMemory& memory, std::uint64_t pointer,
+                                                   std::size_t size) {
+  auto buffer = std::make_unique<DmaBuffer>(memory, std::span<std::byte>());
+  SKERRY_ASSIGN_OR_RETURN(buffer->mapping_,
+                          DmaMapping::Map(memory, pointer, size, DmaAccess::kReadWrite));
+  return buffer;
+}
+
 DmaBuffer::~DmaBuffer() {
   if (mapping_.Unmap().ok() && !bytes_.empty()) {
     source_.FreeRing(bytes_);

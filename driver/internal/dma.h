@@ -57,6 +57,9 @@ class DmaBuffer {
   // A ring of no bytes has address 0.
   static Result<std::unique_ptr<DmaBuffer>> Allocate(ProcessMemory& process, OwnerMemory& source,
                                                      std::size_t size, DmaAccess access);
+  // A ring that is not this process's memory, so that its bytes() are empty.
+  static Result<std::unique_ptr<DmaBuffer>> Over(OwnerMemory& memory, std::uint64_t pointer,
+                                                 std::size_t size);
 
   DmaBuffer(OwnerMemory& source, std::span<std::byte> bytes) : source_(source), bytes_(bytes) {}
   DmaBuffer(const DmaBuffer&) = delete;

@@ -30,11 +30,18 @@ Result<CqGrant> LocalControlPlane::CreateCq(const CqRequest& request) {
   SKERRY_RETURN_IF_ERROR(CheckBits("first_index", request.first_index, abi::kCqIndexBits));
   SKERRY_ASSIGN_OR_RETURN(auto ring,
                           NewRing(*core_, *memory_, request.entries_log2, request.first_index));
+  SKERRY_ASSIGN_OR_RETURN(const std::uint32_t index, AddCq(request, std::move(ring), page_));
+  return CqGrant{index, core_->cqs[index].ring->bytes()};
+}
+
+Result<std::uint32_t> LocalControlPlane::AddCq(const CqRequest& request,
+                                               std::unique_ptr<DmaBuffer> ring,
+                                               std::uint32_t doorbell_page) {
   SKERRY_ASSIGN_OR_RETURN(const std::uint32_t index, core_->cqs.Take(page_));
 
   const abi::CqConfig config = abi::CqConfig()
                                    .set_cq(index)
-                                   .set_owner_page(page_)
+                                   .set_owner_page(doorbell_page)
                                    .set_entries_log2(request.entries_log2)
                                    .set_first_index(request.first_index)
                                    .set_ring(ring->address());
@@ -44,13 +51,16 @@ Result<CqGrant> LocalControlPlane::CreateCq(const CqRequest& request) {
   }
   core_->cqs[index].ring = std::move(ring);
   core_->events.cq(index) = {&owner().events, request.id};
-  return CqGrant{index, core_->cqs[index].ring->bytes()};
+  return index;
 }
 
 Result<CqGrant> LocalControlPlane::ResizeCq(std::uint32_t index, std::uint32_t entries_log2,
                                             std::uint32_t consumed) {
   const std::lock_guard lock(core_->mutex);
   SKERRY_ASSIGN_OR_RETURN(CqRecord * record, core_->cqs.Find(index, page_));
+  if (record->ring->bytes().empty()) {
+    return Error(ErrorCode::kUnsupported, "a completion queue on the NIC cannot be resized");
+  }
   SKERRY_ASSIGN_OR_RETURN(auto ring, NewRing(*core_, *memory_, entries_log2, consumed));
   const abi::CqConfig config =
       abi::CqConfig().set_cq(index).set_entries_log2(entries_log2).set_ring(ring->address());

@@ -11,6 +11,7 @@
 #include "driver/cm/local_connections.h"
 #include "driver/internal/common.h"
 #include "driver/internal/device_core.h"
+#include "driver/nic/local_plane.h"
 
 namespace skerry::internal {
 namespace {
@@ -83,10 +84,12 @@ LocalControlPlane::LocalControlPlane(std::shared_ptr<DeviceCore> core,
       device_(std::move(device)),
       memory_(std::move(memory)),
       page_(page),
-      doorbells_(std::make_unique<BusDoorbells>(*core_, page, device_ != nullptr)) {}
+      doorbells_(std::make_unique<BusDoorbells>(*core_, page, device_ != nullptr)),
+      nic_(std::make_unique<LocalNicPlane>(*core_, *this, page)) {}
 
 // Each object goes before those that it needs. A call on another kind of object does nothing.
 LocalControlPlane::~LocalControlPlane() {
+  nic_.reset();
   for (const std::uint32_t index : IndicesOf(*core_, core_->qps, page_)) {
     (void)DestroyQp(index);
     FreeQpSlot(index);

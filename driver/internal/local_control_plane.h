@@ -10,6 +10,7 @@
 
 namespace skerry::internal {
 
+class DmaBuffer;
 struct OwnerRecord;
 
 // One owner of a LocalDevice: a doorbell page, the objects that obey it, and their events. It
@@ -40,6 +41,7 @@ class LocalControlPlane final : public ControlPlane {
 
   const DeviceInfo& info() const override;
   Doorbells doorbells() const override;
+  NicPlane& nic() override { return *nic_; }
 
   Result<std::uint32_t> CreateDomain() override;
   void DestroyDomain(std::uint32_t domain) override;
@@ -90,7 +92,14 @@ class LocalControlPlane final : public ControlPlane {
   Result<QpInspections> InspectQps(std::uint32_t first_index) override;
 
  private:
-  OwnerRecord& owner();  // Needs the core's lock.
+  friend class LocalNicPlane;
+
+  // These three need the core's lock.
+  OwnerRecord& owner();
+  Result<std::uint32_t> AddRegion(OwnerMemory& memory, const KeyRequest& request);
+  Result<std::uint32_t> AddCq(const CqRequest& request, std::unique_ptr<DmaBuffer> ring,
+                              std::uint32_t doorbell_page);
+
   std::uint32_t KeyAt(std::uint32_t index);
 
   // Services the device until `done` says so or `timeout` has passed.
@@ -102,6 +111,7 @@ class LocalControlPlane final : public ControlPlane {
   const std::shared_ptr<OwnerMemory> memory_;
   const std::uint32_t page_;
   const std::unique_ptr<DoorbellPort> doorbells_;
+  std::unique_ptr<NicPlane> nic_;
 };
 
 }  // namespace skerry::internal

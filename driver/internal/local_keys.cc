@@ -122,7 +122,11 @@ Result<void> FreeKey(DeviceCore& core, KeyRecord& record, const Result<void>& re
 
 Result<std::uint32_t> LocalControlPlane::CreateKey(const KeyRequest& request) {
   const std::lock_guard lock(core_->mutex);
-  SKERRY_ASSIGN_OR_RETURN(NewKey key, PrepareRegion(*core_, page_, *memory_, request));
+  return AddRegion(*memory_, request);
+}
+
+Result<std::uint32_t> LocalControlPlane::AddRegion(OwnerMemory& memory, const KeyRequest& request) {
+  SKERRY_ASSIGN_OR_RETURN(NewKey key, PrepareRegion(*core_, page_, memory, request));
   return AddKey(*core_, page_, std::move(key));
 }
 

@@ -38,35 +38,19 @@ Result<QpRecord*> FindSlot(DeviceCore& core, std::uint32_t owner, std::uint32_t 
 Result<QpSlot> Reserve(DeviceCore& core, std::uint32_t owner, OwnerMemory& memory,
                        const QpShape& shape, std::size_t send_ring_bytes) {
   SKERRY_RETURN_IF_ERROR(core.registers.CheckAlive());
-  SKERRY_ASSIGN_OR_RETURN(auto send_ring, DmaBuffer::Allocate(core.process, memory, send_ring_bytes,
-                                                              DmaAccess::kReadOnly));
+  QpRings rings;
   SKERRY_ASSIGN_OR_RETURN(
-      auto receive_ring,
+      rings.send, DmaBuffer::Allocate(core.process, memory, send_ring_bytes, DmaAccess::kReadOnly));
+  SKERRY_ASSIGN_OR_RETURN(
+      rings.receive,
       DmaBuffer::Allocate(core.process, memory, shape.receive_ring_bytes(), DmaAccess::kReadOnly));
   // The engine trusts what it wrote there, so the owner never sees this one.
-  SKERRY_ASSIGN_OR_RETURN(auto response_ring,
-                          DmaBuffer::Allocate(core.process, core.process,
-                                              shape.response_ring_bytes(), DmaAccess::kReadWrite));
-  SKERRY_ASSIGN_OR_RETURN(const std::uint32_t index, core.qps.Take(owner));
-
-  QpRecord& record = core.qps[index];
-  record.shape = shape;
-  record.config = abi::QpConfig()
-                      .set_service(ToCode(shape.service))
-                      .set_owner_page(owner)
-                      .set_send_ring(send_ring->address())
-                      .set_receive_ring(receive_ring->address())
-                      .set_response_ring(response_ring->address())
-                      .set_send_ring_log2(shape.send_ring_log2)
-                      .set_receive_ring_log2(shape.receive_ring_log2)
-                      .set_response_ring_log2(shape.response_ring_log2)
-                      .set_receive_stride_log2(shape.receive_stride_log2)
-                      .set_receive_sges(shape.receive_sges)
-                      .set_first_index(shape.first_index)
-                      .set_receive_queue(index);
-  record.send_ring = std::move(send_ring);
-  record.receive_ring = std::move(receive_ring);
-  record.response_ring = std::move(response_ring);
+  SKERRY_ASSIGN_OR_RETURN(
+      rings.response, DmaBuffer::Allocate(core.process, core.process, shape.response_ring_bytes(),
+                                          DmaAccess::kReadWrite));
+  SKERRY_ASSIGN_OR_RETURN(const std::uint32_t index,
+                          AddQpSlot(core, owner, owner, shape, std::move(rings)));
+  const QpRecord& record = core.qps[index];
   return QpSlot{index, record.send_ring->bytes(), record.receive_ring->bytes()};
 }
 
@@ -133,6 +117,31 @@ void SteerRawFrames(DeviceCore& core, const QpRecord& record, bool enabled) {
 }
 
 }  // namespace
+
+Result<std::uint32_t> AddQpSlot(DeviceCore& core, std::uint32_t owner, std::uint32_t doorbell_page,
+                                const QpShape& shape, QpRings rings) {
+  SKERRY_ASSIGN_OR_RETURN(const std::uint32_t index, core.qps.Take(owner));
+
+  QpRecord& record = core.qps[index];
+  record.shape = shape;
+  record.config = abi::QpConfig()
+                      .set_service(ToCode(shape.service))
+                      .set_owner_page(doorbell_page)
+                      .set_send_ring(rings.send->address())
+                      .set_receive_ring(rings.receive->address())
+                      .set_response_ring(rings.response->address())
+                      .set_send_ring_log2(shape.send_ring_log2)
+                      .set_receive_ring_log2(shape.receive_ring_log2)
+                      .set_response_ring_log2(shape.response_ring_log2)
+                      .set_receive_stride_log2(shape.receive_stride_log2)
+                      .set_receive_sges(shape.receive_sges)
+                      .set_first_index(shape.first_index)
+                      .set_receive_queue(index);
+  record.send_ring = std::move(rings.send);
+  record.receive_ring = std::move(rings.receive);
+  record.response_ring = std::move(rings.response);
+  return index;
+}
 
 Result<QpSlot> LocalControlPlane::CreateSrq(const SrqRequest& request) {
   const std::lock_guard lock(core_->mutex);

@@ -132,6 +132,10 @@ Result<void> QueuePairCore::Connect(const QueuePairAttributes& attributes) {
 Result<void> QueuePairCore::Modify(QpState state, const QueuePairAttributes& attributes) {
   const QpState from = last_known_state_;
   SKERRY_RETURN_IF_ERROR(CheckTransition(from, state));
+  if (on_nic() && state == QpState::kReset && from != QpState::kReset) {
+    return Error(ErrorCode::kUnsupported,
+                 "a queue pair on the NIC cannot be reset, as the program keeps its indices");
+  }
   if (TakesAttributes(state)) {
     SKERRY_RETURN_IF_ERROR(CheckFor(state, attributes));
     SKERRY_RETURN_IF_ERROR(CheckChange(from, attributes_, attributes));
@@ -165,7 +169,7 @@ Result<QpState> QueuePairCore::QueryState() {
 
 PostResult QueuePairCore::PostSend(std::span<const SendRequest> chain) {
   const QpState state = last_known_state_.load(std::memory_order_acquire);
-  if (!Sends(state) && state != QpState::kError) {
+  if ((!Sends(state) && state != QpState::kError) || on_nic()) {
     return RefuseChain(chain);
   }
   return sends_.Post(chain);
@@ -175,7 +179,7 @@ PostResult QueuePairCore::PostReceive(std::span<const ReceiveRequest> chain) {
   if (receive_subscriber_.shared != nullptr) {
     return RefuseChain(chain, PostStatus::kSharedReceives);
   }
-  if (last_known_state_.load(std::memory_order_acquire) == QpState::kReset) {
+  if (last_known_state_.load(std::memory_order_acquire) == QpState::kReset || on_nic()) {
     return RefuseChain(chain);
   }
   return receives_.Post(chain);

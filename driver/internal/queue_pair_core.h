@@ -48,6 +48,7 @@ class QueuePairCore {
 
  private:
   ControlPlane& control() const { return slots_->domain().control(); }
+  bool on_nic() const { return slot_.send_ring.empty(); }
   // A life lasts from creation or a reset to the next reset or destruction.
   void BeginLife();
   // Comes before the command that ends it, and EndLife after.

@@ -30,6 +30,7 @@ class RemoteControlPlane final : public internal::ControlPlane {
   internal::Doorbells doorbells() const override {
     return card_ ? internal::Doorbells(*card_) : internal::Doorbells(doorbells_);
   }
+  internal::NicPlane& nic() override { return *nic_; }
 
   Result<std::uint32_t> CreateDomain() override;
   void DestroyDomain(std::uint32_t domain) override;
@@ -80,6 +81,8 @@ class RemoteControlPlane final : public internal::ControlPlane {
   Result<internal::QpInspections> InspectQps(std::uint32_t first_index) override;
 
  private:
+  friend class RemoteNicPlane;
+
   using Rings = std::vector<UninheritedMemory>;
   using RingTable = std::map<std::uint32_t, Rings>;
   using Lock = std::unique_lock<std::mutex>;
@@ -108,6 +111,7 @@ class RemoteControlPlane final : public internal::ControlPlane {
   Result<Rings> MapGrantedRings(std::size_t count);
 
   Result<std::optional<Event>> TakeEvent();
+  std::shared_ptr<internal::NicPlane> MakeNicPlane();
 
   const std::unique_ptr<Connection> connection_;
   const internal::DeviceInfo info_;
@@ -116,6 +120,7 @@ class RemoteControlPlane final : public internal::ControlPlane {
   std::unique_ptr<CardAccess> card_;  // Null unless the device is one.
   std::atomic<std::uint32_t> next_psn_;
   std::atomic<bool> told_of_failure_ = false;
+  const std::shared_ptr<internal::NicPlane> nic_ = MakeNicPlane();
 
   std::mutex mutex_;  // Guards the connection and the tables.
   RingTable cq_rings_;

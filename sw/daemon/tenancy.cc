@@ -6,6 +6,7 @@
 
 #include "driver/internal/common.h"
 #include "driver/remote/connection_calls.h"
+#include "driver/remote/nic_calls.h"
 #include "driver/remote/socket.h"
 
 namespace skerry::daemon {
@@ -58,6 +59,7 @@ void Tenancy::Serve(Request& request) {
   memory_->Serve(request, control_->doorbell_page());
   ServeMemory(request);
   ServeQueues(request);
+  ServeNic(request);
   request.On(call::kReadCounter, [this](std::uint32_t counter) -> Result<std::uint64_t> {
     SKERRY_RETURN_IF_ERROR(internal::CheckRange("counter", counter, 0, abi::kNumCounters - 1));
     return control_->ReadCounter(static_cast<abi::Counter>(counter));
@@ -116,6 +118,25 @@ void Tenancy::ServeQueues(Request& request) {
   request.On(call::kModifyQp, std::bind_front(&Plane::ModifyQp, control_));
   request.On(call::kQueryQp, std::bind_front(&Plane::QueryQp, control_));
   request.On(call::kDestroyQp, std::bind_front(&Plane::DestroyQp, control_));
+}
+
+void Tenancy::ServeNic(Request& request) {
+  namespace nic_call = remote::nic_call;
+  using Nic = internal::NicPlane;
+  Nic* nic = &control_->nic();
+  request.On(nic_call::kInfo, std::bind_front(&Nic::Info, nic));
+  request.On(nic_call::kAllocate, std::bind_front(&Nic::Allocate, nic));
+  request.On(nic_call::kFree, std::bind_front(&Nic::Free, nic));
+  request.On(nic_call::kWrite, std::bind_front(&Nic::Write, nic));
+  request.On(nic_call::kRead, std::bind_front(&Nic::Read, nic));
+  request.On(nic_call::kClear, std::bind_front(&Nic::Clear, nic));
+  request.On(nic_call::kCreateKey, std::bind_front(&Nic::CreateKey, nic));
+  request.On(nic_call::kCreateCq, std::bind_front(&Nic::CreateCq, nic));
+  request.On(nic_call::kReserveQpSlot, std::bind_front(&Nic::ReserveQpSlot, nic));
+  request.On(nic_call::kStartProgram, std::bind_front(&Nic::StartProgram, nic));
+  request.On(nic_call::kStopProgram, std::bind_front(&Nic::StopProgram, nic));
+  request.On(nic_call::kQueryProgram, std::bind_front(&Nic::QueryProgram, nic));
+  request.On(nic_call::kStartStream, std::bind_front(&Nic::StartStream, nic));
 }
 
 Result<std::uint32_t> Tenancy::Share(Request& request, const Result<internal::CqGrant>& grant) {

@@ -151,6 +151,15 @@ TEST_F(TwoCardsTest, WriteAndReadMoveTheirBytesAndAShortFrameIsPaddedWithZeros) 
   EXPECT_EQ(Frame(frame.begin() + 58, frame.end()), Frame(2));
 }
 
+// This model is built with NumCores at 0.
+TEST_F(TwoCardsTest, WithoutCoresTheDriverSaysSo) {
+  EXPECT_EQ(Must(QueryCores(alice_.device)).cores, 0U);
+  const Result<NicBuffer> buffer = NicBuffer::Allocate(alice_.device, 1);
+
+  ASSERT_FALSE(buffer.ok());
+  EXPECT_EQ(buffer.error().code(), ErrorCode::kUnsupported);
+}
+
 TEST_F(TwoCardsTest, AFrameTooLongForTheShellIsDroppedAndBlocksNoOther) {
   // With its headers, the first is the longest WRITE that fits 1,518 bytes.
   Must(Connect(alice_.qp, bob_.qp, {.mtu = Mtu::k2048}));
