@@ -79,6 +79,9 @@ installed_tree(
         "//sw/cli/completion:_skerry": "share/zsh/site-functions/",
         "//sw/cli/completion:skerry.fish": "share/fish/vendor_completions.d/",
         "//sw/cli/completion:skerry.sh": "share/bash-completion/completions/skerry",
+        "//sw/firmware:firmware.h": "include/skerry/firmware.h",
+        "//sw/firmware:firmware.ld": "lib/skerry-firmware/",
+        "//sw/firmware:library": "lib/skerry-firmware/",
         "//sw/verbs:libskerry_verbs.so": "lib/",
     },
     libraries = [

@@ -23,12 +23,16 @@ cc_test(
         "clients.cc",
         "clients.h",
         "connections_test.cc",
+        "cores_test.cc",
         "death_test.cc",
         "nonsense_test.cc",
         "service_test.cc",
     ],
     copts = ["-O0"],
-    data = ["//sw/cli:skerry"],
+    data = [
+        "//sw/cli:skerry",
+        "//tests/cores:exercises",
+    ],
     deps = [
         ":processes",
         "//driver:internal",

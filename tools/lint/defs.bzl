@@ -12,7 +12,7 @@ def _compile_aspect_impl(target, ctx):
         context = cc_common.merge_compilation_contexts(
             compilation_contexts = [dep[CcInfo].compilation_context for dep in deps],
         ),
-        copts = [copt for copt in attrs.copts if copt.startswith(("-D", "-U"))] +
+        copts = [copt for copt in attrs.copts if copt.startswith(("-D", "-U", "-ffreestanding"))] +
                 ["-D" + define for define in attrs.local_defines],
     )]
 
@@ -34,7 +34,7 @@ def _clang_tidy_test_impl(ctx):
         ctx.file._config,
         ctx.file.src,
         "--",
-        "-std=c++20",
+        "-std=c17" if ctx.file.src.extension == "c" else "-std=c++20",
         "-iquote.",
     ] + info.copts + ["-D" + define for define in context.defines.to_list()]
     for flag, folders in [("-I", context.includes), ("-isystem", context.system_includes)]:
@@ -115,7 +115,7 @@ def lint_package(name = "lint"):
     common = dict(size = "small", timeout = "moderate", tags = ["lint"], testonly = True)
 
     for file in files:
-        if file.endswith(".cc") and file in cc_owners:
+        if file.endswith((".c", ".cc")) and file in cc_owners:
             _clang_tidy_test(name = file + "_tidy", src = file, target = cc_owners[file], **common)
     for library in depset(rtl_owners.values()).to_list():
         _verilator_lint_test(name = library + "_verilator_lint", library = library, **common)
@@ -127,7 +127,7 @@ def lint_package(name = "lint"):
         unbuilt = [
             file
             for file in files
-            if file.endswith((".cc", ".sv")) and file not in cc_owners and file not in rtl_owners
+            if file.endswith((".c", ".cc", ".sv")) and file not in cc_owners and file not in rtl_owners
         ],
         **common
     )

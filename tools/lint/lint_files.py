@@ -10,6 +10,7 @@ LANGUAGES = {
     ".BUILD": "starlark",
     ".bazel": "starlark",
     ".bzl": "starlark",
+    ".c": "c++",
     ".cc": "c++",
     ".h": "c++",
     ".py": "python",
@@ -17,7 +18,7 @@ LANGUAGES = {
     ".sv": "systemverilog",
 }
 # Code in these would escape lint. Use a suffix of LANGUAGES, or teach this file a new linter.
-UNLINTED_SUFFIXES = {".bash", ".c", ".cpp", ".cu", ".cxx", ".hpp", ".js", ".svh", ".v", ".vh"}
+UNLINTED_SUFFIXES = {".bash", ".cpp", ".cu", ".cxx", ".hpp", ".js", ".svh", ".v", ".vh"}
 
 # Buildifier is newer than our Bazel, in which these are still built in.
 BUILT_IN = ["binary", "common", "info", "library", "test", "toolchain", "toolchain-suite"]
