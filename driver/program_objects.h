@@ -63,7 +63,7 @@ class NicCompletionQueue {
   std::shared_ptr<const internal::CompletionQueueParts> parts_;
 };
 
-// Destruction waits until it is not running, and it is never activated again.
+// After destruction it is never activated again. An activation that is under way runs to its end.
 class NicThread {
  public:
   std::uint32_t handle() const;
@@ -96,7 +96,8 @@ struct NicQueuePairOptions {
 class NicQueuePair {
  public:
   std::uint32_t handle() const;
-  // For the host to connect and query. It refuses posts, and a move back to kReset.
+  // For the host to connect and query. It refuses posts, and a move back to kReset. The program may
+  // post receives from the start, and sends once it is connected.
   QueuePair& queue_pair() const;
 
  private:

@@ -252,7 +252,9 @@ Result<void> ProgramCore::Await(std::chrono::nanoseconds timeout, const std::str
 
 void ProgramCore::KeepUntil(std::shared_ptr<const void> kept, std::function<Result<bool>()> done) {
   const std::lock_guard lock(mutex_);
-  kept_.push_back({std::move(kept), std::move(done)});
+  if (!stopped_) {
+    kept_.push_back({std::move(kept), std::move(done)});
+  }
 }
 
 // Looks at a few each time, so that many waiting kernels do not make every launch slow.
@@ -349,6 +351,7 @@ void ProgramCore::Stop() {
     (void)PassOnPrinted();
   }
   std::unique_lock lock(mutex_);
+  stopped_ = true;
   const std::deque<Kept> dropped = std::exchange(kept_, {});
   lock.unlock();
 }

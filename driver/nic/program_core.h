@@ -79,12 +79,13 @@ class ProgramCore : public std::enable_shared_from_this<ProgramCore> {
   const std::function<void(std::string_view)> print_;
   CoreAddress root_address_ = 0;
 
-  std::mutex mutex_;  // Guards the next five, but for what Start has set in the root.
+  std::mutex mutex_;  // Guards the next six, but for what Start has set in the root.
   runtime::Root root_{};
   Heap heap_;
   Heap events_;
   std::deque<std::uint32_t> free_threads_;
   std::deque<Kept> kept_;
+  bool stopped_ = false;
 
   std::mutex print_mutex_;  // Guards the root's counts of printed text.
   std::mutex lists_mutex_;

@@ -70,20 +70,21 @@ Result<std::shared_ptr<ThreadParts>> ThreadParts::Create(
 }
 
 ThreadParts::~ThreadParts() {
-  constexpr std::chrono::seconds kPatience{20};  // Longer than any watchdog.
-  const auto has_left = [this]() -> Result<bool> {
-    SKERRY_ASSIGN_OR_RETURN(const bool running, program->IsRunning(number));
-    return running ? program->IsStopped() : true;
-  };
   if (!WriteValue(program->nic(), record() + offsetof(runtime::Thread, role), Role::kFinished)
            .ok()) {
     return;
   }
-  if (FailedWith(program->Await(kPatience, "a thread", has_left), ErrorCode::kTimeout)) {
-    // It would go on in memory that is about to be given to others.
-    (void)program->nic().StopProgram();
+  const auto has_left = [&owner = *program, thread = number]() -> Result<bool> {
+    SKERRY_ASSIGN_OR_RETURN(const bool running, owner.IsRunning(thread));
+    return !running;
+  };
+  // An activation that is under way runs on, and needs its number and its memory until it ends.
+  const auto give = [owner = program, thread = number, locals = thread_locals,
+                     kept = storage](const void*) { owner->GiveThread(thread); };
+  const std::shared_ptr<const void> remains(program.get(), give);
+  if (const Result<bool> left = has_left(); left.ok() && !*left) {
+    program->KeepUntil(remains, has_left);
   }
-  program->GiveThread(number);
 }
 
 Result<bool> ThreadParts::HasFinished() const {
@@ -111,6 +112,9 @@ Result<std::shared_ptr<QueuePairParts>> QueuePairParts::Create(
   SKERRY_ASSIGN_OR_RETURN(parts->queue_pair,
                           NicObjects::CreateQp(domain, usual, parts->send_ring, parts->receive_ring,
                                                send_cq->ring, receive_cq->ring));
+
+  // The engine would drop the program's receive doorbells in kReset.
+  SKERRY_RETURN_IF_ERROR(parts->queue_pair->Modify(QpState::kInit));
 
   const CoreAddress address = parts->state.address;
   const QpNumber number = parts->queue_pair->number();

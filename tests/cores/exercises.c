@@ -15,6 +15,7 @@ struct {
 uint32_t initialised = 0x1234;
 uint32_t marks[512];
 uint32_t cores_seen;
+uint32_t dawdles;
 skerry_completion last;
 
 uint64_t combine(uint64_t a, uint64_t b, uint64_t c, uint64_t d) { return a * b + c / d; }
@@ -66,7 +67,7 @@ void dawdle(uint64_t nanoseconds) {
   if (storage[0]++ != 0) skerry_abort(1);
   spin(nanoseconds);
   --storage[0];
-  ++storage[1];
+  ++dawdles;
   skerry_thread_reschedule();
 }
 

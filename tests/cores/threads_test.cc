@@ -106,21 +106,21 @@ TEST_F(ThreadsTest, ARunningThreadThatIsNotifiedRunsOnceMoreAndNeverOnTwoCores) 
   Settle();
 
   Must(firmware.program.Check());
-  EXPECT_EQ(Must(thread.storage().Load<std::uint32_t>(4)), 2);
+  EXPECT_EQ(firmware.Variable<std::uint32_t>("dawdles"), 2);
 }
 
-TEST_F(ThreadsTest, DestroyingAThreadWaitsForItsActivation) {
+TEST_F(ThreadsTest, ADestroyedThreadEndsItsActivationInItsOwnMemoryAndHasNoOther) {
   Exercises firmware(nic());
   std::optional thread = Must(firmware.program.CreateThread("dawdle", 40'000, 8));
-  const NicBuffer storage = thread->storage();
+  const std::uint32_t storage = thread->storage().address();
   Must(thread->Notify());
   Must(thread->Notify());
 
   thread.reset();
 
-  EXPECT_EQ(Must(storage.Load<std::uint32_t>(4)), 1);
+  EXPECT_NE(Must(firmware.program.Allocate(8)).address(), storage);
   Settle();
-  EXPECT_EQ(Must(storage.Load<std::uint32_t>(4)), 1);
+  EXPECT_EQ(firmware.Variable<std::uint32_t>("dawdles"), 1);
 }
 
 TEST_F(ThreadsTest, ThreadNumbersRunOutAndComeBack) {

@@ -93,6 +93,19 @@ TEST_F(FirmwareWorkTest, ReceivesMessagesAndImmediateData) {
   EXPECT_EQ(third.index, 2);
 }
 
+TEST_F(FirmwareWorkTest, AReceiveThatWasPostedBeforeConnectingTakesTheFirstMessage) {
+  Exercises firmware(nic(0));
+  Side peer(nic(1), {.rnr_retry = 0});
+  firmware.Use(Must(firmware.program.CreateQueuePair(nic(0).domain(), firmware.cq)));
+  firmware.Call("receive", {0, 8});
+
+  Must(firmware.qp->queue_pair().Connect(peer.endpoint(), {.mtu = Mtu::k1024}));
+  peer.ConnectTo(firmware.qp->queue_pair().endpoint());
+  peer.PostSend(RandomBytes(8));
+
+  EXPECT_THAT(peer.TakeCompletions(1), testing::ElementsAre(CompletedOk()));
+}
+
 TEST_F(FirmwareWorkTest, WritesReadsAndAdds) {
   Start();
   const Bytes message = Fill(0, 1100);
