@@ -51,34 +51,62 @@ Unit& NextUnit(const runtime::WorkQueue& queue) {
   return At<Unit>(queue.ring + (queue.posted & queue.mask) * abi::kUnitBytes);
 }
 
-// `fill` writes what follows the header.
+// Word by word, as the compiler would build a whole header on the stack first.
+__attribute__((always_inline)) inline void WriteHeader(abi::SendHeader& to,
+                                                       const abi::SendHeader& from,
+                                                       bool signalled) {
+  static_assert(abi::SendHeader::kUnitsOffset < 64 && abi::SendHeader::kSignalledOffset < 64);
+  to.words[0] = from.words[0] | abi::SendHeader().set_units(1).set_signalled(signalled).words[0];
+  to.words[1] = from.words[1];
+  to.words[2] = from.words[2];
+  to.words[3] = from.words[3];
+}
+
+// Aligned bytes go in whole words, with no loop. The engine ignores what follows the last byte.
+__attribute__((always_inline)) inline void WriteInline(SendUnit& unit, const void* bytes,
+                                                       uint32_t length) {
+  if (AddressOf(bytes) % sizeof(Word) != 0) [[unlikely]] {
+    CopyBytes(&unit.sge, bytes, length);
+    return;
+  }
+#pragma GCC unroll 8
+  for (uint32_t offset = 0; offset < SKERRY_MAX_INLINE_BYTES; offset += sizeof(Word)) {
+    if (offset >= length) {
+      break;
+    }
+    At<Word>(AddressOf(&unit.sge) + offset) = At<Word>(AddressOf(bytes) + offset);
+  }
+}
+
+// `fill` writes what follows the header. A taken branch costs three cycles, hence the hints.
 template <typename Fill>
 __attribute__((always_inline)) inline skerry_post_status Post(skerry_qp* qp, bool copies,
-                                                              abi::SendHeader header,
+                                                              const abi::SendHeader& header,
                                                               uint32_t flags, Fill fill) {
   runtime::QueuePair& pair = PairOf(qp);
   runtime::WorkQueue& sends = pair.sends;
-  if ((pair.copies != 0) != copies) {
+  if ((pair.copies != 0) != copies) [[unlikely]] {
     return SKERRY_WRONG_QUEUE;
   }
-  if (IsFull(sends)) {
+  if (IsFull(sends)) [[unlikely]] {
     skerry_flush(qp);
     return SKERRY_QUEUE_FULL;
   }
-  // Only completions free the ring, so one comes every half ring, whether it is shown or not.
+  auto& unit = NextUnit<SendUnit>(sends);
+  const uint32_t target = sends.target;
   const uint32_t posted = sends.posted + 1;
+  // Only completions free the ring, so one comes every half ring, whether it is shown or not.
   const bool deferred = (flags & SKERRY_DEFER_REPORT) != 0;
   const bool signalled = !deferred || 2 * (posted - pair.signalled) >= sends.depth;
-  if (signalled) {
+  if (signalled) [[unlikely]] {
     pair.signalled = posted;
     At<bool>(pair.hidden + (sends.posted & sends.mask)) = deferred;
   }
-  auto& unit = NextUnit<SendUnit>(sends);
-  unit.header = header.set_units(1).set_signalled(signalled);
+  WriteHeader(unit.header, header, signalled);
   fill(unit);
   sends.posted = posted;
-  if ((flags & SKERRY_FLUSH) != 0) {
-    Ring(abi::Doorbell::kSend, sends.target, posted);
+  if ((flags & SKERRY_FLUSH) != 0) [[likely]] {
+    Ring(abi::Doorbell::kSend, target, posted);
   }
   return SKERRY_POSTED;
 }
@@ -152,10 +180,10 @@ skerry_post_status skerry_send_inline(skerry_qp* qp, const void* bytes, uint32_t
   if (length > SKERRY_MAX_INLINE_BYTES) {
     return SKERRY_OUT_OF_RANGE;
   }
-  const auto header =
-      abi::SendHeader().set_opcode(Opcode::kSend).set_is_inline(true).set_length(length);
+  abi::SendHeader header;
+  header.set_opcode(Opcode::kSend).set_is_inline(true).set_length(length);
   return Post(qp, /*copies=*/false, header, flags,
-              [=](SendUnit& unit) { CopyBytes(&unit.sge, bytes, length); });
+              [=](SendUnit& unit) { WriteInline(unit, bytes, length); });
 }
 
 skerry_post_status skerry_receive(skerry_qp* qp, const skerry_region* to, uint64_t offset,
