@@ -8,6 +8,7 @@ py_library(
     data = ["//sw/cli:skerry"],
     visibility = [
         "//sw/cli:__subpackages__",
+        "//sw/examples:__subpackages__",
         "//tests:__subpackages__",
     ],
 )
