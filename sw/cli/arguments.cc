@@ -59,7 +59,13 @@ void AddJsonFlag(CLI::App& command, bool& json) {
       "--json", [&json] { json = true; }, "Print one JSON object and nothing else");
 }
 
-void Describe(CLI::App& /*command*/, DemoOptions& /*options*/) {}
+void Describe(CLI::App& command, DemoOptions& options) {
+  Add(command,
+      {"NAME", "tour|pingpong", "tour or pingpong",
+       "The operations one by one (the default), or threads on the NICs' cores"},
+      OneOf(options.ping_pong, {{"tour", false}, {"pingpong", true}}))
+      ->required(false);
+}
 
 // For a command that works on a fabric of its own, or else on a device. `check` sees the rest.
 void AddDeviceFlags(CLI::App& command, DeviceFlags& flags, std::function<void()> check) {
@@ -352,7 +358,7 @@ Result<Arguments> ParseArguments(std::vector<std::string> words) {
   AddCommand<CheckOptions>(app, arguments, "check",
                            "Give the receiver's verdict on each frame of a capture");
   AddCommand<BenchOptions>(app, arguments, "bench",
-                           "Measure bandwidth, message rate, latency or the simulator");
+                           "Measure bandwidth, message rate, latency, the cores or the simulator");
   AddCommand<RunOptions>(app, arguments, "run",
                          "Run an unmodified verbs program on simulated NICs");
   AddCommand<ServeOptions>(app, arguments, "serve", "Keep a fabric or a card ready for programs");

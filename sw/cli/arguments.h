@@ -20,7 +20,9 @@
 
 namespace skerry::cli {
 
-struct DemoOptions {};
+struct DemoOptions {
+  bool ping_pong = false;  // Instead of the tour.
+};
 
 // The help or the version: there is nothing to do but print it.
 struct Notice {

@@ -13,6 +13,7 @@
 #include "sw/cli/base/paths.h"
 #include "sw/cli/base/signals.h"
 #include "sw/cli/demo/demo.h"
+#include "sw/cli/demo/ping_pong.h"
 
 namespace skerry::cli {
 namespace {
@@ -27,9 +28,9 @@ class Dispatcher {
     return EXIT_SUCCESS;
   }
 
-  Result<int> operator()(const DemoOptions& /*options*/) const {
+  Result<int> operator()(const DemoOptions& options) const {
     SKERRY_RETURN_IF_ERROR(CheckFiles(fabric_));
-    SKERRY_RETURN_IF_ERROR(Demo(fabric_));
+    SKERRY_RETURN_IF_ERROR(options.ping_pong ? PingPongDemo(fabric_) : Demo(fabric_));
     return EXIT_SUCCESS;
   }
 

@@ -35,6 +35,7 @@ cc_library(
     deps = [
         ":measure",
         ":ping_pong",
+        ":round_trip",
         ":stream",
         "//driver:result",
         "//sim:options",
@@ -91,6 +92,18 @@ cc_library(
         "//sw/cli/base:errors",
         "//sw/cli/base:testbed",
         "//sw/cli/hosts",
+    ],
+)
+
+cc_library(
+    name = "round_trip",
+    srcs = ["round_trip.cc"],
+    hdrs = ["round_trip.h"],
+    deps = [
+        "//driver:result",
+        "//sw/cli/base:errors",
+        "//sw/cli/base:testbed",
+        "//sw/cli/demo:game",
     ],
 )
 

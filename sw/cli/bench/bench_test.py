@@ -1,4 +1,4 @@
-"""`skerry bench` measures what it names. Whether the engine is fast enough is not asked here."""
+"""`skerry bench` measures what it names. Of speed, only what the cores gain is asked here."""
 
 import json
 import re
@@ -61,6 +61,17 @@ class BenchTest(CommandTest):
     def test_writes_on_many_queue_pairs_go_8_to_a_doorbell(self):
         counters = self.measure("many_qp_mops")
         self.assertEqual(counters["rx_requests"][1], 8 * counters["completions"][0])
+
+    def test_the_cores_play_the_hosts_game_in_at_most_half_the_simulated_time(self):
+        outcome = self.skerry("bench", "cores", "--counters", "--json")
+        figures = json.loads(outcome.stdout)
+        self.assertEqual(list(figures), ["nic_round_trip_ns", "host_round_trip_ns"])
+        self.assertGreaterEqual(figures["host_round_trip_ns"], 2 * LEAST_WRITE_NS)
+        self.assertTrue(0 < figures["nic_round_trip_ns"] <= figures["host_round_trip_ns"] / 2)
+        self.assertEqual(
+            re.findall(r"rx_requests +(\d+) +(\d+)", outcome.stderr), [("100", "100")] * 2
+        )
+        self.assertNotIn("tx_rnr_naks", outcome.stderr)
 
     def test_a_dead_link_gives_no_figure(self):
         report = self.skerry_json("bench", "latency", "--loss", 1, code=1)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "sw/cli/bench/ping_pong.h"
+#include "sw/cli/bench/round_trip.h"
 #include "sw/cli/bench/stream.h"
 
 namespace skerry::cli {
@@ -129,6 +130,15 @@ Experiment Latency() {
           .meaning_on_device = "8 bytes inline, half a ping-pong, the hosts' time included"};
 }
 
+Experiment RoundTrip(std::string_view name, std::string_view meaning,
+                     Result<double> (*measure)(Testbed&)) {
+  const auto run = [measure](Testbed& testbed, const Progress& /*progress*/) -> Values {
+    SKERRY_ASSIGN_OR_RETURN(const double nanoseconds, measure(testbed));
+    return std::vector{nanoseconds};
+  };
+  return {.suite = "cores", .figures = {{name, "ns", 0, meaning}}, .run = run};
+}
+
 }  // namespace
 
 std::vector<Experiment> Experiments() {
@@ -144,6 +154,9 @@ std::vector<Experiment> Experiments() {
       RateOverManyQueuePairs(),
       RateWith32Reads(),
       Latency(),
+      RoundTrip("nic_round_trip_ns", "8-byte SENDs between threads on the NICs",
+                MeasureNicRoundTrip),
+      RoundTrip("host_round_trip_ns", "the same between hosts that poll", MeasureHostRoundTrip),
       {"simulator",
        {{"cycles_per_second", "cycles/s", 0, "of one NIC at line rate, by the wall clock"},
         {"model_share", "", 3, "of that time in Verilated code"}},

@@ -48,6 +48,7 @@ class CompletionTest(CommandTest):
             ("copy --op read ", ["FILES"]),
             ("copy --seed ", []),
             ("bench rate la", ["latency"]),
+            ("demo p", ["pingpong"]),
             ("demo --pcap ", ["FILES"]),
             ("serve --socket ", ["FILES"]),
             ("run --nics 3 --att", ["--attach"]),

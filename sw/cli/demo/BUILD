@@ -17,6 +17,42 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "game",
+    srcs = ["game.cc"],
+    hdrs = ["game.h"],
+    deps = [
+        "//driver",
+        "//sw/cli/base:errors",
+        "//sw/cli/base:output",
+        "//sw/cli/base:signals",
+        "//sw/cli/base:testbed",
+        "//sw/examples/pingpong:player",
+    ],
+)
+
+cc_library(
+    name = "ping_pong",
+    srcs = ["ping_pong.cc"],
+    hdrs = ["ping_pong.h"],
+    deps = [
+        ":game",
+        "//driver:result",
+        "//sw/cli/base:errors",
+        "//sw/cli/base:fabric_flags",
+        "//sw/cli/base:output",
+        "//sw/cli/base:testbed",
+    ],
+)
+
+py_test(
+    name = "ping_pong_test",
+    size = "small",
+    timeout = "long",
+    srcs = ["ping_pong_test.py"],
+    deps = ["//sw/cli/testing:command"],
+)
+
 py_test(
     name = "demo_test",
     size = "small",
