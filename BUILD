@@ -103,7 +103,7 @@ debian_package(
         "Maintainer": "The Skerry project",
         "Section": "devel",
         "Priority": "optional",
-        "Suggests": "bash-completion, cmake, g++, ibverbs-utils, perftest, pkgconf",
+        "Suggests": "bash-completion, cmake, g++, gcc-riscv64-unknown-elf, ibverbs-utils, perftest, pkgconf",
         "Description": """open RoCEv2 NIC: driver, simulator and command line
  The skerry command runs the NIC's RTL in a simulator, runs unmodified verbs
  programs on it, and drives a PCI card through VFIO. The driver and the

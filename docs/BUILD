@@ -6,6 +6,11 @@ exports_files(
 )
 
 exports_files(
+    ["firmware.md"],
+    visibility = ["//tests/install:__pkg__"],
+)
+
+exports_files(
     ["testing.md"],
     visibility = ["//tests/cosim:__pkg__"],
 )

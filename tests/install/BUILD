@@ -6,6 +6,7 @@ py_test(
     srcs = ["install_test.py"],
     data = [
         "//:install",
+        "//docs:firmware.md",
         "//sw/examples/write:write.cc",
     ],
     env = {"INSTALL": "$(rootpath //:install)"},

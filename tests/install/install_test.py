@@ -1,12 +1,35 @@
 """Installs Skerry, and uses the installed tree as a project without Bazel would."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+
+# It needs the device library, and the compiler's own for the division.
+FIRMWARE = r"""
+#include <skerry/firmware.h>
+
+uint64_t divide(uint64_t dividend, uint64_t divisor) {
+  skerry_print("dividing by %u\n", (unsigned)divisor);
+  return dividend / divisor;
+}
+"""
+CALLER = r"""
+#include <iostream>
+
+#include "driver/skerry.h"
+
+int main() {
+  auto device = skerry::Device::Open("skerry0").value();
+  auto program = skerry::Program::Load(device, "program.elf").value();
+  const auto quotient = program.Call("divide", {91'000'000'000, 7}, std::chrono::minutes{2});
+  std::cout << quotient.value() << '\n';
+}
+"""
 
 
 def run(*command, **options):
@@ -45,6 +68,17 @@ class InstallTest(unittest.TestCase):
         source = shutil.copy("sw/examples/write/write.cc", self.folder)
         self.compile(source, *self.pkg_config("--cflags", "--libs", "skerry-sim"))
         self.assertIn("Hello over RoCEv2", self.output_of(run(self.folder / "a.out")))
+
+    def test_firmware_builds_by_the_documented_command_and_runs(self):
+        page = Path("docs/firmware.md").read_text()
+        command = re.findall(r"^```\w*\n(riscv64-unknown-elf-gcc .*?)^```", page, re.M | re.S)[0]
+        (self.folder / "program.c").write_text(FIRMWARE)
+        environment = os.environ | {"PREFIX": str(self.prefix)}
+        self.output_of(run("sh", "-ec", command, cwd=self.folder, env=environment))
+        (self.folder / "caller.cc").write_text(CALLER)
+        self.compile("caller.cc", *self.pkg_config("--cflags", "--libs", "skerry"))
+        called = run(self.prefix / "bin/skerry", "run", "--", "./a.out", cwd=self.folder)
+        self.assertEqual(self.output_of(called), "dividing by 7\n13000000000\n")
 
     def test_the_public_headers_need_no_private_one(self):
         headers = sorted((self.prefix / "include").rglob("*.h"))
