@@ -69,8 +69,10 @@ TEST_P(PingPongTest, AShortMessageIsNotTakenForWhatTheBufferHeld) {
 }
 
 TEST_P(PingPongTest, SilenceEndsTheWait) {
-  EXPECT_THAT(PlayAgainst(Role::kPong, {0}, 8, 10us),
-              HasSubstr(GetParam() == Style::kPolling ? "pong: watchdog overrun" : "in time"));
+  EXPECT_THAT(
+      PlayAgainst(Role::kPong, {0}, 8, 10us),
+      HasSubstr(GetParam() == Style::kPolling ? "pong: pingpong.elf was stopped: watchdog overrun"
+                                              : "in time"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, PingPongTest, testing::Values(Style::kPolling, Style::kEventDriven),
