@@ -9,7 +9,7 @@
 // ---- The table: open addressing with linear probing ----
 
 enum { SLOT_BITS = 8, SLOTS = 1 << SLOT_BITS };
-_Static_assert((int)KV_CAPACITY < SLOTS, "a search needs a free slot to end at");
+_Static_assert(SLOTS - KV_CAPACITY > 0, "a search needs a free slot to end at");
 
 struct slot {
   uint64_t key;
