@@ -239,7 +239,15 @@ CLI::App& AddPlainCommand(CLI::App& app, Arguments& arguments, const char* name,
                           const char* summary) {
   CLI::App& command = *app.add_subcommand(name, summary)->group("Commands")->footer("");
   const auto options = std::make_shared<Options>();
-  Describe(command, *options);
+  // Values are judged in the order of adding. Demo's name comes last, as a word in its place is
+  // more likely left over from a flag that lacks its value.
+  constexpr bool kIsDemo = std::is_same_v<Options, DemoOptions>;
+  if constexpr (!kIsDemo) {
+    Describe(command, *options);
+  }
+  if constexpr (kIsDemo) {
+    Describe(command, *options);
+  }
   command.callback([&arguments, options] { arguments.command = *options; });
   return command;
 }
