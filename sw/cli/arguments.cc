@@ -59,14 +59,6 @@ void AddJsonFlag(CLI::App& command, bool& json) {
       "--json", [&json] { json = true; }, "Print one JSON object and nothing else");
 }
 
-void Describe(CLI::App& command, DemoOptions& options) {
-  Add(command,
-      {"NAME", "tour|pingpong", "tour or pingpong",
-       "The operations one by one (the default), or threads on the NICs' cores"},
-      OneOf(options.ping_pong, {{"tour", false}, {"pingpong", true}}))
-      ->required(false);
-}
-
 // For a command that works on a fabric of its own, or else on a device. `check` sees the rest.
 void AddDeviceFlags(CLI::App& command, DeviceFlags& flags, std::function<void()> check) {
   for (const Flag& flag : TwoHostFlags(flags)) {
@@ -239,15 +231,7 @@ CLI::App& AddPlainCommand(CLI::App& app, Arguments& arguments, const char* name,
                           const char* summary) {
   CLI::App& command = *app.add_subcommand(name, summary)->group("Commands")->footer("");
   const auto options = std::make_shared<Options>();
-  // Values are judged in the order of adding. Demo's name comes last, as a word in its place is
-  // more likely left over from a flag that lacks its value.
-  constexpr bool kIsDemo = std::is_same_v<Options, DemoOptions>;
-  if constexpr (!kIsDemo) {
-    Describe(command, *options);
-  }
-  if constexpr (kIsDemo) {
-    Describe(command, *options);
-  }
+  Describe(command, *options);
   command.callback([&arguments, options] { arguments.command = *options; });
   return command;
 }
@@ -263,6 +247,22 @@ void AddCommand(CLI::App& app, Arguments& arguments, const char* name, const cha
   } else {
     AddFabricFlags(command, CommonFabricFlags(arguments.fabric));
   }
+}
+
+// Values are judged in the order of adding. The name comes last, as a wrong word in its place may
+// be left over from a flag that lacks its value.
+void AddDemoCommand(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand("demo", "Take a short, checked tour of two NICs")
+                           ->group("Commands")
+                           ->footer("");
+  const auto options = std::make_shared<DemoOptions>();
+  AddFabricFlags(command, CommonFabricFlags(arguments.fabric));
+  Add(command,
+      {"NAME", "tour|pingpong", "tour or pingpong",
+       "The operations one by one (the default), or threads on the NICs' cores"},
+      OneOf(options->ping_pong, {{"tour", false}, {"pingpong", true}}))
+      ->required(false);
+  command.callback([&arguments, options] { arguments.command = *options; });
 }
 
 void AddQemuCommand(CLI::App& app, Arguments& arguments) {
@@ -361,7 +361,7 @@ Result<Arguments> ParseArguments(std::vector<std::string> words) {
   app.get_formatter()->column_width(26);
   app.set_version_flag("--version", fmt::format("skerry {}", kVersion));
   app.require_subcommand(1);
-  AddCommand<DemoOptions>(app, arguments, "demo", "Take a short, checked tour of two NICs");
+  AddDemoCommand(app, arguments);
   AddCommand<CopyOptions>(app, arguments, "copy", "Move a file from one NIC's host to the other's");
   AddCommand<CheckOptions>(app, arguments, "check",
                            "Give the receiver's verdict on each frame of a capture");
