@@ -1,5 +1,5 @@
 // Gives a load or a store of a core, or of the host, to whatever lies at its address. One access
-// per cycle to memory; one that needs core_services takes two. An access that nothing answers is
+// per cycle to memory; any other takes two. An access that nothing answers is
 // never taken, and raises wild_o. Every output but data_o depends combinationally on the request.
 module core_bridge
   import abi_pkg::*;
@@ -55,7 +55,7 @@ module core_bridge
   source_e source_q;
   word_t address, answer_q, stored_low_q, loaded_high_q, time_high_q;
   logic [5:0] register;
-  logic write, high_half, is_event, wants_thread, latches_q;
+  logic write, high_half, is_event, wants_thread, latches_q, served_q, ends_thread_q;
 
   function automatic target_e register_target();
     if (register >= CoreRegisterLock) return ToServices;
@@ -125,8 +125,7 @@ module core_bridge
           data: write ? request_i.data : 32'(thread_o)
       };
 
-  assign ready_o = target == ToBridge || access_ready_i
-      || (help_done_i && !(wants_thread && in_thread_o));
+  assign ready_o = served_q || access_ready_i || (help_done_i && !ends_thread_q);
 
   always_comb begin
     unique case (source_q)
@@ -138,7 +137,9 @@ module core_bridge
   end
 
   always_ff @(posedge clk_i) begin
-    latches_q <= 1'b0;
+    latches_q     <= 1'b0;
+    served_q      <= rst_ni && target == ToBridge && !served_q;
+    ends_thread_q <= wants_thread && in_thread_o;
     if (latches_q) loaded_high_q <= word_i[63:32];
     if (valid_i) begin
       if (target == ToMemory) begin

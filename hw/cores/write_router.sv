@@ -66,7 +66,7 @@ module write_router
   ticket_t asked_q, answered_q;
   logic [5:0] beat_q;
   logic is_local, route_room, routed_q, has_route, route_valid, beat_room, oldest_valid;
-  logic due, goes, lands, answer_q, failed_q;
+  logic due, released_q, goes, lands, answer_q, failed_q;
 
   // ---- Addresses ----
 
@@ -110,7 +110,7 @@ module write_router
   );
 
   assign due           = oldest_valid && oldest.ticket == answered_q;
-  assign goes          = due && !answer_q;
+  assign goes          = released_q && oldest_valid;
   assign write_valid_o = goes && !oldest.place.bad;
   assign lands         = goes && (oldest.place.bad || write_ready_i);
   assign write_o = '{
@@ -134,15 +134,18 @@ module write_router
     if (host_bvalid_i && host_bready_o) answered_q <= answered_q + 1'b1;
     if (wvalid_i && wready_o) beat_q <= wlast_i ? '0 : beat_q + 1'b1;
     if (answer_q && bready_i) {answer_q, failed_q} <= '0;
+    if (due && !answer_q) released_q <= 1'b1;
     if (lands) begin
-      answer_q <= oldest.last;
-      failed_q <= failed_q || oldest.place.bad;
+      released_q <= !oldest.last;
+      answer_q   <= oldest.last;
+      failed_q   <= failed_q || oldest.place.bad;
     end
     if (!rst_ni) begin
       routed_q   <= 1'b0;
       asked_q    <= '0;
       answered_q <= '0;
       beat_q     <= '0;
+      released_q <= 1'b0;
       answer_q   <= 1'b0;
       failed_q   <= 1'b0;
     end

@@ -57,6 +57,7 @@ module engine_reset (
   channels_t closed_q;
   bursts_t unanswered_reads_q, unanswered_writes_q, unwritten_q, unwritten_d;
   logic [3:0] held_cycles_q;
+  logic read_asked_q;  // Counted a cycle late, as AR comes from an arbiter.
   logic holding_q, aw_waits_q, data_due_q, in_rx_frame_q, in_rx_frame_d, ignores_rx_q;
 
   function automatic bursts_t counted(bursts_t count, logic up, logic down);
@@ -90,7 +91,8 @@ module engine_reset (
   assign in_rx_frame_d = rx_tvalid_i ? !rx_tlast_i : in_rx_frame_q;
 
   always_ff @(posedge clk_i) begin
-    unanswered_reads_q <= counted(unanswered_reads_q, m_axi_arvalid_o && m_axi_arready_i,
+    read_asked_q <= rst_ni && m_axi_arvalid_o && m_axi_arready_i;
+    unanswered_reads_q <= counted(unanswered_reads_q, read_asked_q,
                                   m_axi_rvalid_i && m_axi_rready_o && m_axi_rlast_i);
     unanswered_writes_q <= counted(unanswered_writes_q, m_axi_awvalid_o && m_axi_awready_i,
                                    m_axi_bvalid_i && m_axi_bready_o);
@@ -117,7 +119,8 @@ module engine_reset (
       if (!m_axi_wvalid_o || m_axi_wready_i) closed_q.strobes <= 1'b1;
       if (!m_axi_arvalid_o || m_axi_arready_i) closed_q.ar <= 1'b1;
       if (!tx_tvalid_o || (tx_tready_i && tx_last_i)) closed_q.tx <= 1'b1;
-      holding_q <= closed_q == '1 && unanswered_reads_q == '0 && unanswered_writes_q == '0;
+      holding_q <= closed_q == '1 && !read_asked_q && unanswered_reads_q == '0
+          && unanswered_writes_q == '0;
       if (holding_q) held_cycles_q <= held_cycles_q + 1'b1;
     end else if (start_i) resetting_o <= 1'b1;
   end
