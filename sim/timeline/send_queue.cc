@@ -169,6 +169,7 @@ void SendQueue::MarkResend(FrameRecord& frame) {
   const bool goes_on = latest_psn_ && PsnDistance(*latest_psn_, packet.psn) > 0;
   if (frame.resent && !goes_on) {
     frame.retry = std::exchange(next_cause_, RetryCause::kTimeout);
+    went_back_ = went_back_ && frame.retry != RetryCause::kTimeout;
   }
   const std::uint32_t psns =
       packet.kind == Packet::Kind::kRead ? PsnsFor(packet.read_bytes, around_.config.mtu()) : 1;
@@ -249,19 +250,19 @@ void SendQueue::Acknowledge(const FrameRecord& frame, Time arrived) {
     } else {
       const std::int32_t covered = PsnDistance(request.first_psn + next->responses, beyond);
       if (!response || covered != 1) {
-        // Once it has gone back, the rest of the old responses start no further retry.
-        if (covered > 0 && next->last_packet_left < frame.sending.begin && !frame.resent) {
+        if (covered > 0 && !std::exchange(went_back_, true)) {
           next_cause_ = RetryCause::kMissingResponse;
         }
         return;
       }
+      went_back_ = false;
       next->answer_began = packet.first ? frame.sending.begin : next->answer_began;
       if (++next->responses < request.psns) {
         return;
       }
     }
     request.answered = arrived;
-    next_cause_ = RetryCause::kTimeout;
+    went_back_ = false;
   }
 }
 

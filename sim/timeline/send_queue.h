@@ -82,6 +82,7 @@ class SendQueue {
   std::uint32_t unsent_psn_ = 0;  // The first that has never left.
   std::optional<std::uint32_t> latest_psn_;
   RetryCause next_cause_ = RetryCause::kTimeout;
+  bool went_back_ = false;  // For a missing response: once, until progress or a time-out.
 };
 
 }  // namespace skerry::sim::timeline

@@ -99,6 +99,16 @@ class TimelineTest(CommandTest):
         self.skerry("replay", "r", "--timeline=again.json")
         self.assertEqual(Trace(self.folder / "again.json").events, trace.events)
 
+    def test_a_read_is_said_to_time_out_only_when_the_nic_counts_that(self):
+        self.random_file("in", 1024 * KIB)
+        files = ["--timeline=t.json", "--stats=s.json"]
+        self.skerry("copy", "in", "out", "--op=read", "--loss=0.05", *files)
+        trace = self.trace()
+        counters = json.loads((self.folder / "s.json").read_text())["nics"]["skerry1"]["counters"]
+        marks = Counter(e["name"] for e in trace.events if trace.tracks.get(e["tid"]) == "troubles")
+        self.assertGreater(marks["retry: missing response"], 0)
+        self.assertEqual(marks["retry: time-out"], counters["timeouts"])
+
     def test_the_demo_shows_each_of_its_steps(self):
         self.skerry("demo", "--timeline", "t.json")
         trace = self.trace()
