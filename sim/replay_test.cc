@@ -136,7 +136,7 @@ void UseEveryInput(Fabric& fabric) {
     own.fill(std::byte(round));
     foreign->bytes[round] = std::byte{1};
     foreign->works = round % 5 != 0;
-    fabric.bus(0).Note({WorkNote::Queue::kReceive, 7, 9, ~std::uint64_t(round)});
+    fabric.bus(0).Note({WorkNote::Queue::kReceive, 7, 9, ~std::uint64_t{0} - round});
     StartCopy(fabric.bus(0), round % 2 == 0 ? near : far, std::array{near, far, 64UL}[round % 3]);
     StartRally(fabric.bus(round % 2), 3, Time{round});
     fabric.bus(0).Pause(fabric.Now() + 1ms);

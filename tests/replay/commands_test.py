@@ -15,7 +15,7 @@ from tests.daemon.jobs import JobTest
 FORMAT_1 = Path("tests/replay/format_1.rec").absolute()
 OTHER_RTL = Path("tests/replay/other_rtl.rec").absolute()  # Of sim/testing/specimen_nic.sv.
 WHO_HAS_SKERRY0 = bytes.fromhex(
-    "ffffffffffff 020000000099 0806 0001 0800 06 04 0001 020000000099 7f4d0063 000000000000 7f4d0001"
+    "ffffffffffff 020000000099 0806 0001 0800 06 04 0001020000000099 7f4d0063 000000000000 7f4d0001"
 )
 
 
