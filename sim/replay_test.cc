@@ -255,8 +255,11 @@ TEST_F(RecordingTest, AFileCutAnywhereReplaysUpToTheCut) {
   EXPECT_GT(ends.size(), 4U);
   EXPECT_TRUE(Contents(capture_) == Contents(live_capture_));
 
-  Overwrite(whole.substr(0, whole.size() / 2) + std::string(5000, '\0'));
-  EXPECT_TRUE(InspectRecording(path_).value().cut);
+  for (std::size_t size = whole.size() / 2; size + 8 < whole.size(); ++size) {
+    Overwrite(whole.substr(0, size) + std::string(5000, '\0'));
+    const auto info = InspectRecording(path_);
+    EXPECT_TRUE(info && info->cut) << "zeros from byte " << size;
+  }
 }
 
 TEST_F(RecordingTest, AnyDamageIsRefusedByNameBeforeAnythingIsWritten) {

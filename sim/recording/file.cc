@@ -220,8 +220,9 @@ Result<std::vector<std::byte>> ChunkReader::Read(std::uint64_t offset, std::size
 // After a loss of power, a file may have its length and zeros in place of its last blocks.
 Result<std::optional<Chunk>> ChunkReader::JudgeDamage(std::uint64_t chunk_begin,
                                                       std::uint64_t end) const {
-  constexpr std::uint64_t kLeastZeros = 8;
-  for (std::uint64_t offset = end - kLeastZeros;; offset += kLargestChunk) {
+  constexpr std::uint64_t kLeastZeros = 16;
+  SKERRY_ASSIGN_OR_RETURN(const auto behind, Read(end, kLeastZeros - 1));
+  for (std::uint64_t offset = end + behind.size() - kLeastZeros;; offset += kLargestChunk) {
     SKERRY_ASSIGN_OR_RETURN(const auto rest, Read(offset, kLargestChunk));
     if (rest.empty()) {
       return std::optional<Chunk>();
