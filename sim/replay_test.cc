@@ -227,10 +227,13 @@ TEST_F(RecordingTest, AnotherDesignIsCaughtInTheFirstCycleThatDiffers) {
   EXPECT_EQ(OnTheAlteredDesign(),
             report(offer_of(4).first, offer_of(4).second,
                    "did offer a beat of a frame as in the recording, but with other contents"));
-  record(2, 8000ns);
-  EXPECT_EQ(
-      OnTheAlteredDesign(),
-      report(offer_of(2).first, 1, "did not offer a beat of a frame, unlike in the recording"));
+  // One cycle late, and so late that the NIC sleeps through the cycle.
+  for (const Time alarm : {8000ns, 20000ns}) {
+    record(2, alarm);
+    EXPECT_EQ(
+        OnTheAlteredDesign(),
+        report(offer_of(2).first, 1, "did not offer a beat of a frame, unlike in the recording"));
+  }
   record(2, 8004ns);
   EXPECT_EQ(OnTheAlteredDesign(), report(offer_of(2).first - 1, 1,
                                          "did offer a beat of a frame, unlike in the recording"));

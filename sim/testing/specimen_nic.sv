@@ -5,7 +5,7 @@
 // that many nanoseconds later; and Trip, which fails an assertion.
 // A frame's first byte counts hops, from the scratch word down: a good frame is echoed until zero.
 module specimen_nic #(
-  // Stands for a change to the design: alarms are off by a cycle, and one hop is left out.
+  // Stands for a change to the design: alarms are off, and one hop is left out.
   parameter bit Altered = 1'b0
 ) (
   input  logic         clk_i,
@@ -92,6 +92,7 @@ module specimen_nic #(
   logic [31:0] data_q, scratch_q;
   logic [3:0]  responses_q;
   logic [7:0]  hops_q, step;
+  logic [63:0] skew;
   logic        alarm, echo, unused_inputs;
 
   assign s_axil_awready_o = !has_address_q;
@@ -106,6 +107,7 @@ module specimen_nic #(
 
   assign {tx_tdata_o, tx_tkeep_o, tx_tlast_o, tx_tuser_size_o} = {512'(hops_q), 64'd1, 1'b1, 16'd1};
   assign step  = Altered && rx_tdata_i[7:0] == 8'd5 ? 8'd2 : 8'd1;
+  assign skew  = !Altered ? 64'd0 : data_q[14] ? 64'd4096 : 64'd4;
   assign alarm = time_ns_i >= wake_at_o;
   assign echo  = rx_tvalid_i && rx_tlast_i && !rx_tuser_error_i && rx_tdata_i[7:0] != '0;
 
@@ -149,7 +151,7 @@ module specimen_nic #(
         TargetLow:  m_axi_awaddr_o[31:0]  <= data_q;
         TargetHigh: m_axi_awaddr_o[63:32] <= data_q;
         Copy:       m_axi_arvalid_o       <= 1'b1;
-        Alarm:      wake_at_o             <= time_ns_i + (64'(data_q) ^ (Altered ? 64'd4 : 64'd0));
+        Alarm:      wake_at_o             <= time_ns_i + (64'(data_q) ^ skew);
         default:    ;
       endcase
     end
