@@ -1,10 +1,13 @@
 // Runs in the guest: a program that has a card to itself. The names are in $CARD and $SECOND_CARD.
 
 #include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <cstdlib>
 #include <iostream>
+#include <memory>
 #include <optional>
 #include <string>
 #include <thread>
@@ -71,6 +74,27 @@ TEST(ByNameTest, AnIdleProgramsCardIsFoundAndWrittenToAndEventsComeByPolling) {
   EXPECT_EQ(Must(alice.device.WaitForEvent(kDeadline)),
             (Event{EventKind::kCompletion, alice.completions.id()}));
   EXPECT_EQ(arrived, greeting);
+}
+
+TEST(ByNameTest, AForkedChildThatDestroysItsCopiesLeavesTheCardToItsParent) {
+  auto host = std::make_unique<Host>("CARD");
+  Must(Connect(host->qp, host->qp, {.mtu = host->device.mtu(), .timeout = 20}));
+  Must(host->qp.PostReceive(ReceiveRequest{}));
+
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(kDeadline.count());
+    const bool refused = !host->device.ReadClock();
+    host.reset();
+    _exit(refused ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+
+  EXPECT_EQ(status, 0);
+  Must(host->qp.PostSend({.opcode = Opcode::kSend}));
+  const std::optional<Completion> completion = host->completions.Wait(kDeadline);
+  EXPECT_TRUE(completion && completion->ok());
 }
 
 // Its caller makes the card read all ones once it has seen the word.
