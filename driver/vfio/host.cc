@@ -41,6 +41,13 @@ std::string TargetOf(const fs::path& link) {
   return fs::read_symlink(link, ignored).filename();
 }
 
+// With enable_unsafe_noiommu_mode, VFIO makes up a group for a function that has no IOMMU.
+std::string GroupOf(const fs::path& function) {
+  std::string name;
+  std::ifstream(function / "iommu_group/name") >> name;
+  return name == "vfio-noiommu" ? "" : TargetOf(function / "iommu_group");
+}
+
 // Such a driver does no DMA of its own, so VFIO lets it stay in the group.
 bool IsHarmless(const std::string& driver) {
   return driver.empty() || driver == "vfio-pci" || driver == "pci-stub" || driver == "pcieport";
@@ -83,7 +90,7 @@ Result<FunctionInfo> Host::Find(const std::string& address) const {
                       .vendor = IdIn(folder / "vendor"),
                       .device = IdIn(folder / "device"),
                       .driver = TargetOf(folder / "driver"),
-                      .group = TargetOf(folder / "iommu_group")};
+                      .group = GroupOf(folder)};
 }
 
 std::vector<Obstacle> Host::Obstacles(const FunctionInfo& function) const {

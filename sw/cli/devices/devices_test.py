@@ -73,6 +73,12 @@ class DevicesTest(CommandTest):
         self.assertNotIn("unbind", found["not_bound"]["remedy"])
         self.assertIn("cannot be opened\n  - the IOMMU is off\n    Turn on", self.text())
 
+    def test_vfios_mode_without_an_iommu_is_no_iommu(self):
+        self.plug(CARD)
+        (self.folder / "sys/kernel/iommu_groups/7/name").write_text("vfio-noiommu\n")
+        (self.folder / "dev/vfio/7").rename(self.folder / "dev/vfio/noiommu-7")
+        self.assertEqual(list(self.obstacles()), ["no_iommu"])
+
     def test_another_driver_is_named_and_unbound(self):
         self.plug(CARD, driver="onic")
         found = self.obstacles()
