@@ -88,10 +88,12 @@ cc_binary(
     testonly = True,
     srcs = [
         "by_name_test.cc",
+        "card_backend_test.cc",
         "edu_test.cc",
     ],
     deps = [
         "//driver:internal",
+        "//sw/daemon:card_backend",
         "//tests/support:main",
         "//tests/support:must",
     ],

@@ -104,6 +104,18 @@ class Cases(GuestTest):
             self.stop(daemon), r"sent [1-9]\d+ frames, received [1-9]\d+, and looped 0"
         )
 
+    def test_another_subnet_is_reached_through_the_gateway(self) -> None:
+        daemon = self.serve("--gateway", HOST_IP)
+
+        def next_hop(peer: str) -> str:
+            report = self.guest.run("skerry", "selftest", "--device", "skerry0", "--peer", peer)
+            return report.stdout.partition(f"{peer} is reached through ")[2].strip()
+
+        router = next_hop(HOST_IP)
+        self.assertRegex(router, "^02:")
+        self.assertEqual(next_hop("198.51.100.1"), router)
+        self.stop(daemon)
+
     def test_a_card_that_stops_answering_fails_the_daemon_and_its_clients(self) -> None:
         self.misbehave(reads={LINK_STATUS: 0})
         daemon = self.serve(card=SECOND_CARD)

@@ -62,6 +62,9 @@ class Cases(GuestTest):
     def test_a_program_opens_cards_by_name(self) -> None:
         self.assert_passes(self.checks("ByNameTest"))
 
+    def test_the_daemon_sleeps_on_an_interrupt_once_one_has_come(self) -> None:
+        self.assert_passes(self.checks("CardBackendTest"))
+
     def test_a_card_that_stops_answering_ends_an_endless_wait(self) -> None:
         job = self.checks("VanishingTest")
         job.await_output("waiting")
