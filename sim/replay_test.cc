@@ -136,7 +136,7 @@ void UseEveryInput(Fabric& fabric) {
     own.fill(std::byte(round));
     foreign->bytes[round] = std::byte{1};
     foreign->works = round % 5 != 0;
-    fabric.bus(0).Note({WorkNote::Queue::kReceive, 7, 9, ~std::uint64_t(round)});
+    fabric.bus(0).Note({WorkNote::Queue::kReceive, 7, 9, ~std::uint64_t{0} - round});
     StartCopy(fabric.bus(0), round % 2 == 0 ? near : far, std::array{near, far, 64UL}[round % 3]);
     StartRally(fabric.bus(round % 2), 3, Time{round});
     fabric.bus(0).Pause(fabric.Now() + 1ms);
@@ -227,10 +227,13 @@ TEST_F(RecordingTest, AnotherDesignIsCaughtInTheFirstCycleThatDiffers) {
   EXPECT_EQ(OnTheAlteredDesign(),
             report(offer_of(4).first, offer_of(4).second,
                    "did offer a beat of a frame as in the recording, but with other contents"));
-  record(2, 8000ns);
-  EXPECT_EQ(
-      OnTheAlteredDesign(),
-      report(offer_of(2).first, 1, "did not offer a beat of a frame, unlike in the recording"));
+  // One cycle late, and so late that the NIC sleeps through the cycle.
+  for (const Time alarm : {8000ns, 20000ns}) {
+    record(2, alarm);
+    EXPECT_EQ(
+        OnTheAlteredDesign(),
+        report(offer_of(2).first, 1, "did not offer a beat of a frame, unlike in the recording"));
+  }
   record(2, 8004ns);
   EXPECT_EQ(OnTheAlteredDesign(), report(offer_of(2).first - 1, 1,
                                          "did offer a beat of a frame, unlike in the recording"));
@@ -255,8 +258,11 @@ TEST_F(RecordingTest, AFileCutAnywhereReplaysUpToTheCut) {
   EXPECT_GT(ends.size(), 4U);
   EXPECT_TRUE(Contents(capture_) == Contents(live_capture_));
 
-  Overwrite(whole.substr(0, whole.size() / 2) + std::string(5000, '\0'));
-  EXPECT_TRUE(InspectRecording(path_).value().cut);
+  for (std::size_t size = whole.size() / 2; size + 8 < whole.size(); ++size) {
+    Overwrite(whole.substr(0, size) + std::string(5000, '\0'));
+    const auto info = InspectRecording(path_);
+    EXPECT_TRUE(info && info->cut) << "zeros from byte " << size;
+  }
 }
 
 TEST_F(RecordingTest, AnyDamageIsRefusedByNameBeforeAnythingIsWritten) {
