@@ -3,24 +3,24 @@
 #include <utility>
 
 #include "driver/network/ip_stack.h"
-#include "driver/network/raw_queue.h"
 
 namespace skerry::internal {
 
 Result<std::unique_ptr<Network>> Network::Open(std::shared_ptr<ControlPlane> control) {
   Device device(std::move(control));
-  SKERRY_ASSIGN_OR_RETURN(std::unique_ptr<RawQueue> queue, RawQueue::Open(device));
+  SKERRY_ASSIGN_OR_RETURN(BufferedQueue queue, BufferedQueue::Open(device, kRawQueue));
   return std::make_unique<Network>(std::move(queue),
                                    std::make_unique<IpStack>(device.mac(), device.addresses()));
 }
 
-Network::Network(std::unique_ptr<RawQueue> queue, std::unique_ptr<IpStack> stack)
+Network::Network(BufferedQueue queue, std::unique_ptr<IpStack> stack)
     : queue_(std::move(queue)), stack_(std::move(stack)) {}
 
 Network::~Network() = default;
 
 Result<void> Network::Service(BusTime now) {
-  SKERRY_RETURN_IF_ERROR(queue_->Receive([&](FrameView frame) { stack_->Receive(frame, now); }));
+  SKERRY_RETURN_IF_ERROR(queue_.Receive(
+      [&](const Completion& /*completion*/, FrameView frame) { stack_->Receive(frame, now); }));
   return SendWhatIsDue(now);
 }
 
@@ -39,12 +39,12 @@ std::vector<SilentNeighbour> Network::SilentNeighbours(BusTime now) const {
 
 Result<void> Network::SendWhatIsDue(BusTime now) {
   stack_->Advance(now);
-  while (queue_->can_send()) {
+  while (queue_.can_send()) {
     const std::optional<FrameBytes> frame = stack_->TakeFrame();
     if (!frame) {
       break;
     }
-    SKERRY_RETURN_IF_ERROR(queue_->Send(*frame));
+    SKERRY_RETURN_IF_ERROR(queue_.Send(*frame));
   }
   return {};
 }

@@ -7,13 +7,20 @@
 
 #include "driver/address.h"
 #include "driver/bus.h"
+#include "driver/internal/buffered_queue.h"
 #include "driver/internal/control_plane.h"
 #include "driver/result.h"
+#include "hw/abi/abi.h"
 
 namespace skerry::internal {
 
 class IpStack;
-class RawQueue;
+
+inline constexpr BufferedQueue::Shape kRawQueue{.service = Service::kRaw,
+                                                .receive_depth = 64,
+                                                .receive_bytes = abi::kMaxFrameBytes,
+                                                .send_depth = 32,
+                                                .send_bytes = abi::kMaxFrameBytes};
 
 // The port's presence on its network: answers ARP, neighbour discovery and ping, and finds the MAC
 // addresses of peers, all through one raw queue pair.
@@ -26,7 +33,7 @@ class Network {
   // own. Each event of that owner asks for a call of Service. Sends no frame.
   static Result<std::unique_ptr<Network>> Open(std::shared_ptr<ControlPlane> control);
 
-  Network(std::unique_ptr<RawQueue> queue, std::unique_ptr<IpStack> stack);
+  Network(BufferedQueue queue, std::unique_ptr<IpStack> stack);
   ~Network();
 
   // Handles the frames that have come, sends what is due, and arms the completion queue. With
@@ -46,7 +53,7 @@ class Network {
  private:
   Result<void> SendWhatIsDue(BusTime now);
 
-  std::unique_ptr<RawQueue> queue_;
+  BufferedQueue queue_;
   std::unique_ptr<IpStack> stack_;
 };
 

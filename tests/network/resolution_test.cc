@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "driver/network/frames.h"
-#include "driver/network/raw_queue.h"
+#include "driver/network/network.h"
 #include "hw/abi/abi.h"
 #include "tests/network/host.h"
 #include "tests/support/must.h"
@@ -17,7 +17,7 @@ namespace skerry::network_tests {
 namespace {
 
 using cosim::Must;
-using internal::RawQueue;
+using internal::kRawQueue;
 using namespace std::chrono_literals;
 
 constexpr auto kAllLocals = {kLinkLocal, kIpv4, kVlanIpv4, kIpv6, kVlanIpv6};
@@ -156,15 +156,15 @@ TEST_F(ResolutionTest, DoesNotFindAnAddressOnAnotherVlan) {
 }
 
 TEST_F(ResolutionTest, AnswersMoreThanItsSendQueueHoldsWhileItWaitsForAnEvent) {
-  static_assert(RawQueue::kReceiveDepth > RawQueue::kSendDepth);
+  static_assert(kRawQueue.receive_depth > kRawQueue.send_depth);
   PowerUp();
   for (int round = 0; round < 3; ++round) {
-    for (std::uint32_t i = 0; i < RawQueue::kReceiveDepth; ++i) {
+    for (std::uint32_t i = 0; i < kRawQueue.receive_depth; ++i) {
       InjectArp(bob().ip(kIpv4));
     }
     EXPECT_EQ(Must(bob().device().WaitForEvent(1ms)), std::nullopt);
   }
-  EXPECT_EQ(FramesOnLinks(), 3 * RawQueue::kReceiveDepth);
+  EXPECT_EQ(FramesOnLinks(), 3 * kRawQueue.receive_depth);
 }
 
 TEST_F(ResolutionTest, LosesNoRdmaToAFloodOfBroadcastsAndAnswersAfterIt) {
@@ -181,7 +181,7 @@ TEST_F(ResolutionTest, LosesNoRdmaToAFloodOfBroadcastsAndAnswersAfterIt) {
   ASSERT_TRUE(fabric_->RunUntilIdle(1ms));
   EXPECT_EQ(alice().Count("tx_resent"), 0U);
   EXPECT_EQ(bob().Count("rx_overflow"), 0U);
-  EXPECT_GE(bob().Count("rx_no_receive"), kFlood - RawQueue::kReceiveDepth);
+  EXPECT_GE(bob().Count("rx_no_receive"), kFlood - kRawQueue.receive_depth);
   ExpectToFind(alice(), bob(), kIpv6);
 }
 
