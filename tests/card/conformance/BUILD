@@ -6,6 +6,7 @@ cc_binary(
     name = "conformance",
     testonly = True,
     srcs = [
+        "cores_test.cc",
         "main.cc",
         "operations_test.cc",
         "processes_test.cc",
@@ -17,6 +18,7 @@ cc_binary(
     visibility = ["//tests/card:__pkg__"],
     deps = [
         "//driver",
+        "//tests/cores:exercises_embedded",
         "//tests/daemon:processes",
         "//tests/support:must",
         "@system//:gtest",
