@@ -106,7 +106,8 @@ std::string SourceName(const std::string& symbol) {
   for (std::size_t at = 0; (at = name.find(kAnonymous)) != std::string::npos;) {
     name.erase(at, kAnonymous.size());
   }
-  return name.substr(0, name.find('('));
+  // A clone keeps its suffix, as in C, so that it is not taken for the function itself.
+  return name.substr(0, name.find('(')) + symbol.substr(std::min(symbol.find('.'), symbol.size()));
 }
 
 Result<void> AddSymbols(Elf& elf, File file, const std::vector<Elf32_Shdr>& sections) {

@@ -8,6 +8,7 @@
 #include "driver/internal/common.h"
 #include "driver/internal/device_core.h"
 #include "driver/internal/local_control_plane.h"
+#include "driver/nic/runtime_layout.h"
 
 namespace skerry::internal {
 namespace {
@@ -64,6 +65,14 @@ Result<void> LocalNicPlane::CheckReach(CoreAddress address, std::size_t size) {
     SKERRY_RETURN_IF_ERROR(core_.nic_memory.Find(owner_, NicUse::kProgram));
     const std::uint32_t space = address < abi::kCoreMemory ? abi::kCoreMemory : abi::kCoreEvents;
     SKERRY_RETURN_IF_ERROR(CheckRange("address", address, abi::kCoreCode, space - size));
+    // A doorbell could ring with the last program's page, which may be another process's by now.
+    const auto is = [=](abi::CoreRegister word) {
+      return address == runtime::RegisterAddress(word) && size == kWordBytes;
+    };
+    if (address >= abi::kCoreRegisters && !is(abi::CoreRegister::kNotify) &&
+        !is(abi::CoreRegister::kWatch)) {
+      return Error(ErrorCode::kInvalidArgument, "address is a register that only a core may use");
+    }
   }
   if (!IsMemory(address) && (address | size) % kWordBytes != 0) {
     return Error(ErrorCode::kInvalidArgument, "address and size must be whole words");

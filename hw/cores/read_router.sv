@@ -58,7 +58,7 @@ module read_router
   logic [Ids-1:0] room, waits, due;
   logic [2:0] next, id_q, beat_id_q, ended_id_q;
   logic [5:0] beats_q;
-  logic is_local, starts, ends, ended_q, beat_q, beat_bad_q, beat_last_q;
+  logic is_local, starts, ends, ended_q, counted_q, beat_q, beat_bad_q, beat_last_q;
 
   assign is_local       = araddr_i[NicMemoryBit];
   assign place          = place_of(araddr_i, MemoryBytes);
@@ -96,8 +96,8 @@ module read_router
     .grant_o  (next)
   );
 
-  // The end of a burst of the host is counted a cycle late, and may make one of ours due.
-  assign host_rready_o = due == '0 && !read_valid_o && !beat_q && !(ended_q && waits != '0);
+  // The end of a burst of the host may make one of ours due, which then starts three cycles later.
+  assign host_rready_o = !read_valid_o && !beat_q && !((ended_q || counted_q) && waits != '0);
   assign rvalid_o      = beat_q || (host_rvalid_i && host_rready_o);
   assign rid_o         = beat_q ? beat_id_q : host_rid_i;
   assign rdata_o       = beat_q ? line_i : host_rdata_i;
@@ -109,6 +109,7 @@ module read_router
     if (host_arvalid_o && host_arready_i) asked_q[arid_i] <= asked_q[arid_i] + 1'b1;
     ended_q    <= rst_ni && host_rvalid_i && host_rready_o && host_rlast_i;
     ended_id_q <= host_rid_i;
+    counted_q  <= ended_q;
     if (ended_q) answered_q[ended_id_q] <= answered_q[ended_id_q] + 1'b1;
 
     beat_q <= read_ready_i;

@@ -23,4 +23,8 @@ thread_local uint64_t calls;
 
 uint64_t ScaledArea(uint64_t factor) { return factor * shape->Area() + ++calls; }
 
+// As GCC names the part of a function that it has split off.
+uint64_t Clone() asm("_ZN6shapes10ScaledAreaEy.part.0");
+uint64_t Clone() { return 0; }
+
 }  // namespace shapes

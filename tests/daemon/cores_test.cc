@@ -64,5 +64,14 @@ TEST_F(DaemonTest, AClientReachesNeitherTheNicMemoryNorTheProgramOfAnother) {
   EXPECT_EQ(Must(program.Call("sum_bytes", {secret.address(), 8})), 0U);
 }
 
+TEST_F(DaemonTest, AClientRingsNoDoorbellThroughTheCoresRegisters) {
+  const RawClient client("skerry0");
+  Must(client.connection->Ask(nic_call::kAllocate, internal::NicUse::kProgram, 1));
+
+  EXPECT_EQ(
+      CodeOf(client.connection->Ask(nic_call::kWrite, abi::kCoreRegisters, nic_call::Bytes(4))),
+      ErrorCode::kInvalidArgument);
+}
+
 }  // namespace
 }  // namespace skerry::daemon_test
