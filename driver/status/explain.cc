@@ -98,7 +98,8 @@ void ExplainUnfinishedRequests(const Qp& qp, Finding& finding) {
 void ExplainCq(const Qp& qp, const internal::CqInspection& cq, Finding& finding) {
   const std::string name =
       Text(finding.text.empty() ? Name(qp.number) + "'s" : "its", " completion queue ", cq.index);
-  const bool full = cq.report.used() >= cq.entries;
+  // The size of a queue in NIC memory is not known, and given as 0.
+  const bool full = cq.entries != 0 && cq.report.used() >= cq.entries;
   const std::string unpolled = Several(cq.entries, "unpolled completion");
   if (cq.report.failed()) {
     Say(finding, Cause::kCqOverrun,

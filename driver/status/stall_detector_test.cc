@@ -64,6 +64,16 @@ TEST_F(StallDetectorTest, AServerWithReceivesPostedIsNoStallAndIsInspectedOnce) 
   EXPECT_EQ(inspections_, 1);
 }
 
+TEST_F(StallDetectorTest, ACompletionQueueInNicMemoryIsBlamedOnlyOnceItHasOverrun) {
+  qp().send_cq = qp().receive_cq = {.entries = 0};
+  EXPECT_EQ(Explain(std::vector{nic_}).Lines(), std::vector<std::string>{});
+
+  qp().send_cq.report.set_failed(true);
+  EXPECT_EQ(Explain(std::vector{nic_}).Lines(),
+            std::vector<std::string>{"nic: QP 17's completion queue 0 overran or could not be "
+                                     "written, and takes no more"});
+}
+
 TEST_F(StallDetectorTest, TrafficThatMovesIsNeverInspected) {
   const auto move = [this] {
     Acknowledge();

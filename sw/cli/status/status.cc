@@ -19,7 +19,9 @@ std::string OrDash(const std::optional<Number>& number) {
   return number ? std::to_string(Raw(*number)) : "-";
 }
 
-std::string FillOf(const CqStatus& cq) { return fmt::format("{}/{}", cq.unpolled, cq.entries); }
+std::string FillOf(const CqStatus& cq) {
+  return fmt::format("{}/{}", cq.unpolled, cq.entries != 0 ? std::to_string(cq.entries) : "?");
+}
 
 Row RowOf(const QpStatus& qp) {
   return {fmt::format("{} ({:#08x})", Raw(qp.number), Raw(qp.number)),
