@@ -77,6 +77,9 @@ void Page::DrawHeading(const std::string& name, const sim::ReplayResult& replay,
   }
   Put(page, "<p>A Skerry recording of {}, with seed {}. All times are simulated.</p>",
       Count(recording.nics.size(), "NIC"), recording.seed);
+  Put(page,
+      "<p>Requests are those that hosts posted. Those of threads on a NIC's cores, and of its "
+      "stream port, show only as frames.</p>");
   if (recording.cut) {
     Warn(fmt::format("The recording was cut short at {} µs. The run went on beyond this page.",
                      Moment(recording.end)),
@@ -94,7 +97,7 @@ void Page::DrawHeading(const std::string& name, const sim::ReplayResult& replay,
 
   Put(page, R"(<div class="tiles">)");
   DrawTile(Duration(replay.end), "simulated time", "", page);
-  DrawTile(Grouped(requests_), "requests", "", page);
+  DrawTile(Grouped(requests_), "requests of hosts", "", page);
   DrawTile(Grouped(requests_failed_), "did not succeed", "bad", page);
   DrawTile(Grouped(frames_), "frames", "", page);
   DrawTile(Grouped(frames_lost_), "lost or corrupted", "bad", page);
@@ -147,7 +150,9 @@ std::string Page::Draw(const std::string& name, const sim::ReplayResult& replay)
   DrawHeading(name, replay, page);
   DrawFailures(page);
   throughput_.Draw(names_, page);
-  latency_.Draw(names_, page);
+  if (requests_ > 0) {
+    latency_.Draw(names_, page);
+  }
   ladder_.Draw(names_, page);
   Put(page, "</main></html>");
   return page;

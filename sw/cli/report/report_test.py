@@ -55,6 +55,14 @@ class ReportTest(CommandTest):
             page.text, r"WRITE of 16,384 bytes.* on skerry0 QP \d+ .* remote access error"
         )
 
+    def test_it_does_not_take_the_requests_of_threads_for_failures(self):
+        self.skerry("demo", "pingpong", "--record=r")
+        page, _ = self.report()
+        self.assertEqual(page.figure("frames"), 800)
+        self.assertNotIn("No request succeeded", page.text)
+        self.assertIn("threads on a NIC's cores", page.text)
+        self.assertEqual(page.figure("requests of hosts"), 0)
+
     def test_text_from_users_stays_text_and_nothing_is_fetched(self):
         self.skerry("run", "--record", MARKUP, "--", "true", "</code></p><script>alert(1)</script>")
         page, _ = self.report(MARKUP)
