@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <cctype>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -93,6 +95,22 @@ class Dispatcher {
   const FabricPlan& fabric_;
 };
 
+// A word as a shell reads it back.
+std::string ForShell(const std::string& word) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("%+,-./:=@_").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) {
+    return word;
+  }
+  std::string quoted = "'";
+  for (const char next : word) {
+    quoted += next == '\'' ? R"('\'')" : std::string(1, next);
+  }
+  return quoted + "'";
+}
+
 Result<int> Run(const std::vector<std::string>& words) {
   SKERRY_ASSIGN_OR_RETURN(const Arguments arguments, ParseArguments(words));
   SKERRY_RETURN_IF_ERROR(EnterUsersDirectory());
@@ -102,7 +120,7 @@ Result<int> Run(const std::vector<std::string>& words) {
                           PlanFabric(is_notice ? FabricFlags{} : arguments.fabric));
   plan.title = "skerry";
   for (const std::string& word : words) {
-    plan.title += " " + word;
+    plan.title += " " + ForShell(word);
   }
   SKERRY_ASSIGN_OR_RETURN(const int code, std::visit(Dispatcher(plan), arguments.command));
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {

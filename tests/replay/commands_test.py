@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shlex
 import signal
 import socket
 import struct
@@ -66,6 +67,12 @@ class CommandsTest(JobTest):
     def has_the_answer(self):
         self.skerry("replay", "r", "--pcap", "again")
         return bytes.fromhex("0806 0001 0800 0604 0002") in (self.folder / "again").read_bytes()
+
+    def test_the_recorded_command_is_one_that_a_shell_reads_back(self):
+        words = ["run", "--record", "r", "--", "true", "", "a & b\n  it's $c"]
+        self.skerry(*words, "\x1b[31m")
+        title = self.skerry_json("replay", "r")["title"]
+        self.assertEqual(shlex.split(title), ["skerry", *words, "?[31m"])
 
     def test_a_full_disk_fails_the_command_and_leaves_what_fitted(self):
         def limit():

@@ -15,10 +15,10 @@
 namespace skerry::cli {
 namespace {
 
-// A recording may come from anybody, and must not steer the terminal.
+// A recording may come from anybody, and must not steer the terminal. A script keeps its lines.
 std::string Printable(std::string text) {
   std::ranges::replace_if(
-      text, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+      text, [](unsigned char c) { return (c < ' ' && c != '\n') || c > '~'; }, '?');
   return text;
 }
 
