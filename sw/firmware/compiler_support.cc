@@ -53,3 +53,7 @@ SKERRY_WEAK int __cxa_atexit(void (*)(void*), void*, void*) { return 0; }
 SKERRY_WEAK void __cxa_pure_virtual() { __builtin_trap(); }
 
 }  // extern "C"
+
+// Every virtual destructor refers to one of these. There is no heap, so none may be called.
+SKERRY_WEAK void operator delete(void*) noexcept { __builtin_trap(); }
+SKERRY_WEAK void operator delete(void*, size_t) noexcept { __builtin_trap(); }

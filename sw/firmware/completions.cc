@@ -4,6 +4,7 @@ namespace abi = skerry::abi;
 namespace runtime = skerry::runtime;
 using namespace skerry::firmware;
 
+namespace skerry::firmware {
 namespace {
 
 runtime::CompletionQueue& QueueOf(skerry_cq* cq) {
@@ -78,6 +79,7 @@ __attribute__((noinline)) bool Report(skerry_cq* cq, skerry_completion* completi
 }
 
 }  // namespace
+}  // namespace skerry::firmware
 
 extern "C" {
 

@@ -4,6 +4,7 @@
 
 using namespace skerry::firmware;
 
+namespace skerry::firmware {
 namespace {
 
 // The text of one print, which the host sees only when it is whole.
@@ -127,6 +128,7 @@ bool PutArgument(Text& text, const Conversion& conversion, va_list& arguments) {
 }
 
 }  // namespace
+}  // namespace skerry::firmware
 
 extern "C" void skerry_print(const char* format, ...) {
   va_list arguments;

@@ -22,6 +22,7 @@ SKERRY_NO_RETURN void skerry_start();
 
 }  // extern "C"
 
+namespace skerry::firmware {
 namespace {
 
 using Function = uint64_t (*)(uint64_t, uint64_t, uint64_t, uint64_t);
@@ -91,6 +92,7 @@ SKERRY_NO_RETURN void End(Thread& thread, uint64_t result) {
 }
 
 }  // namespace
+}  // namespace skerry::firmware
 
 extern "C" {
 

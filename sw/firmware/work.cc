@@ -6,6 +6,7 @@ namespace runtime = skerry::runtime;
 using namespace skerry::firmware;
 using Opcode = abi::WorkOpcode;
 
+namespace skerry::firmware {
 namespace {
 
 struct SendUnit {
@@ -146,6 +147,7 @@ void AppendReceive(runtime::WorkQueue& receives, Place to, uint32_t length) {
 }
 
 }  // namespace
+}  // namespace skerry::firmware
 
 extern "C" {
 

@@ -4,13 +4,14 @@
 namespace shapes {
 
 struct Shape {
+  virtual ~Shape() = default;
   virtual uint32_t Area() const = 0;
 };
 
 class Square final : public Shape {
  public:
   Square() : side_(skerry_thread_count() + 6) { skerry_print("constructed\n"); }
-  ~Square() { skerry_print("destroyed\n"); }
+  ~Square() override { skerry_print("destroyed\n"); }
   uint32_t Area() const override { return side_ * side_; }
 
  private:
@@ -28,3 +29,7 @@ uint64_t Clone() asm("_ZN6shapes10ScaledAreaEy.part.0");
 uint64_t Clone() { return 0; }
 
 }  // namespace shapes
+
+// The device library has functions of its own with these names.
+uint64_t End() { return 1; }
+uint64_t PutNumber() { return 2; }

@@ -50,6 +50,13 @@ TEST_F(ThreadsTest, RunsCxxWithConstructorsVirtualCallsAndThreadLocals) {
   EXPECT_EQ(Must(program.Call("shapes::ScaledArea", {1})), 50);
 }
 
+TEST_F(ThreadsTest, TheLibrarysOwnFunctionsLeaveTheirNamesToTheProgram) {
+  Program program = Must(Program::Load(nic().device(), "tests/cores/classes.elf"));
+
+  EXPECT_EQ(Must(program.Call("End")), 1);
+  EXPECT_EQ(Must(program.Call("PutNumber")), 2);
+}
+
 TEST_F(ThreadsTest, PrintReachesTheHost) {
   Exercises firmware(nic());
 
