@@ -13,6 +13,8 @@ Word As(std::uint32_t value) {
 }  // namespace
 
 HostFixture::HostFixture() {
+  // As a build without cores answers.
+  Set(dut.core_answer_i, engine_pkg::register_answer_t{.write_ready = true, .read_done = true});
   RunUntil([this] { return dut.busy_o == 0; });
 }
 
