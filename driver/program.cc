@@ -137,7 +137,7 @@ Result<NicBuffer> Program::Hand(const MemoryRegion& region) {
 }
 
 Result<NicBuffer> Program::Hand(const RemoteBuffer& remote) {
-  SKERRY_ASSIGN_OR_RETURN(const NicBuffer handle, Allocate(sizeof(runtime::Region)));
+  SKERRY_ASSIGN_OR_RETURN(NicBuffer handle, Allocate(sizeof(runtime::Region)));
   SKERRY_RETURN_IF_ERROR(
       handle.Store(runtime::Region{remote.address, remote.length, Raw(remote.key), 0}));
   return handle;
@@ -215,8 +215,8 @@ Result<NicQueuePair> Program::CreateCopyQueue(ProtectionDomain& domain,
                                     .receive_depth = depth,
                                     .max_reads_in = 0,
                                     .user_data = user_data};
-  SKERRY_ASSIGN_OR_RETURN(const NicQueuePair queue, MakeQueuePair(domain, completions, completions,
-                                                                  options, /*copies=*/true));
+  SKERRY_ASSIGN_OR_RETURN(NicQueuePair queue, MakeQueuePair(domain, completions, completions,
+                                                            options, /*copies=*/true));
   const ConnectionOptions to_itself{.mtu = queue.parts_->state.control->info().mtu,
                                     .timeout = 6,
                                     .max_reads_in = 0,

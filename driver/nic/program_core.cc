@@ -145,7 +145,7 @@ Result<Block> ProgramCore::Lend(Heap& heap, CoreAddress address, std::uint32_t s
     const std::lock_guard lock(self->mutex_);
     heap.Give(address, size);
   };
-  const Block block{memory_.control, address, size, {this, give}};
+  Block block{memory_.control, address, size, {this, give}};
   SKERRY_RETURN_IF_ERROR(nic().Clear(address, size));
   return block;
 }

@@ -12,8 +12,8 @@ ProgramOptions PrintingTo(std::string& printed, ProgramOptions options) {
 
 }  // namespace
 
-Exercises::Exercises(Nic& home, ProgramOptions options)
-    : nic(home),
+Exercises::Exercises(Nic& nic, ProgramOptions options)
+    : nic(nic),
       program(
           Must(Program::Load(nic.device(), kExercises, PrintingTo(printed, std::move(options))))),
       event(Must(program.CreateEvent())),

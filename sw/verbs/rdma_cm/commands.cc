@@ -293,7 +293,7 @@ class Command {
     Require(!local || local->ip.is_ipv4() == peer.ip.is_ipv4(),
             "the source and the destination are of different IP versions");
     // A wildcard without a port says nothing, and is not worth a visit to every device.
-    if (!Find(handle).bound() && local && !(IsWildcard(local->ip) && local->port == 0)) {
+    if (!Find(handle).bound() && local && (!IsWildcard(local->ip) || local->port != 0)) {
       BindTo(handle, source);
     }
     Find(handle).ResolveAddress(manager_.nics(), peer, std::chrono::milliseconds(timeout_ms));
