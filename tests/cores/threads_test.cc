@@ -125,7 +125,10 @@ TEST_F(ThreadsTest, ADestroyedThreadEndsItsActivationInItsOwnMemoryAndHasNoOther
 
   thread.reset();
 
-  EXPECT_NE(Must(firmware.program.Allocate(8)).address(), storage);
+  std::vector<NicBuffer> later;
+  for (int i = 0; i < 8; ++i) {
+    EXPECT_NE(later.emplace_back(Must(firmware.program.Allocate(8))).address(), storage);
+  }
   Settle();
   EXPECT_EQ(firmware.Variable<std::uint32_t>("dawdles"), 1);
 }
