@@ -103,6 +103,14 @@ const char* ToString(Cause cause) {
       return "cq_full";
     case Cause::kCqOverrun:
       return "cq_overrun";
+    case Cause::kCredits:
+      return "credits";
+    case Cause::kRate:
+      return "rate";
+    case Cause::kPaused:
+      return "paused";
+    case Cause::kTimedWait:
+      return "timed_wait";
     case Cause::kFence:
       return "fence";
     case Cause::kReadLimit:

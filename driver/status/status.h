@@ -45,6 +45,10 @@ enum class Cause {
   kFence,
   kReadLimit,
   kPsnWindow,
+  kCredits,
+  kRate,
+  kPaused,
+  kTimedWait,
   kDraining,
   kSlowHost,
 };

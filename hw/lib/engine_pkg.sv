@@ -84,6 +84,110 @@ package engine_pkg;
     payload_length_t  payload_length;
   } tx_packet_t;
 
+  typedef logic [$clog2(Priorities)-1:0] priority_t;
+
+  /* verilator lint_off UNUSEDSIGNAL */
+  function automatic priority_t priority_of(path_t path);
+    /* verilator lint_on UNUSEDSIGNAL */
+    return path.traffic_class[7:5];
+  endfunction
+
+  // A notification, a probe or a reply, to the peer of a QP. It overtakes what the QP has queued.
+  typedef struct packed {
+    qp_t              qp;
+    opcode_e          opcode;
+    logic             express;  // Goes with the notifications' DSCP, and not with the QP's.
+    psn_t             psn;      // These four are as in tx_packet_t.
+    address_t         address;
+    logic [31:0]      rkey;
+    atomic_operands_t operands;
+  } signal_t;
+
+  // ---- Congestion control and transport ----
+
+  // What the transport tells lasts one cycle, and waits for nobody.
+
+  // A QP's settings have been written, or it has stopped sending for good.
+  typedef struct packed {
+    logic        valid;
+    qp_t         qp;
+    logic        starts;  // It goes to ready_to_receive. Its credits are off.
+    logic        ends;    // It is reset, destroyed or in error. The fields below hold anything.
+    logic [23:0] qpn;
+    logic        governed;
+    logic [3:0]  slot;
+    logic        probes;
+    mtu_e        mtu;
+    logic [20:0] rate;  // As in qp_config_t. The transport has just gone back to it.
+  } flow_change_t;
+
+  typedef enum logic [1:0] {
+    DepartedData,  // A request or a response of a connection.
+    DepartedAck,   // Or a NAK.
+    DepartedProbe
+  } departed_kind_e;
+
+  typedef struct packed {
+    logic            valid;
+    qp_t             qp;
+    departed_kind_e  kind;
+    logic            ack_request;
+    psn_t            psn;
+    payload_length_t payload_length;
+  } departed_t;
+
+  typedef enum logic [2:0] {
+    ArrivedAck,
+    ArrivedNotReady,
+    ArrivedOutOfSequence,
+    ArrivedOtherNak,
+    ArrivedCnp,
+    ArrivedProbeReply
+  } arrived_kind_e;
+
+  typedef struct packed {
+    logic          valid;
+    qp_t           qp;
+    arrived_kind_e kind;
+    psn_t          psn;  // Of a reply: its format is bits 23:16, and its serial number the rest.
+    // Of a reply, in nanoseconds: when the probe left here, when it came there, and when the reply
+    // left there. Then the probe's custom words.
+    logic [31:0]   probe_sent;
+    logic [31:0]   probe_received;
+    logic [31:0]   reply_sent;
+    logic [127:0]  words;
+  } arrived_t;
+
+  // The peer has asked again for a READ or an atomic.
+  typedef struct packed {
+    logic valid;
+    qp_t  qp;
+    psn_t psn;
+  } repeated_t;
+
+  typedef struct packed {
+    flow_change_t change;
+    departed_t    departed;
+    arrived_t     arrived;
+    repeated_t    repeated;
+  } flow_news_t;
+
+  typedef logic [23:0] credits_t;  // Bytes.
+
+  typedef struct packed {
+    qp_t         qp;
+    logic        sets_window;  // Or else the rate.
+    logic [23:0] value;        // A window of 0 turns credits off. Any rate from FullRate up is full.
+  } flow_order_t;
+
+  // It is dropped unless the QP's peer has agreed to probes.
+  typedef struct packed {
+    qp_t          qp;
+    logic [7:0]   format;
+    logic [15:0]  serial;
+    logic [127:0] words;
+  } probe_order_t;
+
   // ---- Host and transport ----
 
   typedef struct packed {

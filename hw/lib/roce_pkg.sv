@@ -29,7 +29,11 @@ package roce_pkg;
     OpCompareSwap        = 8'h13,
     OpFetchAdd           = 8'h14,
     OpSendLastInvalidate = 8'h16,
-    OpSendOnlyInvalidate = 8'h17
+    OpSendOnlyInvalidate = 8'h17,
+    // These belong to no service, and keep all their bits.
+    OpCnp                = 8'h81,
+    OpProbe              = 8'hC0,
+    OpProbeReply         = 8'hC1
   } opcode_e;
 
   localparam logic [2:0] CodeReliable = 3'd0, CodeUnreliable = 3'd1, CodeDatagram = 3'd3;
