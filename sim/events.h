@@ -14,9 +14,25 @@ namespace skerry::sim {
 // An Ethernet frame as it leaves its sender: padded to 60 bytes, without an FCS.
 struct Frame {
   static constexpr int kInjected = -1;
+  static constexpr int kSwitch = -2;  // A pause frame, the only kind that a switch makes.
 
-  int sender = kInjected;              // A NIC's index, nics + an outside port's, or kInjected.
+  int sender = kInjected;              // A NIC's index, nics + an outside port's, or one of those.
   Time time{};                         // When its last bit left.
+  std::span<const std::byte> bytes{};  // Valid only during the callback.
+  int switch_port = 0;                 // Of kSwitch: the sender's in Statistics::switch_ports.
+};
+
+// What became of a frame at a switch's output port.
+struct QueueEvent {
+  enum class Kind { kQueued, kDropped, kSent };  // kSent comes with its last bit.
+
+  Kind kind = Kind::kQueued;
+  int port = 0;  // As in Statistics::switch_ports: port n leads to NIC n.
+  int priority = 0;
+  Time time{};
+  std::size_t queued_bytes = 0;        // At the port afterwards, of all priorities.
+  bool marked = false;                 // Of kSent: by this port.
+  Time waited{0};                      // Of kSent: from kQueued until its first bit left.
   std::span<const std::byte> bytes{};  // Valid only during the callback.
 };
 
@@ -62,6 +78,7 @@ struct DmaEvent {
 using FrameScript = std::function<void(const Frame&, Fate&)>;
 using FrameObserver = std::function<void(const Frame&, const Fate&)>;
 using OutsideListener = std::function<void(int port, std::span<const std::byte> frame)>;
+using QueueObserver = std::function<void(const QueueEvent&)>;
 using DmaObserver = std::function<void(const DmaEvent&)>;
 
 }  // namespace skerry::sim

@@ -258,6 +258,12 @@ void Fabric::ObserveDma(DmaObserver observer) {
   }
 }
 
+void Fabric::ObserveQueues(QueueObserver observer) {
+  if (observer) {
+    Turn(impl_->runner)->Observe(std::move(observer));
+  }
+}
+
 std::vector<DmaEvent> Fabric::dma_faults() const { return Turn(impl_->runner)->dma_faults(); }
 
 Statistics Fabric::statistics() const { return Turn(impl_->runner)->statistics(); }

@@ -93,6 +93,7 @@ class Fabric {
   // Observers add up, and stay for the fabric's life.
   void ObserveFrames(FrameObserver observer);
   void ObserveDma(DmaObserver observer);
+  void ObserveQueues(QueueObserver observer);
 
   // The first 64 accesses of each NIC whose outcome was not kOk.
   std::vector<DmaEvent> dma_faults() const;

@@ -68,8 +68,8 @@ TEST(FabricFileTest, TheDefaultsOfVersion1Stand) {
   EXPECT_EQ(fabric.seed, 1U);
   EXPECT_FALSE(fabric.hostile || SwitchOf(fabric));
   EXPECT_THAT(fabric.pcie, FieldsAre(126, 250ns, 500ns, 250ns, 64, 64));
-  EXPECT_THAT(SwitchOf(Parse("[switch]")), testing::Optional(FieldsAre(300ns, 1'048'576)));
-  EXPECT_THAT(SwitchOf(Parse("nics = 3")), testing::Optional(FieldsAre(300ns, 1'048'576)));
+  EXPECT_EQ(SwitchOf(Parse("[switch]")).value().latency, 300ns);
+  EXPECT_EQ(SwitchOf(Parse("nics = 3")).value().latency, 300ns);
   ASSERT_EQ(fabric.nics, 2);
   EXPECT_THAT(IdentitiesOf(fabric)[1],
               FieldsAre("skerry1", MacAddress::Parse("02:53:4b:00:00:02").value(), Ip("127.77.0.2"),
@@ -106,7 +106,8 @@ TEST(FabricFileTest, EachKeySetsItsOwnOption) {
   EXPECT_THAT(IdentitiesOf(fabric).back().addresses, ElementsAre(LocalAddress{Ip("fd00::c"), 64}));
   EXPECT_THAT(fabric.link, FieldsAre(2.5, 1ms));
   EXPECT_THAT(fabric.faults, FieldsAre(.1, .2, .3, .4, 1, 77ns));
-  EXPECT_THAT(fabric.ethernet_switch, testing::Optional(FieldsAre(0ns, 32'768)));
+  EXPECT_EQ(fabric.ethernet_switch.value().latency, 0ns);
+  EXPECT_EQ(fabric.ethernet_switch.value().buffer_bytes, 32'768U);
   EXPECT_THAT(fabric.pcie, FieldsAre(16, 21ns, 22ns, 23ns, 3, 4));
 }
 

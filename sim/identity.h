@@ -16,8 +16,10 @@ struct NicIdentity {
   IpAddress ip;  // The first of `addresses`.
   std::vector<LocalAddress> addresses;
   std::uint32_t mtu = 0;
-  LinkOptions link;   // As agreed with the far end.
-  LinkFaults faults;  // At the start.
+  LinkOptions link;             // As agreed with the far end.
+  LinkFaults faults;            // At the start.
+  std::string switch_name{};    // Empty without a switch.
+  std::uint8_t pause_sent = 0;  // A bit for each priority that it pauses when its buffer fills.
 };
 
 // In captures and statistics. No NIC's name has a colon.

@@ -21,6 +21,8 @@ using Time = std::chrono::nanoseconds;
 inline constexpr Time kClockPeriod{4};
 inline constexpr int kMaxNics = 64;
 inline constexpr int kMaxOutsidePorts = 64;
+inline constexpr int kMaxSwitches = 64;
+inline constexpr int kMaxTrunks = 256;
 
 // The path between a NIC and host memory. The defaults are the reference platform. Time on the
 // link, and waiting for it, add to the latencies.
@@ -58,10 +60,50 @@ struct LinkOptions {
   Time latency{10};  // Each way.
 };
 
+// A frame that may be marked is, as it leaves, by the bytes of its priority that wait behind it:
+// never up to Kmin, with a chance that rises to Pmax at Kmax, and always beyond.
+struct EcnOptions {
+  bool enabled = true;
+  std::size_t kmin_bytes = 100'000;
+  std::size_t kmax_bytes = 400'000;
+  double pmax = 0.2;
+};
+
+// Priority flow control (802.1Qbb). The sizes count what the switch holds of one priority that came
+// in through one port.
+struct PfcOptions {
+  bool enabled = true;
+  std::uint8_t priorities = 0xBF;  // A bit for each that is paused and obeys pauses: all but 6.
+  // Beyond it the sender is paused. None: an eighth of the shared buffer that is free just then.
+  std::optional<std::size_t> xoff_bytes{};
+  std::optional<std::size_t> xon_bytes{};  // It resumes at this. None: up to 16 KiB below XOFF.
+  // Set aside for what still arrives after a pause. None: enough for the port's cable and a NIC.
+  std::optional<std::size_t> headroom_bytes{};
+  bool pause_outside = false;  // Without it, frames from outside ports are dropped instead.
+};
+
 // A learning switch that stores each frame and then forwards it.
 struct SwitchOptions {
-  Time latency{300};                   // From a frame's last bit in until it may start out.
-  std::size_t buffer_bytes = 1 << 20;  // Of each output port. A frame that does not fit is dropped.
+  Time latency{300};  // From a frame's last bit in until it may start out.
+  // Most that waits for one output port. More is dropped, even with flow control. None: no limit.
+  std::optional<std::size_t> buffer_bytes{};
+  // Of all ports together, with their headroom. None: 12 MiB more than the headroom.
+  std::optional<std::size_t> shared_buffer_bytes{};
+  EcnOptions ecn{};
+  PfcOptions pfc{};
+};
+
+// One of several switches.
+struct SwitchSetup {
+  std::string name{};
+  std::optional<SwitchOptions> options{};  // None: FabricOptions::ethernet_switch.
+};
+
+// A cable between two switches, by their names. Frames meet no faults on it.
+struct Trunk {
+  std::string one{};
+  std::string other{};
+  LinkOptions link{};
 };
 
 // How one NIC differs from the default.
@@ -72,6 +114,9 @@ struct NicSetup {
   std::optional<std::uint32_t> mtu{};     // The port's largest RDMA payload. None: 4096.
   std::optional<LinkOptions> link{};      // None: FabricOptions::link.
   std::optional<LinkFaults> faults{};     // For the frames it sends. None: FabricOptions::faults.
+  // Empty: such NICs take turns among the switches that other NICs name, or else use the first.
+  std::string switch_name{};
+  std::optional<bool> sends_pauses{};  // None: FabricOptions::nics_send_pauses.
 };
 
 // The moment that a waveform is to show. docs/waves.md says exactly when each kind fires.
@@ -110,8 +155,11 @@ struct FabricOptions {
   LinkOptions link{};
   // Without it, two NICs are cabled to each other, and more get a switch with the defaults.
   std::optional<SwitchOptions> ethernet_switch{};
-  // Ports of the switch for stations outside the simulation: see Fabric::SendFromOutside. They have
-  // `link` and `faults`. With any, there is a switch.
+  std::vector<SwitchSetup> switches{};  // Empty: at most one, named "switch".
+  std::vector<Trunk> trunks{};          // Flows spread over the paths with the fewest of them.
+  bool nics_send_pauses = false;        // When their receive buffers fill.
+  // Ports of NIC 0's switch for stations outside the simulation: see Fabric::SendFromOutside. They
+  // have `link` and `faults`. With any, there is a switch.
   int outside_ports = 0;
   LinkFaults faults{};  // They strike a frame once, as it leaves its sender.
   // Stalls every channel at random, reorders DMA across AXI IDs, leaves gaps in received frames,

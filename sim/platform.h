@@ -78,6 +78,7 @@ class Platform {
 
   void Observe(FrameObserver observer) { frame_observers_.push_back(std::move(observer)); }
   void Observe(DmaObserver observer) { dma_observers_.push_back(std::move(observer)); }
+  void Observe(QueueObserver observer) { queue_observers_.push_back(std::move(observer)); }
 
   // Reports the same error each time.
   Result<void> CloseFiles();
@@ -122,6 +123,7 @@ class Platform {
   // Lists, because an observer may add another while it runs.
   std::list<FrameObserver> frame_observers_;
   std::list<DmaObserver> dma_observers_;
+  std::list<QueueObserver> queue_observers_;
 };
 
 }  // namespace skerry::sim

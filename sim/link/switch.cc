@@ -144,7 +144,7 @@ void Switch::Learn(std::uint64_t station, int port) {
 
 void Switch::Enqueue(int to, const Stored& frame, Picos now) {
   Port& port = *ports_[to];
-  if (port.queued_bytes + frame->size() > options_.buffer_bytes) {
+  if (port.queued_bytes + frame->size() > options_.buffer_bytes.value_or(1 << 20)) {
     ++port.statistics.frames_dropped;
     return;
   }

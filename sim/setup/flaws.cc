@@ -159,7 +159,8 @@ class Inspector {
 
   void Inspect(const SwitchOptions& options) {
     Require(Within(options.latency, 0ns, 1ms), "ethernet_switch.latency", "must be from 0 to 1 ms");
-    Require(Within(options.buffer_bytes, 1U << 14, 1U << 30), "ethernet_switch.buffer_bytes",
+    Require(Within(options.buffer_bytes.value_or(1U << 14), 1U << 14, 1U << 30),
+            "ethernet_switch.buffer_bytes",
             "must be from 16,384 (16 KiB) to 1,073,741,824 (1 GiB)");
   }
 
