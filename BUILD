@@ -82,6 +82,9 @@ installed_tree(
         "//sw/firmware:firmware.h": "include/skerry/firmware.h",
         "//sw/firmware:firmware.ld": "lib/skerry-firmware/",
         "//sw/firmware:library": "lib/skerry-firmware/",
+        "//sw/firmware/congestion:congestion.h": "include/skerry/congestion.h",
+        "//sw/firmware/congestion:congestion.ld": "lib/skerry-firmware/",
+        "//sw/firmware/congestion:library": "lib/skerry-firmware/",
         "//sw/verbs:libskerry_verbs.so": "lib/",
     },
     libraries = [

@@ -7,6 +7,7 @@ load(":defs.bzl", "device_library")
 package(default_visibility = ["//visibility:public"])
 
 exports_files([
+    "compiler_support.cc",
     "firmware.h",
     "generate.py",
 ])
@@ -31,12 +32,7 @@ device_library(
         "core.h",
         "firmware.h",
     ],
-    copts = [
-        "-Werror",
-        "-fno-strict-aliasing",
-        # It would turn the loops of memcpy and memset into calls of themselves.
-        "-fno-tree-loop-distribute-patterns",
-    ],
+    archive = "libskerry-firmware.a",
     deps = [
         "//driver:runtime_layout",
         "//hw/abi",

@@ -29,7 +29,7 @@ def _compile(ctx):
 
 def _archive_impl(ctx):
     objects = _compile(ctx)
-    archive = ctx.actions.declare_file("libskerry-firmware.a")
+    archive = ctx.actions.declare_file(ctx.attr.archive)
     ctx.actions.run(
         executable = _TOOLS + "ar",
         arguments = [ctx.actions.args().add("rcsD", archive).add_all(objects)],
@@ -42,11 +42,11 @@ def _archive_impl(ctx):
 def _program_impl(ctx):
     objects = _compile(ctx)
     args = ctx.actions.args().add_all(_MACHINE).add("-nostdlib").add_all(objects)
-    args.add("-L", ctx.file._library.dirname).add("-T", ctx.file._script).add("-o", ctx.outputs.elf)
+    args.add("-L", ctx.file.library.dirname).add("-T", ctx.file.script).add("-o", ctx.outputs.elf)
     ctx.actions.run(
         executable = _TOOLS + "gcc",
         arguments = [args],
-        inputs = objects + [ctx.file._library, ctx.file._script],
+        inputs = objects + [ctx.file.library, ctx.file.script],
         outputs = [ctx.outputs.elf],
         mnemonic = "FirmwareLink",
         use_default_shell_env = True,
@@ -59,14 +59,14 @@ _COMPILE_ATTRS = {
     "srcs": attr.label_list(allow_files = [".c", ".cc"]),
 }
 
-_archive = rule(implementation = _archive_impl, attrs = _COMPILE_ATTRS)
+_archive = rule(implementation = _archive_impl, attrs = _COMPILE_ATTRS | {"archive": attr.string()})
 
 _program = rule(
     implementation = _program_impl,
     attrs = _COMPILE_ATTRS | {
         "elf": attr.output(),
-        "_library": attr.label(default = ":library", allow_single_file = True),
-        "_script": attr.label(default = ":firmware.ld", allow_single_file = True),
+        "library": attr.label(allow_single_file = True),
+        "script": attr.label(allow_single_file = True),
     },
 )
 
@@ -77,7 +77,26 @@ def _sources(name, srcs, hdrs, deps):
 
 def device_library(name, srcs, hdrs, deps, **kwargs):
     """The archive that every program is linked with."""
-    _archive(name = name, srcs = srcs, sources = _sources(name, srcs, hdrs, deps), **kwargs)
+    copts = [
+        "-Werror",
+        "-fno-strict-aliasing",
+        # It would turn the loops of memcpy and memset into calls of themselves.
+        "-fno-tree-loop-distribute-patterns",
+    ]
+    _archive(name = name, srcs = srcs, copts = copts, sources = _sources(name, srcs, hdrs, deps), **kwargs)
+
+def _embedded_program(name, srcs, sources, copts, library, script, **kwargs):
+    elf = name + ".elf"
+    _program(name = name, srcs = srcs, sources = sources, copts = copts, elf = elf, library = library, script = script, **kwargs)
+    py_generate(
+        name = name + "_bytes",
+        srcs = [elf, Label("//hw/abi:description.py")],
+        outs = [elf + ".h"],
+        args = ["$(location {})".format(elf), "$@"],
+        main = Label(":generate.py"),
+        **kwargs
+    )
+    cc_library(name = name + "_embedded", hdrs = [elf + ".h"], **kwargs)
 
 def skerry_firmware(name, srcs, hdrs = [], deps = [], copts = [], **kwargs):
     """Builds <name>.elf for the cores.
@@ -94,14 +113,20 @@ def skerry_firmware(name, srcs, hdrs = [], deps = [], copts = [], **kwargs):
       **kwargs: The attributes common to all rules.
     """
     sources = _sources(name, srcs, hdrs, deps + [Label(":header")])
-    elf = name + ".elf"
-    _program(name = name, srcs = srcs, sources = sources, copts = copts, elf = elf, **kwargs)
-    py_generate(
-        name = name + "_bytes",
-        srcs = [elf, Label("//hw/abi:description.py")],
-        outs = [elf + ".h"],
-        args = ["$(location {})".format(elf), "$@"],
-        main = Label(":generate.py"),
-        **kwargs
-    )
-    cc_library(name = name + "_embedded", hdrs = [elf + ".h"], **kwargs)
+    _embedded_program(name, srcs, sources, copts, Label(":library"), Label(":firmware.ld"), **kwargs)
+
+def skerry_algorithm(name, srcs, hdrs = [], deps = [], copts = [], **kwargs):
+    """Builds <name>.elf, a congestion control algorithm that fits any slot, and <name>_embedded.
+
+    Args:
+      name: The file's name.
+      srcs: C and C++ files. They include <skerry/congestion.h>.
+      hdrs: Headers of their own.
+      deps: cc_library targets whose headers they include. Nothing of these is linked.
+      copts: More options for the compiler.
+      **kwargs: The attributes common to all rules.
+    """
+    sources = _sources(name, srcs, hdrs, deps + [Label("//sw/firmware/congestion:header")])
+    library = Label("//sw/firmware/congestion:library")
+    script = Label("//sw/firmware/congestion:congestion.ld")
+    _embedded_program(name, srcs, sources, copts, library, script, **kwargs)
