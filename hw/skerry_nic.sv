@@ -79,6 +79,7 @@ module skerry_nic
   input  logic         rx_tuser_error_i
 );
   port_address_t port_address;
+  port_config_t  port_config;
   key_update_t   key_update;
   counts_t transport_counts, net_counts, cores_counts;
   logic host_busy, transport_busy, net_busy, cores_busy;
@@ -123,6 +124,22 @@ module skerry_nic
   register_answer_t core_answer;
   logic nic_doorbell_valid, nic_doorbell_ready;
   doorbell_t nic_doorbell;
+
+  logic [Priorities-1:0] paused;
+  flow_news_t flow_news;
+  logic order_valid, order_ready, probe_valid, probe_ready;
+  flow_order_t order;
+  probe_order_t probe;
+  logic [63:0] transport_wake_at, net_wake_at, cores_wake_at;
+
+  // TIE-OFF: net
+  assign {paused, net_wake_at} = {8'd0, {64{1'b1}}};
+
+  // TIE-OFF: core
+  logic unused_news;
+  assign unused_news = ^{flow_news, order_ready, probe_ready};
+  assign {order_valid, order, probe_valid, probe} = '0;
+  assign cores_wake_at = '1;
 
   logic engine_rst_n, reset, resetting;
   logic awvalid, awready, wvalid, wready, bvalid, bready, arvalid, arready, rvalid, rready;
@@ -184,6 +201,7 @@ module skerry_nic
     .nic_doorbell_ready_o(nic_doorbell_ready),
     .nic_doorbell_i    (nic_doorbell),
     .port_address_o    (port_address),
+    .port_config_o     (port_config),
     .key_update_o      (key_update),
     .edit_valid_i      (edit_valid),
     .edit_i            (edit),
@@ -299,7 +317,17 @@ module skerry_nic
     .clk_i,
     .rst_ni            (engine_rst_n),
     .time_ns_i,
-    .wake_at_o,
+    .wake_at_o         (transport_wake_at),
+    .port_address_i    (port_address),
+    .port_config_i     (port_config),
+    .paused_i          (paused),
+    .flow_news_o       (flow_news),
+    .order_valid_i     (order_valid),
+    .order_ready_o     (order_ready),
+    .order_i           (order),
+    .probe_valid_i     (probe_valid),
+    .probe_ready_o     (probe_ready),
+    .probe_i           (probe),
     .key_update_i      (key_update),
     .edit_valid_o      (edit_valid),
     .edit_o            (edit),
@@ -378,6 +406,12 @@ module skerry_nic
     .counts_o         (net_counts),
     .busy_o           (net_busy),
     .*
+  );
+
+  earliest #(.Times(3)) u_wake (
+    .clk_i,
+    .times_i({transport_wake_at, net_wake_at, cores_wake_at}),
+    .time_o (wake_at_o)
   );
 
   // Blocks report only what can wait for long. This many quiet cycles empty every pipeline.

@@ -109,8 +109,6 @@ const char* ToString(Cause cause) {
       return "rate";
     case Cause::kPaused:
       return "paused";
-    case Cause::kTimedWait:
-      return "timed_wait";
     case Cause::kFence:
       return "fence";
     case Cause::kReadLimit:

@@ -48,7 +48,6 @@ enum class Cause {
   kCredits,
   kRate,
   kPaused,
-  kTimedWait,
   kDraining,
   kSlowHost,
 };

@@ -23,6 +23,7 @@ module registers
 
   output logic [47:0]     mac_o,
   output raw_target_t     raw_target_o,
+  output port_config_t    port_config_o,
   output logic            command_o,  // write_data_i names it.
   output logic            reset_o,
   output arguments_t      arguments_o,
@@ -37,6 +38,16 @@ module registers
 );
   localparam register_t HighWord = 12'd4;
   localparam raw_target_t RawTargetMask = '{qpn: '1, enabled: 1'b1, default: '0};
+  localparam port_config_t PortConfigMask = '{
+      byte_time: '1,
+      ecn: 1'b1,
+      cnps: 1'b1,
+      cnp_dscp: '1,
+      cnp_interval: '1,
+      pause_obeyed: '1,
+      pause_sent: '1,
+      default: '0
+  };
 
   logic [31:0] scratch_q, time_high_q, counter_high_q;
   logic [63:0] counter;
@@ -53,6 +64,7 @@ module registers
       scratch_q          <= '0;
       mac_o              <= '0;
       raw_target_o       <= '0;
+      port_config_o      <= '0;
       interrupt_enable_q <= 1'b0;
     end else if (write_i) begin
       case (write_register_i)
@@ -61,6 +73,8 @@ module registers
         RegMac + HighWord:  mac_o[47:32] <= write_data_i[15:0];
         RegRawQp:           raw_target_o <= write_data_i & RawTargetMask;
         RegInterruptEnable: interrupt_enable_q <= write_data_i[0];
+        RegPortConfig:      port_config_o[31:0] <= write_data_i & PortConfigMask[31:0];
+        RegPortConfig + HighWord: port_config_o[63:32] <= write_data_i & PortConfigMask[63:32];
         default:            ;
       endcase
     end
@@ -109,6 +123,8 @@ module registers
         RegMac + HighWord:  read_data_o = 32'(mac_o[47:32]);
         RegRawQp:           read_data_o = raw_target_o;
         RegInterruptEnable: read_data_o = 32'(interrupt_enable_q);
+        RegPortConfig:      read_data_o = port_config_o[31:0];
+        RegPortConfig + HighWord: read_data_o = port_config_o[63:32];
         RegEvent:           read_data_o = event_i;
         RegCommandStatus:   read_data_o = command_status_i;
         RegCqReport:        read_data_o = cq_report_i;

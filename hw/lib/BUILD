@@ -19,11 +19,13 @@ rtl_library(
         "arbiter.sv",
         "byte_aligner.sv",
         "cleared_ram.sv",
+        "earliest.sv",
         "fifo.sv",
         "id_queue.sv",
         "ram.sv",
         "small_fifo.sv",
         "stream_register.sv",
+        "timing_wheel.sv",
     ],
 )
 
@@ -39,6 +41,13 @@ rtl_test(
     name = "cells_test",
     rtl = [":every_cell"],
     top = "every_cell",
+)
+
+rtl_test(
+    name = "timing_wheel_test",
+    parameters = {"Ids": 64},
+    rtl = [":cells"],
+    top = "timing_wheel",
 )
 
 lint_package()

@@ -1,6 +1,7 @@
 // Keeps each QP's pending acknowledgement, so that receiving never waits for the link. A newer one
 // replaces it, which is all the coalescing there is. It leaves only once the QP's queued READ
-// responses have, since it would otherwise tell the requester that they were lost.
+// responses have, since it would otherwise tell the requester that they were lost. While its
+// priority is paused, it goes round the queue.
 // One event per cycle.
 module acker
   import abi_pkg::*;
@@ -14,6 +15,8 @@ module acker
   input  logic          rst_ni,
   input  qp_update_t    update_i,
   input  qp_config_t    settings_i,
+  input  path_t         path_i,
+  input  logic [Priorities-1:0] paused_i,
   input  logic          answer_valid_i,
   output logic          answer_ready_o,
   input  answer_t       answer_i,
@@ -23,6 +26,7 @@ module acker
   output logic          ack_valid_o,
   input  logic          ack_ready_i,
   output ack_t          ack_o,
+  output repeated_t     repeated_o,
   output logic          busy_o
 );
   // Cycles between acknowledgements. They leave the peer's completer time for each one.
@@ -52,6 +56,7 @@ module acker
   answer_t answer_q;
   ring_index_t answered_q;
   context_t stored, next;
+  priority_t qp_priority;
 
   logic unused;
   assign unused = ^{settings_i, update_i, answer_q.ack.qp};
@@ -112,7 +117,7 @@ module acker
       end
     end
     is_free = next.pending && next.queued == next.answered;
-    sends   = source_q == Turn && is_free;
+    sends   = source_q == Turn && is_free && !paused_i[qp_priority];
     if (sends) next.pending = 1'b0;
   end
 
@@ -133,6 +138,22 @@ module acker
     .read_index_i (qp),
     .read_data_o  (stored)
   );
+
+  ram #(.T(priority_t), .Depth(NumQps), .IndexBits(QpIndexBits)) u_priorities (
+    .clk_i,
+    .write_i      (update_i.write_settings),
+    .write_index_i(update_i.side.qp),
+    .write_data_i (priority_of(path_i)),
+    .read_i       (take),
+    .read_index_i (qp),
+    .read_data_o  (qp_priority)
+  );
+
+  assign repeated_o = '{
+      valid: valid_q && source_q == Answer && answer_q.answer == AnswerReadAgain,
+      qp: qp_q,
+      psn: answer_q.ack.psn
+  };
 
   logic unused_several;
 

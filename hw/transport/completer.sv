@@ -16,6 +16,7 @@ module completer
   input  qp_update_t       update_i,
   input  qp_config_t       settings_i,
   input  sent_update_t     sent_i,
+  input  window_update_t   window_i,
   input  logic             event_valid_i,
   output logic             event_ready_o,
   input  completer_event_t event_i,
@@ -212,6 +213,7 @@ module completer
           if (retires) begin
             oldest_q.message_psn <= end_psn_q;
             oldest_q.reads       <= oldest_q.reads + read_count_t'(record_i.is_read);
+            oldest_q.grains      <= oldest_q.grains + grains_of(record_i.length);
           end
           case (match_q)
             Covered: {progressed_q, oldest_q.psn} <= {1'b1, end_psn_q};
@@ -237,7 +239,7 @@ module completer
   // ---- Conclude ----
 
   logic pokes, sets_timer, timed_out, is_marker, is_flush, is_drained, fails, places;
-  logic stores_value, frees_payload;
+  logic stores_value, frees_payload, has_window;
   status_e status;
   timer_kind_e timer_kind;
 
@@ -286,7 +288,8 @@ module completer
       qp: event_q.qp,
       oldest: step_q == Measure ? oldest_q : concluded.oldest
   };
-  assign poke_valid_o = concludes && runs_q && (pokes || event_q.cause == CauseState);
+  assign poke_valid_o = concludes && runs_q
+      && (pokes || event_q.cause == CauseState || (progressed_q && has_window));
   assign timer_valid_o = concludes && (event_q.cause == CauseTimer || (runs_q && sets_timer));
   assign timer_o = '{
       qp: event_q.qp,
@@ -389,6 +392,17 @@ module completer
     .read_i       (take || peeks),
     .read_index_i (read_qp),
     .read_data_o  (sent)
+  );
+
+  // Read until the last moment: the requester may stop at a window that is younger than the event.
+  ram #(.Depth(NumQps), .IndexBits(QpIndexBits), .Forward(1'b1)) u_windows (
+    .clk_i,
+    .write_i      (window_i.valid),
+    .write_index_i(window_i.qp),
+    .write_data_i (window_i.has_window),
+    .read_i       (busy_o),
+    .read_index_i (event_q.qp),
+    .read_data_o  (has_window)
   );
 
   ack_reporter u_reporter (

@@ -1,5 +1,5 @@
-// The last step before the builder. Lets acknowledgements go first, withdraws packets that their
-// QP no longer wants, addresses the rest, and owns the record of what has really been sent.
+// The last step before the builder. Lets signals and acknowledgements go first, withdraws packets
+// that their QP no longer wants, addresses the rest, and owns the record of what has been sent.
 // Two-cycle latency, one packet per cycle.
 module departure
   import abi_pkg::*;
@@ -16,6 +16,7 @@ module departure
   input  qp_update_t       update_i,
   input  qp_config_t       settings_i,
   input  path_t            path_i,
+  input  port_config_t     port_config_i,
   input  oldest_update_t   oldest_i,
   input  logic             prepared_valid_i,
   output logic             prepared_ready_o,
@@ -25,10 +26,14 @@ module departure
   input  logic             ack_valid_i,
   output logic             ack_ready_o,
   input  ack_t             ack_i,
+  input  logic             signal_valid_i,
+  output logic             signal_ready_o,
+  input  signal_t          signal_i,
   output logic             packet_valid_o,
   input  logic             packet_ready_i,
   output tx_packet_t       packet_o,
   output sent_update_t     sent_o,
+  output departed_t        departed_o,
   output logic             report_valid_o,
   input  logic             report_ready_i,
   output report_t          report_o,
@@ -65,35 +70,45 @@ module departure
     return '{rewind_epoch: oldest.rewind_epoch, failed: oldest.failed, psn: oldest.psn};
   endfunction
 
-  logic valid_q, is_ack_q, moves, takes, packet_room, report_room, failure_room, answered_room;
+  localparam logic [1:0] EcnCapable = 2'b10;
+
+  logic valid_q, is_prepared_q, is_ack_q, is_signal_q, offered, moves, takes;
+  logic packet_room, report_room, failure_room, answered_room;
   prepared_t prepared_q;
   ack_t ack_q;
+  signal_t signal_q;
   side_t side, side_q;
   outgoing_t outgoing;
 
   logic unused;
-  assign unused = ^{settings_i, ack_q.qp, outgoing.side};
+  assign unused = ^{settings_i, port_config_i, ack_q.qp, signal_q.qp, outgoing.side};
 
   assign moves = valid_q && packet_room && report_room && failure_room && answered_room;
   assign takes = (!valid_q || moves) && !update_i.load;
-  assign ack_ready_o = takes;
-  assign prepared_ready_o = takes && !ack_valid_i;
+  assign offered = signal_valid_i || ack_valid_i || prepared_valid_i;
+  assign signal_ready_o = takes;
+  assign ack_ready_o = takes && !signal_valid_i;
+  assign prepared_ready_o = ack_ready_o && !ack_valid_i;
   assign outgoing = prepared_q.outgoing;
 
   // A stalled packet reads its tables again in every cycle, so that it is judged as it leaves.
   always_comb begin
     if (!takes) side = side_q;
+    else if (signal_valid_i) side = '{qp: signal_i.qp, responder: 1'b1};
     else if (ack_valid_i) side = '{qp: ack_i.qp, responder: 1'b1};
     else side = prepared_i.outgoing.side;
   end
 
   always_ff @(posedge clk_i) begin
     if (moves) valid_q <= 1'b0;
-    if (takes && (ack_valid_i || prepared_valid_i)) begin
-      valid_q  <= 1'b1;
-      is_ack_q <= ack_valid_i;
-      side_q   <= side;
-      if (ack_valid_i) ack_q <= ack_i;
+    if (takes && offered) begin
+      valid_q       <= 1'b1;
+      is_signal_q   <= signal_valid_i;
+      is_ack_q      <= !signal_valid_i && ack_valid_i;
+      is_prepared_q <= !signal_valid_i && !ack_valid_i;
+      side_q        <= side;
+      if (signal_valid_i) signal_q <= signal_i;
+      else if (ack_valid_i) ack_q <= ack_i;
       else prepared_q <= prepared_i;
     end
     if (!rst_ni) valid_q <= 1'b0;
@@ -105,18 +120,20 @@ module departure
   wanted_t wanted;
   logic reads_tables, runs, is_work, is_current, counts_as_new, passes, leaves, faults, refuses;
   logic is_reliable, is_datagram, echoes, acknowledges, starts_timer, has_payload, reports;
+  logic signals, is_connected;
+  tx_packet_t packet;
   status_e status;
   syndrome_t syndrome;
   report_kind_e report_kind;
 
-  assign reads_tables = valid_q || ack_valid_i || prepared_valid_i;
+  assign reads_tables = valid_q || offered;
   assign runs = side_runs(state, side_q.responder);
-  assign is_work = !is_ack_q
+  assign is_work = is_prepared_q
       && !(outgoing.kind inside {OutgoingDrained, OutgoingFlush, OutgoingMarker});
   assign is_reliable = settings.service == ServiceReliable;
   assign is_datagram = settings.service == ServiceDatagram;
-  assign echoes = !is_ack_q && outgoing.kind == OutgoingEcho;
-  assign body_ready_o = moves && !is_ack_q && outgoing.has_body;
+  assign echoes = is_prepared_q && outgoing.kind == OutgoingEcho;
+  assign body_ready_o = moves && is_prepared_q && outgoing.has_body;
 
   always_comb begin
     is_current = is_work && runs;
@@ -159,7 +176,7 @@ module departure
       default:         report_kind = is_reliable ? ReportStarted : ReportSent;
     endcase
     if (faults) report_kind = ReportFault;
-    if (!is_work) reports = !is_ack_q;
+    if (!is_work) reports = is_prepared_q;
     else if (side_q.responder) reports = 1'b0;
     else if (leaves && is_reliable) reports = starts_timer;
     else if (leaves) reports = ends_message(outgoing.opcode) && !echoes;
@@ -167,14 +184,12 @@ module departure
   end
 
   assign acknowledges = refuses || (is_ack_q && runs);
+  assign signals = is_signal_q && side_is_live(state, 1'b1);
+  assign is_connected = settings.service inside {ServiceReliable, ServiceUnreliable};
 
-  small_fifo #(.T(tx_packet_t)) u_packets (
-    .clk_i,
-    .rst_ni,
-    .in_valid_i(moves && (leaves || acknowledges || has_payload)),
-    .in_ready_o(packet_room),
-    .in_i('{
-        discard: !leaves && !acknowledges,
+  always_comb begin
+    packet = '{
+        discard: !leaves && !acknowledges && !signals,
         to_self: echoes,
         service: settings.service,
         path: is_datagram ? path_t'(body_i) : settings.path,
@@ -192,7 +207,42 @@ module departure
         syndrome: syndrome,
         msn: is_ack_q ? ack_q.msn : msn_t'(outgoing.immediate),
         payload_length: has_payload ? outgoing.payload_length : '0
-    }),
+    };
+    if (is_prepared_q && is_connected && port_config_i.ecn)
+      packet.path.traffic_class[1:0] = EcnCapable;
+    if (is_signal_q) begin
+      packet.opcode   = signal_q.opcode;
+      packet.psn      = signal_q.psn;
+      packet.address  = signal_q.address;
+      packet.rkey     = signal_q.rkey;
+      packet.operands = signal_q.operands;
+      if (signal_q.express) begin
+        packet.path.traffic_class = {port_config_i.cnp_dscp, 2'b00};
+        packet.path.vlan_priority = port_config_i.cnp_dscp[5:3];
+      end
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    departed_o.valid <= 1'b0;
+    if (rst_ni && moves) begin
+      departed_o <= '{
+          valid: is_connected && (leaves || acknowledges || (signals && packet.opcode == OpProbe)),
+          qp: side_q.qp,
+          kind: is_signal_q ? DepartedProbe : leaves ? DepartedData : DepartedAck,
+          ack_request: packet.ack_request,
+          psn: packet.psn,
+          payload_length: packet.payload_length
+      };
+    end
+  end
+
+  small_fifo #(.T(tx_packet_t)) u_packets (
+    .clk_i,
+    .rst_ni,
+    .in_valid_i (moves && (leaves || acknowledges || signals || has_payload)),
+    .in_ready_o (packet_room),
+    .in_i       (packet),
     .out_valid_o(packet_valid_o),
     .out_ready_i(packet_ready_i),
     .out_o      (packet_o)
@@ -298,6 +348,9 @@ module departure
       tx_requests: moves && leaves && !side_q.responder && !echoes,
       tx_resent: moves && leaves && !side_q.responder && !echoes && !counts_as_new,
       tx_read_responses: moves && leaves && side_q.responder,
+      tx_cnps: moves && signals && signal_q.opcode == OpCnp,
+      tx_probes: moves && signals && signal_q.opcode == OpProbe,
+      tx_probe_replies: moves && signals && signal_q.opcode == OpProbeReply,
       tx_withdrawn: moves && is_work && !is_current,
       tx_acks: moves && acknowledges && syndrome.kind == AckPositive,
       tx_rnr_naks: moves && acknowledges && syndrome.kind == AckNotReady,

@@ -11,7 +11,7 @@ module packet_maker
   input  cursor_t         cursor_i,
   input  send_action_e    action_i,
   input  logic            is_last_i,
-  input  logic            ends_turn_i,
+  input  logic            wants_ack_i,  // No packet may follow for a while.
   input  logic            finishes_i,  // The requester is done with the descriptor.
   input  logic [31:0]     offset_i,
   input  payload_length_t payload_length_i,
@@ -99,7 +99,7 @@ module packet_maker
       solicited: work_i.solicited && is_last_i && !record.is_read
           && (!writes || has_immediate_data),
       ack_request: !responds && work_i.format.service == ServiceReliable
-          && (is_last_i || ends_turn_i || &cursor_i.psn[3:0]),
+          && (is_last_i || wants_ack_i || &cursor_i.psn[3:0]),
       address: work_i.remote_address + address_t'(offset_i),
       rkey: work_i.remote_key,
       dma_length: record.length - offset_i,

@@ -14,6 +14,7 @@ module qp_control
   input  logic                    command_valid_i,  // A pulse. The arguments hold until the answer.
   input  command_e                command_i,
   input  qp_config_t              settings_i,
+  input  logic                    hold_i,  // The last command's settings are still being applied.
   output logic                    answer_valid_o,
   output qp_answer_t              answer_o,
   input  logic     [Failures-1:0] failure_valid_i,
@@ -23,6 +24,7 @@ module qp_control
   input  logic                    notice_ready_i,
   output notice_t                 notice_o,
   output qp_update_t              update_o,
+  output flow_change_t            change_o,
   output failure_report_t         report_o,
   output counts_t                 counts_o,
   output logic                    busy_o
@@ -56,7 +58,7 @@ module qp_control
   assign unused = ^{settings_i, failure_q.qp};
 
   assign command_qp   = qp_t'(settings_i.qpn);
-  assign take_command = step_q == Idle && command_waits_q;
+  assign take_command = step_q == Idle && command_waits_q && !hold_i;
   assign take_failure = step_q == Idle && !command_waits_q && !notice_valid_q
       && failure_valid_i != '0;
   assign failure_ready_o = Failures'(take_failure) << source;
@@ -213,6 +215,24 @@ module qp_control
       answer_valid_o  <= 1'b0;
       update_o        <= '0;
       report_o        <= '0;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    change_o.valid <= 1'b0;
+    if (rst_ni && update_o.write_state) begin
+      change_o <= '{
+          valid: 1'b1,
+          qp: update_o.side.qp,
+          starts: update_o.state == QpStateReadyToReceive,
+          ends: update_o.state inside {QpStateFree, QpStateReset, QpStateError},
+          qpn: settings_i.qpn,
+          governed: settings_i.governed,
+          slot: settings_i.congestion_slot,
+          probes: settings_i.probes,
+          mtu: settings_i.mtu,
+          rate: settings_i.rate
+      };
     end
   end
 

@@ -59,6 +59,7 @@ module receive_path
   output answer_t          answer_o,
   input  index_update_t    answered_i,
   input  sent_update_t     sent_i,
+  input  window_update_t   window_i,
   input  logic             record_valid_i,
   output logic             record_ready_o,
   input  tagged_record_t   record_i,

@@ -1,7 +1,8 @@
 // Turns descriptors into packets: requests from a send ring, responses from a response ring.
 // It owns each queue's send cursor, and never waits long for one queue: a queue that cannot go on
 // is handed back to the scheduler, and its descriptors are fetched again later.
-// Two cycles a packet: one to decide what to do, one to do it.
+// Two cycles a packet: one to decide what to do, one to do it. The throttle takes a third between
+// them, where a rate, a window or a pause applies.
 module requester
   import abi_pkg::*;
   import descriptor_pkg::*;
@@ -15,6 +16,14 @@ module requester
   input  logic             rst_ni,
   input  qp_update_t       update_i,
   input  qp_config_t       settings_i,
+  input  path_t            path_i,
+  input  logic [63:0]      time_ns_i,
+  input  port_address_t    port_address_i,
+  input  port_config_t     port_config_i,
+  input  logic [Priorities-1:0] paused_i,
+  input  cost_update_t     cost_i,
+  input  window_update_t   window_i,
+  input  window_t          window_size_i,
   input  oldest_update_t   oldest_i,
   input  mark_update_t     mark_i,
   input  logic             work_valid_i,
@@ -23,8 +32,11 @@ module requester
   input  logic             contended_i,
   output logic             switched_o,
   output logic             seek_valid_o,
-  input  logic             seek_ready_i,  // Valid waits for ready, on all four streams.
+  input  logic             seek_ready_i,  // Valid waits for ready, on all five streams.
   output nudge_t           seek_o,
+  output logic             rest_valid_o,
+  input  logic             rest_ready_i,
+  output rest_t            rest_o,
   output logic             record_valid_o,
   input  logic             record_ready_i,
   output tagged_record_t   record_o,
@@ -52,7 +64,7 @@ module requester
   } settings_t;
 
   work_t work_q;
-  logic valid_q, decided_q, acts, finishes, reads_tables, drain_is_owed;
+  logic valid_q, decided_q, throttling_q, acts, finishes, reads_tables, drain_is_owed;
   send_action_e action, action_q;
   side_t read_side;
   qp_state_e state;
@@ -64,8 +76,8 @@ module requester
   logic unused;
   assign unused = ^{settings_i, work_q.switches};
 
-  assign acts         = decided_q && action_q != DoEdit && !update_i.turns
-      && seek_ready_i && record_ready_i && job_ready_i && body_ready_i;
+  assign acts         = decided_q && action_q != DoEdit && !throttling_q && !update_i.turns
+      && seek_ready_i && rest_ready_i && record_ready_i && job_ready_i && body_ready_i;
   assign work_ready_o = !valid_q || (acts && finishes);
   assign reads_tables = acts || (!valid_q && work_valid_i);
   assign read_side    = work_ready_o ? work_i.side : work_q.side;
@@ -88,7 +100,8 @@ module requester
   logic [TurnBytesLog2:0] turn_bytes_q;
   logic [PatienceLog2:0] tries_q;
   logic responds, binds, is_new, is_new_q, is_last, is_last_q;
-  logic reads_spent, pacing, ends_turn_q, turn_over_q;
+  logic reads_spent, pacing, ends_turn_q, turn_over_q, may_wait, is_throttled, is_brief;
+  obstacle_e restraint, restraint_q;
   obstacles_t obstacles, obstacles_q;
   record_t record;
   mtu_e mtu;
@@ -98,6 +111,7 @@ module requester
   assign responds = work_q.side.responder;
   assign binds    = work_q.opcode == WorkOpcodeBind;
   assign is_last  = cursor.packet == record.last_packet;
+  assign may_wait = !contended_i && !tries_q[PatienceLog2];
 
   send_policy u_policy (
     .work_i       (work_q),
@@ -108,7 +122,7 @@ module requester
     .mark_i       (mark),
     .drain_owed_i (drain_is_owed),
     .turn_over_i  (turn_over_q),
-    .may_wait_i   (!contended_i && !tries_q[PatienceLog2]),
+    .may_wait_i   (may_wait),
     .reads_spent_i(reads_spent && contended_i),
     .action_o     (action),
     .is_new_o     (is_new),
@@ -116,7 +130,10 @@ module requester
   );
 
   always_ff @(posedge clk_i) begin
+    throttling_q <= 1'b0;
     if (valid_q && !decided_q) begin
+      throttling_q <= is_throttled;
+      restraint_q <= ObstacleNone;
       action_q    <= action;
       is_new_q    <= is_new;
       is_last_q   <= is_last || record.is_read;
@@ -126,6 +143,10 @@ module requester
       if (record.is_read) payload_length_q <= '0;
       else if (is_last) payload_length_q <= last_payload_of(record.length, mtu);
       else payload_length_q <= mtu_bytes(mtu);
+    end
+    if (throttling_q && action_q == DoSend && restraint != ObstacleNone) begin
+      action_q    <= may_wait && is_brief ? DoWait : DoPark;
+      restraint_q <= restraint;
     end
     if (edit_done_i) action_q <= edit_ok_i ? DoPass : binds ? DoRefuseBind : DoRefuse;
   end
@@ -142,7 +163,7 @@ module requester
 
   // ---- Act ----
 
-  logic refuses, hands_back, passes, proceeds, is_blocked, parks;
+  logic refuses, hands_back, passes, proceeds, is_blocked, parks, wants_ack;
   walk_t walk;
   outgoing_t outgoing;
 
@@ -152,14 +173,15 @@ module requester
       || (action_q == DoSend && is_last_q);
   assign finishes = hands_back || passes || action_q inside {DoMarker, DoDiscard};
   assign proceeds = action_q inside {DoSend, DoEcho, DoSkip, DoPass};
-  assign is_blocked = action_q == DoPark && !oldest.hold && state != QpStateDraining;
+  assign is_blocked = action_q == DoPark
+      && (restraint_q != ObstacleNone || (!oldest.hold && state != QpStateDraining));
 
   packet_maker u_maker (
     .work_i          (work_q),
     .cursor_i        (cursor),
     .action_i        (action_q),
     .is_last_i       (is_last_q),
-    .ends_turn_i     (ends_turn_q),
+    .wants_ack_i     (ends_turn_q || wants_ack),
     .finishes_i      (finishes),
     .offset_i        (offset_q),
     .payload_length_i(payload_length_q),
@@ -205,7 +227,8 @@ module requester
       kind: action_q == DoSeek ? NudgeSeek : NudgePark,
       side: work_q.side,
       index: cursor.index,
-      obstacle: !is_blocked ? ObstacleNone : obstacles_q.fence ? ObstacleFence
+      obstacle: !is_blocked ? ObstacleNone : restraint_q != ObstacleNone ? restraint_q
+          : obstacles_q.fence ? ObstacleFence
           : obstacles_q.read_limit ? ObstacleReadLimit : ObstaclePsnWindow
   };
   assign record_valid_o = acts && proceeds && !responds;
@@ -224,6 +247,29 @@ module requester
       tries_q      <= '0;
     end
   end
+
+  assign rest_valid_o = parks && restraint_q inside {ObstacleRate, ObstaclePause};
+
+  throttle #(.NumQps(NumQps)) u_throttle (
+    .read_i          (reads_tables),
+    .read_qp_i       (read_side.qp),
+    .work_i          (work_q),
+    .cursor_i        (cursor),
+    .oldest_i        (oldest),
+    .is_last_i       (is_last),
+    .measures_i      (valid_q && !decided_q),
+    .applies_o       (is_throttled),
+    .judges_i        (throttling_q),
+    .offset_i        (offset_q),
+    .payload_length_i(payload_length_q),
+    .restraint_o     (restraint),
+    .is_brief_o      (is_brief),
+    .acts_i          (acts),
+    .action_i        (action_q),
+    .asks_ack_i      (outgoing.ack_request),
+    .wants_ack_o     (wants_ack),
+    .*
+  );
 
   // A QP on its own is held back by its READ limit alone.
   read_pacer u_pacer (
@@ -309,9 +355,12 @@ module requester
   assign parks = acts && is_blocked;
   assign counts_o = '{
       bad_descriptors: acts && action_q == DoRefuse,
-      fence_waits: parks && obstacles_q.fence,
-      read_depth_waits: parks && obstacles_q.read_limit,
-      window_waits: parks && obstacles_q.window_end,
+      fence_waits: parks && !responds && obstacles_q.fence,
+      read_depth_waits: parks && !responds && obstacles_q.read_limit,
+      window_waits: parks && !responds && obstacles_q.window_end,
+      rate_waits: parks && restraint_q == ObstacleRate,
+      credit_waits: parks && restraint_q == ObstacleCredits,
+      pause_waits: parks && restraint_q == ObstaclePause,
       stall_read_pace_cycles: reads_spent,
       turns_yielded: acts && action_q == DoSeek && turn_over_q,
       default: 1'b0

@@ -1,5 +1,6 @@
 // From a doorbell to a packet for the builder:
 //   scheduler -> descriptor_reader -> requester -> payload_fetch -> departure <- acker
+// The requester's throttle gets its limits from flow_orders, and its queues back from the waker.
 module transmit_path
   import abi_pkg::*;
   import descriptor_pkg::*;
@@ -15,6 +16,17 @@ module transmit_path
   input  qp_update_t     update_i,
   input  qp_config_t     settings_i,
   input  path_t          path_i,
+  input  logic [63:0]    time_ns_i,
+  output logic [63:0]    wake_at_o,
+  input  port_address_t  port_address_i,
+  input  port_config_t   port_config_i,
+  input  logic [Priorities-1:0] paused_i,
+  output logic           setting_rate_o,
+  input  logic           order_valid_i,
+  output logic           order_ready_o,
+  input  flow_order_t    order_i,
+  output departed_t      departed_o,
+  output repeated_t      repeated_o,
   input  key_update_t    key_update_i,
   output logic           edit_valid_o,
   output key_edit_t      edit_o,
@@ -54,6 +66,10 @@ module transmit_path
   output logic           answer_ready_o,
   input  answer_t        answer_i,
   output index_update_t  answered_o,
+  input  logic           signal_valid_i,
+  output logic           signal_ready_o,
+  input  signal_t        signal_i,
+  output window_update_t window_o,
   output sent_update_t   sent_o,
   output logic           record_valid_o,
   input  logic           record_ready_i,
@@ -79,12 +95,18 @@ module transmit_path
   index_update_t answered;
   list_position_t freed;
   counts_t scheduler_counts, reader_counts, requester_counts, fetch_counts, departure_counts;
-  logic [5:0] busy;
+  logic [7:0] busy;
+  logic rest_valid, rest_ready, eased_valid, eased_ready, wake_valid, wake_ready, has_budget;
+  rest_t rest;
+  qp_t eased;
+  nudge_t wake;
+  cost_update_t cost;
+  window_t window_size;
 
-  scheduler #(.NumQps(NumQps)) u_scheduler (
-    .nudge_valid_i({seek_valid, nudge_valid_i}),
-    .nudge_ready_o({seek_ready, nudge_ready_o}),
-    .nudge_i      ({seek, nudge_i}),
+  scheduler #(.NumQps(NumQps), .Nudges(4)) u_scheduler (
+    .nudge_valid_i({wake_valid, seek_valid, nudge_valid_i}),
+    .nudge_ready_o({wake_ready, seek_ready, nudge_ready_o}),
+    .nudge_i      ({wake, seek, nudge_i}),
     .batch_valid_o(batch_valid),
     .batch_ready_i(batch_ready),
     .batch_o      (batch),
@@ -118,8 +140,14 @@ module transmit_path
     .seek_valid_o(new_seek_valid),
     .seek_ready_i(new_seek_ready),
     .seek_o      (new_seek),
+    .rest_valid_o(rest_valid),
+    .rest_ready_i(rest_ready),
+    .rest_o      (rest),
+    .cost_i      (cost),
+    .window_i    (window_o),
+    .window_size_i(window_size),
     .job_valid_o (job_valid),
-    .job_ready_i (job_ready),
+    .job_ready_i (job_ready && has_budget),
     .job_o       (job),
     .body_valid_o(new_body_valid),
     .body_ready_i(new_body_ready),
@@ -127,6 +155,40 @@ module transmit_path
     .counts_o    (requester_counts),
     .busy_o      (busy[2]),
     .*
+  );
+
+  flow_orders u_orders (
+    .cost_o       (cost),
+    .window_size_o(window_size),
+    .eased_valid_o(eased_valid),
+    .eased_ready_i(eased_ready),
+    .eased_o      (eased),
+    .busy_o       (busy[6]),
+    .*
+  );
+
+  waker #(.NumQps(NumQps)) u_waker (
+    .rest_valid_i (rest_valid),
+    .rest_ready_o (rest_ready),
+    .rest_i       (rest),
+    .eased_valid_i(eased_valid),
+    .eased_ready_o(eased_ready),
+    .eased_i      (eased),
+    .wake_valid_o (wake_valid),
+    .wake_ready_i (wake_ready),
+    .wake_o       (wake),
+    .busy_o       (busy[7]),
+    .*
+  );
+
+  send_budget u_budget (
+    .clk_i,
+    .rst_ni,
+    .enters_i  (job_valid),
+    .entering_i(job.outgoing.payload_length),
+    .leaves_i  (prepared_valid && prepared_ready),
+    .leaving_i (prepared.outgoing.payload_length),
+    .has_room_o(has_budget)
   );
 
   small_fifo #(.T(nudge_t)) u_seeks (

@@ -78,6 +78,26 @@ package transmit_pkg;
     logic window_end;
   } obstacles_t;
 
+  // The time that a byte takes at a QP's rate, in the units of `byte_time`. 0 is no limit.
+  typedef logic [26:0] byte_cost_t;
+
+  typedef struct packed {
+    logic       valid;
+    qp_t        qp;
+    byte_cost_t cost;
+  } cost_update_t;
+
+  // Credits close at no more than half of what grains_t counts. 0 is no window.
+  typedef logic [$bits(grains_t)-2:0] window_t;
+
+  // A QP that has stepped aside until a time, or until its priority goes again.
+  typedef struct packed {
+    qp_t         qp;
+    logic        for_pause;
+    priority_t   paused;
+    logic [31:0] wake_ns;
+  } rest_t;
+
   typedef enum logic [2:0] {
     OutgoingPacket,
     OutgoingEcho,

@@ -13,6 +13,16 @@ module transport
   input  logic                         rst_ni,
   input  logic [63:0]                  time_ns_i,
   output logic [63:0]                  wake_at_o,
+  input  port_address_t                port_address_i,
+  input  port_config_t                 port_config_i,
+  input  logic        [Priorities-1:0] paused_i,
+  output flow_news_t                   flow_news_o,
+  input  logic                         order_valid_i,
+  output logic                         order_ready_o,
+  input  flow_order_t                  order_i,
+  input  logic                         probe_valid_i,
+  output logic                         probe_ready_o,
+  input  probe_order_t                 probe_i,
   input  key_update_t                  key_update_i,
   output logic        [KeyEditors-1:0] edit_valid_o,
   output key_edit_t   [KeyEditors-1:0] edit_o,
@@ -84,6 +94,15 @@ module transport
   logic doorbell_valid, rings_send, send_doorbell_ready, receive_doorbell_ready;
   counts_t control_counts, transmit_counts, receive_counts;
   logic [2:0] busy;
+  logic signal_valid, signal_ready, setting_rate;
+  signal_t signal;
+  window_update_t window;
+  logic [63:0] transmit_wake_at, receive_wake_at;
+
+  // TIE-OFF: net
+  logic unused_signals;
+  assign unused_signals = ^{signal_ready, probe_valid_i, probe_i};
+  assign {signal_valid, signal, probe_ready_o, flow_news_o.arrived} = '0;
 
   assign rings_send = doorbell.kind == DoorbellSend;
   assign cq_failure = '{
@@ -109,6 +128,8 @@ module transport
     .command_valid_i(qp_command_valid_i),
     .command_i      (qp_command_i),
     .settings_i     (qp_config_i),
+    .hold_i         (setting_rate),
+    .change_o       (flow_news_o.change),
     .answer_valid_o (qp_answer_valid_o),
     .answer_o       (qp_answer_o),
     .failure_valid_i({cq_failure_valid_i, failure_valid}),
@@ -157,6 +178,14 @@ module transport
     .report_ready_i  (report_ready),
     .report_o        (report),
     .ring_report_o   (reports_o.ring),
+    .signal_valid_i  (signal_valid),
+    .signal_ready_o  (signal_ready),
+    .signal_i        (signal),
+    .departed_o      (flow_news_o.departed),
+    .repeated_o      (flow_news_o.repeated),
+    .window_o        (window),
+    .setting_rate_o  (setting_rate),
+    .wake_at_o       (transmit_wake_at),
     .counts_o        (transmit_counts),
     .busy_o          (busy[1]),
     .*
@@ -191,6 +220,8 @@ module transport
     .answer_o        (answer),
     .answered_i      (answered),
     .sent_i          (sent),
+    .window_i        (window),
+    .wake_at_o       (receive_wake_at),
     .record_valid_i  (record_valid),
     .record_ready_o  (record_ready),
     .record_i        (record),
@@ -203,6 +234,12 @@ module transport
     .counts_o        (receive_counts),
     .busy_o          (busy[2]),
     .*
+  );
+
+  earliest #(.Times(2)) u_wake (
+    .clk_i,
+    .times_i({transmit_wake_at, receive_wake_at}),
+    .time_o (wake_at_o)
   );
 
   assign counts_o = control_counts | transmit_counts | receive_counts;

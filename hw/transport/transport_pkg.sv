@@ -95,6 +95,14 @@ package transport_pkg;
     return rest == '0 && length != '0 ? mtu_bytes(mtu) : rest;
   endfunction
 
+  // Credits count payload in grains, of which each message takes a whole number.
+  localparam int unsigned GrainBits = 5;
+  typedef logic [18:0] grains_t;
+
+  function automatic grains_t grains_of(logic [31:0] bytes);
+    return grains_t'(bytes >> GrainBits) + grains_t'(bytes[GrainBits-1:0] != '0);
+  endfunction
+
   // ---- Rings ----
 
   typedef struct packed {
@@ -208,6 +216,7 @@ package transport_pkg;
     seq_t        message_psn;   // Its first PSN.
     seq_t        psn;           // The oldest not acknowledged.
     read_count_t reads;         // READs and atomics before it.
+    grains_t     grains;        // The payload before it.
   } oldest_t;
 
   typedef struct packed {
@@ -234,6 +243,13 @@ package transport_pkg;
     qp_t         qp;
     ring_index_t index;
   } index_update_t;
+
+  // The throttle's.
+  typedef struct packed {
+    logic valid;
+    qp_t  qp;
+    logic has_window;
+  } window_update_t;
 
   // The finisher's.
   typedef struct packed {
