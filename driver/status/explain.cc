@@ -39,6 +39,8 @@ void ExplainObstacle(const Qp& qp, Finding& finding) {
       return Say(finding, Cause::kRate, "the next packet waits to keep to the queue pair's rate");
     case abi::Obstacle::kPause:
       return Say(finding, Cause::kPaused, "the link's other end has paused its priority");
+    case abi::Obstacle::kTime:
+      return Say(finding, Cause::kTimedWait, "a wait holds the queue until its time");
     case abi::Obstacle::kNone:
       if (qp.ack.oldest_index() != qp.ack.sent_index() &&
           qp.ack.sent_index() != qp.ring.posted_index()) {

@@ -109,6 +109,8 @@ const char* ToString(Cause cause) {
       return "rate";
     case Cause::kPaused:
       return "paused";
+    case Cause::kTimedWait:
+      return "timed_wait";
     case Cause::kFence:
       return "fence";
     case Cause::kReadLimit:

@@ -48,6 +48,7 @@ enum class Cause {
   kCredits,
   kRate,
   kPaused,
+  kTimedWait,
   kDraining,
   kSlowHost,
 };
