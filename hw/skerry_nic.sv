@@ -80,6 +80,7 @@ module skerry_nic
 );
   port_address_t port_address;
   port_config_t  port_config;
+  clock_t        clock;
   key_update_t   key_update;
   counts_t transport_counts, net_counts, cores_counts;
   logic host_busy, transport_busy, net_busy, cores_busy;
@@ -202,6 +203,7 @@ module skerry_nic
     .nic_doorbell_i    (nic_doorbell),
     .port_address_o    (port_address),
     .port_config_o     (port_config),
+    .clock_o           (clock),
     .key_update_o      (key_update),
     .edit_valid_i      (edit_valid),
     .edit_i            (edit),
@@ -320,6 +322,7 @@ module skerry_nic
     .wake_at_o         (transport_wake_at),
     .port_address_i    (port_address),
     .port_config_i     (port_config),
+    .clock_i           (clock),
     .paused_i          (paused),
     .flow_news_o       (flow_news),
     .order_valid_i     (order_valid),

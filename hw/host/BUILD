@@ -30,6 +30,7 @@ rtl_library(
         "host_pkg.sv",
         "key_commands.sv",
         "key_rules.sv",
+        "nic_clock.sv",
         "payload_buffer.sv",
         "piece_walker.sv",
         "read_port.sv",

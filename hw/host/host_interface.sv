@@ -66,6 +66,7 @@ module host_interface
 
   output port_address_t port_address_o,
   output port_config_t  port_config_o,
+  output clock_t        clock_o,
   output key_update_t   key_update_o,
   output logic          doorbell_valid_o,
   input  logic          doorbell_ready_i,

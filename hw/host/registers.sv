@@ -24,6 +24,7 @@ module registers
   output logic [47:0]     mac_o,
   output raw_target_t     raw_target_o,
   output port_config_t    port_config_o,
+  output clock_t          clock_o,
   output logic            command_o,  // write_data_i names it.
   output logic            reset_o,
   output arguments_t      arguments_o,
@@ -50,7 +51,8 @@ module registers
   };
 
   logic [31:0] scratch_q, time_high_q, counter_high_q;
-  logic [63:0] counter;
+  logic [63:0] counter, offset;
+  logic [31:0] clock_high_q;
   register_t   counter_offset;
   logic interrupt_enable_q, is_counter, reads_counter, counter_valid;
 
@@ -91,6 +93,17 @@ module registers
     end
   end
 
+  nic_clock u_clock (
+    .clk_i,
+    .rst_ni,
+    .time_ns_i,
+    .write_low_i (write_i && write_register_i == RegClockOffset),
+    .write_high_i(write_i && write_register_i == RegClockOffset + HighWord),
+    .write_data_i,
+    .offset_o    (offset),
+    .clock_o
+  );
+
   assign counter_offset = read_register_i - RegCounters;
   assign is_counter     = 32'(counter_offset) < 8 * NumCounters;
   assign reads_counter  = read_i && is_counter && (counter_offset & HighWord) == '0;
@@ -119,6 +132,10 @@ module registers
         RegScratch:         read_data_o = scratch_q;
         RegTime:            read_data_o = time_ns_i[31:0];
         RegTime + HighWord: read_data_o = time_high_q;
+        RegClock:           read_data_o = clock_o.ns[31:0];
+        RegClock + HighWord: read_data_o = clock_high_q;
+        RegClockOffset:     read_data_o = offset[31:0];
+        RegClockOffset + HighWord: read_data_o = offset[63:32];
         RegMac:             read_data_o = mac_o[31:0];
         RegMac + HighWord:  read_data_o = 32'(mac_o[47:32]);
         RegRawQp:           read_data_o = raw_target_o;
@@ -140,9 +157,11 @@ module registers
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       time_high_q    <= '0;
+      clock_high_q   <= '0;
       counter_high_q <= '0;
     end else begin
       if (read_i && read_register_i == RegTime) time_high_q <= time_ns_i[63:32];
+      if (read_i && read_register_i == RegClock) clock_high_q <= clock_o.ns[63:32];
       if (counter_valid) counter_high_q <= counter[63:32];
     end
   end

@@ -28,6 +28,13 @@ package engine_pkg;
     local_address_t [LocalAddresses-1:0] locals;
   } port_address_t;
 
+  // What wait descriptors and timestamps go by: monotonic time, and an offset that the host sets.
+  typedef struct packed {
+    logic [63:0] ns;
+    logic [31:0] offset;  // Its low word.
+    logic        epoch;   // Flips when it is set.
+  } clock_t;
+
   // Payloads wait in the receive buffer until they are written to the host. A position counts
   // bytes, and has one bit more than the buffer needs, to tell full from empty.
   localparam int unsigned RxBufferBeats = 1024;

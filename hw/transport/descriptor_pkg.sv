@@ -27,7 +27,7 @@ package descriptor_pkg;
   typedef struct packed {
     logic          malformed;
     logic          is_pad;
-    logic          is_edit;    // A bind or an invalidation, which takes no PSN.
+    logic          is_edit;    // A bind, an invalidation or a wait, which takes no PSN.
     logic          is_read;    // Or an atomic: a response brings its data.
     logic          is_atomic;
     logic          signalled;
@@ -54,6 +54,7 @@ package descriptor_pkg;
       return service inside {ServiceReliable, ServiceUnreliable};
       WorkOpcodeRead, WorkOpcodeCompareSwap, WorkOpcodeFetchAdd, WorkOpcodeSendWithInvalidate:
       return service == ServiceReliable;
+      WorkOpcodeWait: return service == ServiceRaw;
       default: return 1'b0;
     endcase
   endfunction
@@ -67,7 +68,7 @@ package descriptor_pkg;
     /* verilator lint_on UNUSEDSIGNAL */
     logic is_edit, is_atomic, is_read, is_datagram, one_piece, bad_size, bad_opcode, bad_payload;
     header      = head.header;
-    is_edit     = header.opcode inside {WorkOpcodeBind, WorkOpcodeInvalidate};
+    is_edit     = header.opcode inside {WorkOpcodeBind, WorkOpcodeInvalidate, WorkOpcodeWait};
     is_atomic   = header.opcode inside {WorkOpcodeCompareSwap, WorkOpcodeFetchAdd};
     is_read     = header.opcode == WorkOpcodeRead || is_atomic;
     is_datagram = format.service == ServiceDatagram;
@@ -87,7 +88,7 @@ package descriptor_pkg;
     end
     bad_payload |= (is_edit && header.length != '0)
         || (is_atomic && !(one_piece && header.length == AtomicBytes))
-        || (format.service == ServiceRaw && header.length < EthernetHeaderBytes)
+        || (format.service == ServiceRaw && !is_edit && header.length < EthernetHeaderBytes)
         || (format.service inside {ServiceDatagram, ServiceRaw}
             && header.length > 32'(mtu_bytes(format.mtu)));
     return '{

@@ -15,10 +15,11 @@ module packet_maker
   input  logic            finishes_i,  // The requester is done with the descriptor.
   input  logic [31:0]     offset_i,
   input  payload_length_t payload_length_i,
+  input  logic [31:0]     opens_ns_i,  // Of a wait.
   output walk_t           walk_o,
   output outgoing_t       outgoing_o
 );
-  logic responds, sends, is_datagram, is_first, writes, has_immediate_data;
+  logic responds, sends, is_datagram, is_first, writes, has_immediate_data, is_wait;
   record_t record;
   opcode_e opcode;
   source_e source;
@@ -31,6 +32,7 @@ module packet_maker
   assign responds    = work_i.side.responder;
   assign sends       = action_i inside {DoSend, DoEcho};
   assign is_datagram = work_i.format.service == ServiceDatagram;
+  assign is_wait     = action_i == DoPass && work_i.opcode == WorkOpcodeWait;
   assign is_first    = cursor_i.packet == '0;
   assign writes      = work_i.opcode inside {WorkOpcodeWrite, WorkOpcodeWriteWithImmediate};
   assign has_immediate_data =
@@ -103,7 +105,8 @@ module packet_maker
       address: work_i.remote_address + address_t'(offset_i),
       rkey: work_i.remote_key,
       dma_length: record.length - offset_i,
-      immediate: work_i.immediate,
+      is_wait: is_wait,
+      immediate: is_wait ? opens_ns_i : work_i.immediate,
       payload_length: sends ? payload_length_i : '0
   };
 endmodule

@@ -2,7 +2,7 @@
 // It owns each queue's send cursor, and never waits long for one queue: a queue that cannot go on
 // is handed back to the scheduler, and its descriptors are fetched again later.
 // Two cycles a packet: one to decide what to do, one to do it. The throttle takes a third between
-// them, where a rate, a window or a pause applies.
+// them, where a rate, a window, a pause or a wait descriptor applies.
 module requester
   import abi_pkg::*;
   import descriptor_pkg::*;
@@ -18,6 +18,7 @@ module requester
   input  qp_config_t       settings_i,
   input  path_t            path_i,
   input  logic [63:0]      time_ns_i,
+  input  clock_t           clock_i,
   input  port_address_t    port_address_i,
   input  port_config_t     port_config_i,
   input  logic [Priorities-1:0] paused_i,
@@ -101,6 +102,9 @@ module requester
   logic [PatienceLog2:0] tries_q;
   logic responds, binds, is_new, is_new_q, is_last, is_last_q;
   logic reads_spent, pacing, ends_turn_q, turn_over_q, may_wait, is_throttled, is_brief;
+  logic is_wait, wait_is_early, wait_epoch;
+  logic [31:0] wait_opens_ns, wait_wake_ns;
+  rest_t throttle_rest;
   obstacle_e restraint, restraint_q;
   obstacles_t obstacles, obstacles_q;
   record_t record;
@@ -110,6 +114,7 @@ module requester
   assign mtu      = work_q.format.mtu;
   assign responds = work_q.side.responder;
   assign binds    = work_q.opcode == WorkOpcodeBind;
+  assign is_wait  = work_q.opcode == WorkOpcodeWait;
   assign is_last  = cursor.packet == record.last_packet;
   assign may_wait = !contended_i && !tries_q[PatienceLog2];
 
@@ -132,7 +137,7 @@ module requester
   always_ff @(posedge clk_i) begin
     throttling_q <= 1'b0;
     if (valid_q && !decided_q) begin
-      throttling_q <= is_throttled;
+      throttling_q <= is_throttled || is_wait;
       restraint_q <= ObstacleNone;
       action_q    <= action;
       is_new_q    <= is_new;
@@ -147,6 +152,10 @@ module requester
     if (throttling_q && action_q == DoSend && restraint != ObstacleNone) begin
       action_q    <= may_wait && is_brief ? DoWait : DoPark;
       restraint_q <= restraint;
+    end
+    if (throttling_q && action_q == DoPass && is_wait && wait_is_early) begin
+      action_q    <= DoPark;
+      restraint_q <= ObstacleTime;
     end
     if (edit_done_i) action_q <= edit_ok_i ? DoPass : binds ? DoRefuseBind : DoRefuse;
   end
@@ -186,6 +195,7 @@ module requester
     .offset_i        (offset_q),
     .payload_length_i(payload_length_q),
     .walk_o          (walk),
+    .opens_ns_i      (wait_opens_ns),
     .outgoing_o      (outgoing)
   );
 
@@ -248,7 +258,27 @@ module requester
     end
   end
 
-  assign rest_valid_o = parks && restraint_q inside {ObstacleRate, ObstaclePause};
+  assign rest_valid_o = parks && restraint_q inside {ObstacleRate, ObstaclePause, ObstacleTime};
+  assign rest_o = !is_wait ? throttle_rest : '{
+      qp: work_q.side.qp,
+      for_wait: 1'b1,
+      clock_epoch: wait_epoch,
+      wake_ns: wait_wake_ns,
+      default: '0
+  };
+
+  wait_judge u_wait (
+    .clk_i,
+    .clock_i,
+    .time_ns_i (time_ns_i[31:0]),
+    .measures_i(valid_q && !decided_q && is_wait),
+    .due_i     (work_q.remote_address),
+    .judges_i  (throttling_q && is_wait),
+    .is_early_o(wait_is_early),
+    .epoch_o   (wait_epoch),
+    .opens_ns_o(wait_opens_ns),
+    .wake_ns_o (wait_wake_ns)
+  );
 
   throttle #(.NumQps(NumQps)) u_throttle (
     .read_i          (reads_tables),
@@ -268,6 +298,7 @@ module requester
     .action_i        (action_q),
     .asks_ack_i      (outgoing.ack_request),
     .wants_ack_o     (wants_ack),
+    .rest_o          (throttle_rest),
     .*
   );
 
@@ -361,6 +392,7 @@ module requester
       rate_waits: parks && restraint_q == ObstacleRate,
       credit_waits: parks && restraint_q == ObstacleCredits,
       pause_waits: parks && restraint_q == ObstaclePause,
+      time_waits: parks && restraint_q == ObstacleTime,
       stall_read_pace_cycles: reads_spent,
       turns_yielded: acts && action_q == DoSeek && turn_over_q,
       default: 1'b0

@@ -20,7 +20,7 @@ module send_policy
   output logic         is_new_o,    // The descriptor has never been begun.
   output obstacles_t   obstacles_o
 );
-  logic responds, runs, jumps, beyond_end, is_settled, is_for_group;
+  logic responds, runs, jumps, beyond_end, is_settled, is_for_group, edits_key;
   read_count_t reads_in_flight;
   record_t record;
   path_t path;
@@ -33,6 +33,7 @@ module send_policy
   // The error state ends responses, unless the responder's own NAK has to follow them.
   assign runs     = side_runs(state_i, responds)
       && !(responds && state_i == QpStateError && !mark_i.refusing);
+  assign edits_key = record.is_edit && work_i.opcode != WorkOpcodeWait;
   assign is_new_o = !index_before(cursor_i.index, cursor_i.begun);
 
   // The low bit of a MAC address's first byte marks a group.
@@ -54,7 +55,7 @@ module send_policy
     is_settled      = reads_in_flight == '0 && cursor_i.psn == oldest_i.psn;
     // Nothing before a bind or an invalidation is ever resent, so neither has to be undone.
     obstacles_o = '{
-        fence: record.is_edit ? !is_settled : work_i.fence && reads_in_flight != '0,
+        fence: edits_key ? !is_settled : work_i.fence && reads_in_flight != '0,
         read_limit: record.is_read && reads_in_flight >= max_reads_i,
         window_end: cursor_i.packet == '0
             && (cursor_i.psn - oldest_i.message_psn + seq_t'(record.last_packet)) >> 23 != '0
@@ -74,7 +75,7 @@ module send_policy
     else if (record.is_pad) action_o = DoSkip;
     else if (beyond_end || (record.is_read && max_reads_i == '0)) action_o = DoRefuse;
     else if (obstacles_o != '0) action_o = may_wait_i ? DoWait : DoPark;
-    else if (record.is_edit) action_o = is_new_o ? DoEdit : DoPass;
+    else if (record.is_edit) action_o = edits_key && is_new_o ? DoEdit : DoPass;
     else if (record.is_read && reads_spent_i) action_o = DoSeek;
     else action_o = is_for_group && !cursor_i.echoed ? DoEcho : DoSend;
   end

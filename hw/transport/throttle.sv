@@ -174,6 +174,8 @@ module throttle
           qp: work_i.side.qp,
           for_pause: paused_i[priority_q],
           paused: priority_q,
+          for_wait: 1'b0,
+          clock_epoch: 1'b0,
           wake_ns: time_ns_i[31:0] + (ahead_q >> RestNsLog2 == '0 ? 32'd1 << RestNsLog2 : 32'(ahead_q))
       };
     end

@@ -1,5 +1,5 @@
 // From a doorbell to a packet for the builder:
-//   scheduler -> descriptor_reader -> requester -> payload_fetch -> departure <- acker
+//   scheduler -> descriptor_reader -> requester -> payload_fetch -> time_gate -> departure <- acker
 // The requester's throttle gets its limits from flow_orders, and its queues back from the waker.
 module transmit_path
   import abi_pkg::*;
@@ -18,6 +18,7 @@ module transmit_path
   input  path_t          path_i,
   input  logic [63:0]    time_ns_i,
   output logic [63:0]    wake_at_o,
+  input  clock_t         clock_i,
   input  port_address_t  port_address_i,
   input  port_config_t   port_config_i,
   input  logic [Priorities-1:0] paused_i,
@@ -97,6 +98,7 @@ module transmit_path
   counts_t scheduler_counts, reader_counts, requester_counts, fetch_counts, departure_counts;
   logic [7:0] busy;
   logic rest_valid, rest_ready, eased_valid, eased_ready, wake_valid, wake_ready, has_budget;
+  logic gate_is_open, departure_ready;
   rest_t rest;
   qp_t eased;
   nudge_t wake;
@@ -168,6 +170,7 @@ module transmit_path
   );
 
   waker #(.NumQps(NumQps)) u_waker (
+    .clock_epoch_i(clock_i.epoch),
     .rest_valid_i (rest_valid),
     .rest_ready_o (rest_ready),
     .rest_i       (rest),
@@ -231,6 +234,17 @@ module transmit_path
     .*
   );
 
+  time_gate u_gate (
+    .clk_i,
+    .time_ns_i (time_ns_i[31:0]),
+    .is_wait_i (prepared_valid && prepared.outgoing.is_wait),
+    .opens_ns_i(prepared.outgoing.immediate),
+    .taken_i   (prepared_ready),
+    .is_open_o (gate_is_open)
+  );
+
+  assign prepared_ready = departure_ready && gate_is_open;
+
   acker #(.NumQps(NumQps)) u_acker (
     .answered_i      (answered),
     .answered_ready_o(answered_ready),
@@ -242,8 +256,8 @@ module transmit_path
   );
 
   departure #(.NumQps(NumQps)) u_departure (
-    .prepared_valid_i(prepared_valid),
-    .prepared_ready_o(prepared_ready),
+    .prepared_valid_i(prepared_valid && gate_is_open),
+    .prepared_ready_o(departure_ready),
     .prepared_i      (prepared),
     .body_ready_o    (body_ready),
     .body_i          (body),
@@ -258,6 +272,6 @@ module transmit_path
   );
 
   assign counts_o = scheduler_counts | reader_counts | requester_counts | fetch_counts
-      | departure_counts;
+      | departure_counts | counts_t'{stall_gate_cycles: !gate_is_open, default: 1'b0};
   assign busy_o = busy != '0;
 endmodule

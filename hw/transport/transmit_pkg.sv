@@ -95,13 +95,15 @@ package transmit_pkg;
     qp_t         qp;
     logic        for_pause;
     priority_t   paused;
+    logic        for_wait;     // Its time is by the clock, which may be set.
+    logic        clock_epoch;
     logic [31:0] wake_ns;
   } rest_t;
 
   typedef enum logic [2:0] {
     OutgoingPacket,
     OutgoingEcho,
-    OutgoingSilent,  // A bind or invalidation that is done, or a response that is left out.
+    OutgoingSilent,  // A bind, invalidation or wait that is done, or a response that is left out.
     OutgoingMalformed,
     OutgoingUnbound,
     OutgoingDrained,
@@ -123,6 +125,7 @@ package transmit_pkg;
     logic            has_body;  // Its descriptor's body waits in a queue of its own.
     logic            solicited;
     logic            ack_request;
+    logic            is_wait;  // Nothing may pass it before the time in `immediate`.
     address_t        address;
     logic [31:0]     rkey;
     logic [31:0]     dma_length;

@@ -13,6 +13,7 @@ module transport
   input  logic                         rst_ni,
   input  logic [63:0]                  time_ns_i,
   output logic [63:0]                  wake_at_o,
+  input  clock_t                       clock_i,
   input  port_address_t                port_address_i,
   input  port_config_t                 port_config_i,
   input  logic        [Priorities-1:0] paused_i,

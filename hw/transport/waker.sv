@@ -1,5 +1,6 @@
 // Keeps the QPs that the throttle has stopped, and wakes both sides of each when its time has come,
-// a pause has ended, or its limits have changed. A wake is only a reason to look again.
+// a pause has ended, the clock has been set, or its limits have changed. A wake is only a reason to
+// look again.
 module waker
   import abi_pkg::*;
   import engine_pkg::*;
@@ -13,6 +14,7 @@ module waker
   input  logic [63:0]           time_ns_i,
   output logic [63:0]           wake_at_o,
   input  logic [Priorities-1:0] paused_i,
+  input  logic                  clock_epoch_i,
   input  logic                  rest_valid_i,
   output logic                  rest_ready_o,
   input  rest_t                 rest_i,
@@ -25,7 +27,7 @@ module waker
   output logic                  busy_o
 );
   rest_t rest;
-  logic rest_valid, sleep_ready, pauses, alarm_valid, alarm_ready, wheel_busy;
+  logic rest_valid, sleep_ready, pauses, waits, alarm_valid, alarm_ready, wheel_busy;
   logic held_valid, held_ready, unused_several;
   qp_t alarm, held;
 
@@ -41,6 +43,7 @@ module waker
   );
 
   assign pauses = rest_valid && rest.for_pause;
+  assign waits  = rest_valid && rest.for_wait && sleep_ready;
 
   timing_wheel #(.Ids(NumQps), .IdBits(QpIndexBits)) u_wheel (
     .sleep_valid_i(rest_valid && !rest.for_pause),
@@ -54,11 +57,12 @@ module waker
     .*
   );
 
-  // All priorities share one queue, which is emptied whenever any of them goes again.
+  // All priorities share one queue, which is emptied whenever any of them goes again. Waits are
+  // in it too, in case the clock is set.
   id_queue #(.Ids(NumQps), .IdBits(QpIndexBits)) u_held (
     .clk_i,
     .rst_ni,
-    .push_i     (pauses),
+    .push_i     (pauses || waits),
     .push_id_i  (rest.qp),
     .out_valid_o(held_valid),
     .out_ready_i(held_ready),
@@ -67,12 +71,16 @@ module waker
   );
 
   logic [Priorities-1:0] paused_q;
+  logic clock_epoch_q;
   logic [2:0] releasing_q;  // Counts the cycles in which the queue is empty, beyond its latency.
 
   always_ff @(posedge clk_i) begin
-    paused_q <= paused_i;
+    paused_q      <= paused_i;
+    clock_epoch_q <= clock_epoch_i;
     if (releasing_q != '0 && !held_valid) releasing_q <= releasing_q - 1'b1;
     if ((paused_q & ~paused_i) != '0 || (pauses && !paused_i[rest.paused])) releasing_q <= '1;
+    if (clock_epoch_q != clock_epoch_i || (waits && rest.clock_epoch != clock_epoch_i))
+      releasing_q <= '1;
     if (!rst_ni) releasing_q <= '0;
   end
 
