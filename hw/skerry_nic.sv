@@ -132,9 +132,6 @@ module skerry_nic
   probe_order_t probe;
   logic [63:0] transport_wake_at, net_wake_at, cores_wake_at;
 
-  // TIE-OFF: net
-  assign {paused, net_wake_at} = {8'd0, {64{1'b1}}};
-
   // TIE-OFF: core
   logic unused_news;
   assign unused_news = ^{flow_news, order_ready, probe_ready};
@@ -389,7 +386,10 @@ module skerry_nic
     .tx_tvalid_o      (tx_valid),
     .tx_tready_i      (tx_ready),
     .rx_tvalid_i      (rx_valid),
+    .wake_at_o        (net_wake_at),
     .port_address_i   (port_address),
+    .port_config_i    (port_config),
+    .paused_o         (paused),
     .tx_packet_valid_i(tx_packet_valid),
     .tx_packet_ready_o(tx_packet_ready),
     .tx_packet_i      (tx_packet),

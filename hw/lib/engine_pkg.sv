@@ -44,6 +44,7 @@ package engine_pkg;
     logic             is_ipv6;
     local_index_t     local_address;
     logic             to_group;    // A multicast datagram. Its group's address is in `operands`.
+    logic             marked;      // A switch has set its ECN field to "congestion experienced".
     logic             solicited;
     logic [15:0]      pkey;
     qpn_t             qpn;

@@ -75,6 +75,10 @@ package roce_pkg;
     return opcode inside {OpSendLastInvalidate, OpSendOnlyInvalidate};
   endfunction
 
+  function automatic logic is_signal(opcode_e opcode);
+    return opcode inside {OpCnp, OpProbe, OpProbeReply};
+  endfunction
+
   function automatic logic is_atomic(opcode_e opcode);
     return opcode inside {OpCompareSwap, OpFetchAdd};
   endfunction

@@ -13,6 +13,8 @@ rtl_library(
         "net_port.sv",
         "net_receiver.sv",
         "net_transmitter.sv",
+        "pause_sender.sv",
+        "pause_timers.sv",
         "rx_buffer.sv",
         "rx_icrc_check.sv",
         "rx_loop_room.sv",

@@ -8,6 +8,11 @@ package net_pkg;
   localparam logic [15:0] EthertypeIpv4 = 16'h0800;
   localparam logic [15:0] EthertypeVlan = 16'h8100;
   localparam logic [15:0] EthertypeIpv6 = 16'h86DD;
+  localparam logic [15:0] EthertypeMacControl = 16'h8808;
+  localparam logic [47:0] MacControlAddress = 48'h0180C2000001;
+  localparam logic [15:0] OpcodePriorityPause = 16'h0101;
+  localparam logic [1:0] EcnCongestion = 2'b11;
+  localparam logic [7:0] BackwardCongestion = 8'h40;  // BECN, in a BTH.
   localparam logic [7:0] ProtocolUdp = 8'd17;
   localparam logic [15:0] PortRocev2 = 16'd4791;
 
@@ -18,10 +23,13 @@ package net_pkg;
   localparam int unsigned UdpBytes = 8;
   localparam int unsigned BthBytes = 12;
   localparam int unsigned IcrcBytes = 4;
+  localparam int unsigned LeastFrameBytes = 60;
   localparam int unsigned MaxPayloadBytes = 4096;
   // Of a frame that is sent. Its headers and its ICRC fit into two beats.
   localparam int unsigned MaxFrameBeats = MaxPayloadBytes / 64 + 2;
   localparam int unsigned QueuedPackets = 512;
+
+  typedef logic [$clog2(QueuedPackets):0] packet_count_t;
 
   typedef struct packed {
     logic [47:0] destination;
@@ -110,6 +118,29 @@ package net_pkg;
     logic [63:0] compare;
   } atomic_eth_t;
 
+  // Of a probe and its reply. It lies where an AtomicETH would. See docs/congestion-wire.md.
+  typedef struct packed {
+    logic [31:0]  probe_sent;
+    logic [31:0]  probe_received;
+    logic [31:0]  reply_sent;
+    logic [127:0] words;
+  } probe_header_t;
+
+  typedef logic [15:0] quanta_t;  // Each is the time of 64 bytes on the link.
+
+  // What a frame of priority flow control asks for. Zero quanta let a priority go.
+  typedef struct packed {
+    logic [Priorities-1:0]    named;
+    quanta_t [Priorities-1:0] quanta;  // Priority 0 comes first on the wire, so it is at the top.
+  } pause_t;
+
+  typedef struct packed {
+    ethernet_t   ethernet;
+    logic [15:0] opcode;
+    logic [7:0]  reserved;
+    pause_t      pause;
+  } pause_frame_t;
+
   // The headers between the BTH and the payload, from the top down. An AtomicETH is the longest.
   localparam int unsigned ExtensionTop = $bits(atomic_eth_t) - 1;
   typedef logic [ExtensionTop:0] extension_t;
@@ -133,7 +164,8 @@ package net_pkg;
     logic lengths_agree;  // With each other. Whether the frame is that long is not known here.
     logic header_ok;
     logic for_this_port;
-    logic for_raw_qp;  // If it is not RoCEv2.
+    logic is_pause;    // If it is not RoCEv2,
+    logic for_raw_qp;  // and if it is neither.
   } rx_checks_t;
 
   // A frame to send, as its headers and the lengths that place its payload.
@@ -175,7 +207,8 @@ package net_pkg;
 
   function automatic header_offset_t extension_bytes(service_e service, opcode_e opcode);
     if (service == ServiceDatagram) return has_immediate(opcode) ? 7'd12 : 7'd8;
-    if (is_atomic(opcode)) return 7'd28;
+    if (opcode == OpCnp) return 7'd16;
+    if (is_atomic(opcode) || opcode inside {OpProbe, OpProbeReply}) return 7'd28;
     if (opcode == OpAtomicAcknowledge) return 7'd12;
     if (has_reth(opcode)) return has_immediate(opcode) ? 7'd20 : 7'd16;
     return has_aeth(opcode) || has_immediate(opcode) || has_ieth(opcode) ? 7'd4 : 7'd0;
@@ -191,11 +224,17 @@ package net_pkg;
     return code == CodeUnreliable ? ServiceUnreliable : ServiceReliable;
   endfunction
 
+  function automatic opcode_e opcode_of(logic [2:0] code, logic [4:0] operation);
+    opcode_e whole = opcode_e'({code, operation});
+    return is_signal(whole) ? whole : opcode_e'(8'(operation));
+  endfunction
+
   // An unknown reliable opcode is not foreign, because it has to be answered with a NAK.
-  function automatic logic is_foreign(logic [2:0] code, opcode_e opcode);
+  function automatic logic is_foreign(logic [2:0] code, logic [4:0] operation);
+    opcode_e opcode = opcode_e'(8'(operation));
     if (code == CodeDatagram) return !(opcode inside {OpSendOnly, OpSendOnlyImmediate});
     if (code == CodeUnreliable) return opcode > OpWriteOnlyImmediate;
-    return code != CodeReliable;
+    return code != CodeReliable && !is_signal(opcode_e'({code, operation}));
   endfunction
 
   function automatic ipv4_sum_t ipv4_sum(ipv4_t header);

@@ -9,6 +9,7 @@ module net_receiver
   input  logic          clk_i,
   input  logic          rst_ni,
   input  port_address_t port_address_i,
+  input  logic [31:0]   time_ns_i,
 
   input  logic          rx_tvalid_i,
   input  logic [511:0]  rx_tdata_i,
@@ -27,6 +28,11 @@ module net_receiver
   input  rx_beat_t      read_beat_i,
   output beat_t         read_data_o,
   input  rx_beat_t      released_i,  // The first beat still in use.
+
+  output logic          pause_valid_o,  // A pause frame has come.
+  output pause_t        pause_o,
+  output rx_beat_t      beats_end_o,  // Of those in the ring, the arriving frame's too.
+  output packet_count_t queued_o,
 
   output counts_t       counts_o,
   output logic          busy_o
@@ -103,6 +109,7 @@ module net_receiver
   rx_parser u_parser (
     .clk_i,
     .port_address_i,
+    .time_ns_i,
     .first_i        (rx_tvalid_i && index_q == 11'd0),
     .second_i       (rx_tvalid_i && index_q == 11'd1),
     .beat_i         (rx_tdata_i),
@@ -114,6 +121,7 @@ module net_receiver
     .last_lane_i    (masked_last_lane_q),
     .holds_payload_o(holds_payload),
     .checks_o       (checks),
+    .pause_o,
     .packet_o       (parsed)
   );
 
@@ -130,7 +138,7 @@ module net_receiver
   );
 
   // How far the frame that ends in this cycle gets.
-  logic intact, rocev2, whole, icrc_ok, well_formed, ours, raw, is_empty, fits, delivered;
+  logic intact, rocev2, whole, icrc_ok, well_formed, ours, other, raw, is_empty, fits, delivered;
 
   assign intact      = ends_q && !bad_fcs_q;
   assign rocev2      = intact && checks.is_rocev2;
@@ -138,18 +146,23 @@ module net_receiver
   assign icrc_ok     = whole && icrc_correct;
   assign well_formed = icrc_ok && checks.header_ok;
   assign ours        = well_formed && checks.for_this_port;
-  assign raw         = intact && !checks.is_rocev2 && checks.for_raw_qp;
+  assign other       = intact && !checks.is_rocev2 && !checks.is_pause;
+  assign raw         = other && checks.for_raw_qp;
   assign is_empty    = parsed.payload_length == '0;
   assign fits        = packet_fits && (looped_q || !place_reserved) &&
       (is_empty || (payload_fits && (looped_q || !beats_reserved)));
   assign delivered   = (ours || raw) && fits;
+
+  assign pause_valid_o = intact && checks.is_pause;
+  assign beats_end_o   = buffer_next;
 
   always_ff @(posedge clk_i) begin
     counts_o <= '0;
     if (rst_ni && ends_q) begin
       counts_o.rx_frames        <= 1'b1;
       counts_o.rx_bad_fcs       <= !intact;
-      counts_o.rx_not_rocev2    <= intact && !rocev2;
+      counts_o.rx_pause_frames  <= pause_valid_o;
+      counts_o.rx_not_rocev2    <= other;
       counts_o.rx_raw_frames    <= raw && fits;
       counts_o.rx_bad_length    <= rocev2 && !whole;
       counts_o.rx_icrc_bad      <= whole && !icrc_ok;
@@ -185,6 +198,7 @@ module net_receiver
     .judged_i        (ends_q && looped_q),
     .push_i          (delivered),
     .pop_i           (packet_valid_o && packet_ready_i),
+    .queued_o,
     .kept_i          (buffer_start),
     .next_i          (buffer_next),
     .released_i,

@@ -8,6 +8,7 @@ module rx_parser
 (
   input  logic           clk_i,
   input  port_address_t  port_address_i,
+  input  logic [31:0]    time_ns_i,
   input  logic           first_i,   // beat_i is a frame's first beat,
   input  logic           second_i,  // or its second.
   input  beat_t          beat_i,
@@ -25,6 +26,7 @@ module rx_parser
 
   // Three cycles after the last beat.
   output rx_checks_t     checks_o,
+  output pause_t         pause_o,
   output rx_packet_t     packet_o  // Its position counts from the first beat that holds payload.
 );
   localparam int unsigned LeastUdpBytes = UdpBytes + BthBytes + IcrcBytes;
@@ -90,6 +92,8 @@ module rx_parser
   logic is_rocev2_q, lengths_agree_q, to_port_q, to_group_q, to_ip_group_q, is_ipv6_q;
   // For each local address: its kind and each word of it. The next stage puts them together.
   logic [LocalAddresses-1:0][4:0] matches_q;
+  logic marked_q, is_pause_q;
+  pause_t pause_q;
   ipv4_sum_t sum_q;
   ip_t source_q, destination_q;
   header_offset_t ip_start_q;
@@ -122,6 +126,7 @@ module rx_parser
       ipv6_t ipv6;
       ipv4_t ipv4;
       udp_t udp;
+      pause_frame_t control;
       ip_t destination;
       logic has_vlan, is_ipv6;
 
@@ -131,6 +136,7 @@ module rx_parser
       ipv6 = ip_of(first_q, has_vlan);
       ipv4 = ipv6[319-:$bits(ipv4_t)];
       udp = udp_of(first_q, encapsulation_o);
+      control = first_q[511-:$bits(pause_frame_t)];
       destination = is_ipv6 ? ipv6.destination : mapped(ipv4.destination);
 
       is_rocev2_q <= reaches_port_q && udp.destination_port == PortRocev2 &&
@@ -140,6 +146,10 @@ module rx_parser
       to_port_q <= ethernet.destination == port_address_i.mac;
       to_group_q <= ethernet.destination[40];
       to_ip_group_q <= is_ipv6 ? ipv6.destination[127:120] == '1 : ipv4.destination[31:28] == 4'hE;
+      marked_q <= (is_ipv6 ? ipv6.traffic_class[1:0] : ipv4.traffic_class[1:0]) == EcnCongestion;
+      is_pause_q <= ethernet.ethertype == EthertypeMacControl &&
+          ethernet.destination == MacControlAddress && control.opcode == OpcodePriorityPause;
+      if (ethernet.ethertype == EthertypeMacControl) pause_q <= control.pause;
       destination_q <= destination;
       is_ipv6_q <= is_ipv6;
       ip_start_q <= ip_offset(has_vlan);
@@ -184,9 +194,9 @@ module rx_parser
       header_offset_t start;
 
       transport = transport_of({first_q, second_q}, encapsulation_o);
-      opcode = opcode_e'(8'(transport.bth.operation));
+      opcode = opcode_of(transport.bth.service_code, transport.bth.operation);
       service = service_of(transport.bth.service_code);
-      foreign = is_foreign(transport.bth.service_code, opcode);
+      foreign = is_foreign(transport.bth.service_code, transport.bth.operation);
       is_datagram = service == ServiceDatagram && !foreign;
       start = udp_offset(encapsulation_o, UdpBytes + BthBytes) +
           (foreign ? '0 : extension_bytes(service, opcode));
@@ -216,13 +226,15 @@ module rx_parser
     rx_packet_t packet = '0;
 
     packet.service = service_of(transport.bth.service_code);
-    packet.opcode = opcode_e'(8'(transport.bth.operation));
+    packet.opcode = opcode_of(transport.bth.service_code, transport.bth.operation);
     packet.solicited = transport.bth.solicited;
     packet.pkey = transport.bth.pkey;
     packet.qpn = transport.bth.qpn;
     packet.ack_request = transport.bth.ack_request;
     packet.psn = transport.bth.psn;
     packet.address = reth.address;
+    // Its probe_received, which is taken here since the packet may wait in the queue.
+    if (packet.opcode == OpProbe) packet.address[31:0] = time_ns_i;
     packet.syndrome = aeth.syndrome;
     packet.operands.compare = atomic_eth.compare;
     packet.operands.swap_or_add = packet.opcode == OpAtomicAcknowledge ?
@@ -265,11 +277,15 @@ module rx_parser
           header_ok: transport_q.bth.version == '0 && checksum_ok && length <= 18'(MaxPayloadBytes),
           for_this_port: matched != '0 &&
               (to_ip_group_q ? is_multicast && (to_port_q || to_group_q) : to_port_q),
+          is_pause: is_pause_q && frame_last_byte >= 17'($bits(pause_frame_t) / 8 - 1),
           for_raw_qp: port_address_i.raw.enabled && (to_port_q || to_group_q) &&
               frame_last_byte >= 17'(EthernetBytes - 1) && frame_last_byte < 17'(MaxFrameBytes)
       };
 
+      if (is_pause_q) pause_o <= pause_q;
+
       packet = packet_of(transport_q);
+      packet.marked = marked_q && is_rocev2_q;
       packet.is_foreign = is_foreign_q;
       packet.source_ip = source_q;
       packet.is_ipv6 = is_ipv6_q;

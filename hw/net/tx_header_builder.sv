@@ -11,6 +11,7 @@ module tx_header_builder
   /* verilator lint_off UNUSEDSIGNAL */
   input  port_address_t port_address_i,
   /* verilator lint_on UNUSEDSIGNAL */
+  input  logic [31:0]   time_ns_i,
   input  logic          packet_valid_i,
   output logic          packet_ready_o,
   input  tx_packet_t    packet_i,
@@ -62,8 +63,15 @@ module tx_header_builder
     aeth_t aeth = '{syndrome: packet.syndrome, msn: packet.msn};
     deth_t deth = '{qkey: packet.rkey, reserved: '0, source_qpn: packet.dma_length[23:0]};
     extension_t headers = atomic_eth;  // A RETH starts in the same way.
+    probe_header_t probe = headers;
 
-    if (packet.service == ServiceDatagram) headers[ExtensionTop-:96] = {deth, packet.immediate};
+    // The frame ahead has just left the framer, so only a few beats lie before the link.
+    if (packet.opcode == OpProbe) probe.probe_sent = time_ns_i;
+    else probe.reply_sent = time_ns_i;
+
+    if (packet.opcode == OpCnp) headers[ExtensionTop-:128] = '0;
+    else if (is_signal(packet.opcode)) headers = probe;
+    else if (packet.service == ServiceDatagram) headers[ExtensionTop-:96] = {deth, packet.immediate};
     else if (has_aeth(packet.opcode)) headers[ExtensionTop-:96] = {aeth, packet.address};
     else if (has_reth(packet.opcode)) begin
       headers[ExtensionTop-96-:64] = {packet.dma_length, packet.immediate};
@@ -84,12 +92,13 @@ module tx_header_builder
         checksum: '0
     };
     bth_t bth = '{
-        service_code: code_of(packet.service),
+        service_code: is_signal(packet.opcode) ? packet.opcode[7:5] : code_of(packet.service),
         operation: packet.opcode[4:0],
         solicited: packet.solicited,
-        migrated: 1'b1,
+        migrated: packet.opcode != OpCnp,
         pad: -packet.payload_length[1:0],
         pkey: packet.pkey,
+        congestion: packet.opcode == OpCnp ? BackwardCongestion : '0,
         qpn: packet.qpn,
         ack_request: packet.ack_request,
         psn: packet.psn,

@@ -185,7 +185,7 @@ module departure
 
   assign acknowledges = refuses || (is_ack_q && runs);
   assign signals = is_signal_q && side_is_live(state, 1'b1);
-  assign is_connected = settings.service inside {ServiceReliable, ServiceUnreliable};
+  assign is_connected = is_connection(settings.service);
 
   always_comb begin
     packet = '{

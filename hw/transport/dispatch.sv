@@ -1,5 +1,6 @@
 // Checks that a packet belongs to its QP, and hands it to the responder or the completer.
-// A packet that fails goes to the responder as `dropped` if it has payload to free.
+// The notifier hears of signals, marks and acknowledgements. A signal or a packet that fails goes
+// to the responder as `dropped` if it has payload to free.
 // Two-cycle latency to the responder, one packet per cycle.
 module dispatch
   import abi_pkg::*;
@@ -30,6 +31,10 @@ module dispatch
   output logic       order_valid_o,
   input  logic       order_ready_i,
   output logic       order_o,
+  // For one cycle, of the packet in request_o, whichever way it goes.
+  output logic       heard_o,
+  output syndrome_t  syndrome_o,
+  output logic       marked_o,
   output drop_report_t report_o,
   output counts_t    counts_o,
   output logic       busy_o
@@ -48,6 +53,7 @@ module dispatch
   typedef enum logic [3:0] {
     Request,
     Response,
+    Signal,
     Copied,
     OtherService,
     UnknownQp,
@@ -60,6 +66,7 @@ module dispatch
   typedef struct packed {
     verdict_e    verdict;
     logic        to_responder;
+    logic        marked;
     generation_t generation;
     syndrome_t   syndrome;
     request_t    packet;
@@ -73,6 +80,7 @@ module dispatch
   judged_t judged;
   logic packet_valid, judged_room, judged_valid, responds, moves, has_payload, to_responder;
   logic is_datagram, is_from_peer, is_copy, holds_buffer, response_room, order_room;
+  logic signals, stayed_q;
 
   logic unused;
   assign unused = ^{settings_i, path_i, packet.qpn};
@@ -108,6 +116,7 @@ module dispatch
   );
 
   assign responds     = is_response(packet.opcode);
+  assign signals      = is_signal(packet.opcode);
   assign is_datagram  = packet.service == ServiceDatagram;
   assign holds_buffer = packet.payload_length != '0 && !is_copy;
   assign is_from_peer = packet.source_ip == settings.peer
@@ -120,13 +129,15 @@ module dispatch
     else if (state == QpStateReset) verdict = QpNotReady;
     else if (qpn[$bits(qpn_t)-1:QpIndexBits] != settings.generation) verdict = UnknownQp;
     else if (!side_is_live(state, !responds)) verdict = QpNotReady;
-    else if (packet.service != settings.service) verdict = OtherService;
+    else if (signals ? !is_connection(settings.service) : packet.service != settings.service)
+      verdict = OtherService;
     else if (packet.service == ServiceRaw) verdict = Request;
     else if (is_datagram && packet.rkey != 32'(settings.peer)) verdict = WrongQkey;
     else if (!is_datagram && !is_from_peer) verdict = WrongPeer;
     // Two limited members of a partition may not talk.
     else if (packet.pkey[14:0] != settings.pkey[14:0] || !(packet.pkey[15] || settings.pkey[15]))
       verdict = WrongPkey;
+    else if (signals) verdict = Signal;
     else verdict = responds ? Response : Request;
   end
 
@@ -138,6 +149,8 @@ module dispatch
     .in_i('{
         verdict: verdict,
         to_responder: verdict == Request || (verdict != Response && holds_buffer),
+        marked: packet.marked && is_connection(packet.service) && !signals
+            && packet.opcode != OpAcknowledge,
         generation: qpn[$bits(qpn_t)-1:QpIndexBits],
         syndrome: packet.syndrome,
         packet: '{
@@ -174,6 +187,14 @@ module dispatch
   assign request_o = judged.packet;
   assign moves = judged_valid && order_room
       && (to_responder ? request_ready_i : response_room || judged.verdict != Response);
+
+  assign syndrome_o = judged.syndrome;
+  assign marked_o = judged.marked;
+  assign heard_o = judged_valid && !stayed_q && judged.verdict inside {Request, Response, Signal}
+      && (judged.verdict == Signal || judged.marked
+          || judged.packet.opcode inside {OpAcknowledge, OpAtomicAcknowledge});
+
+  always_ff @(posedge clk_i) stayed_q <= judged_valid && !moves;
 
   small_fifo #(.T(response_t), .Depth(16)) u_responses (
     .clk_i,
@@ -216,7 +237,7 @@ module dispatch
   endfunction
 
   always_ff @(posedge clk_i) begin
-    if (judged_valid && !(judged.verdict inside {Request, Response, Copied})) begin
+    if (judged_valid && !(judged.verdict inside {Request, Response, Signal, Copied})) begin
       report_o <= '{
           qpn: {judged.generation, judged.packet.qp},
           cause: drop_of(judged.verdict),

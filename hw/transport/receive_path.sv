@@ -1,6 +1,7 @@
 // From a parsed packet to memory, completions and acknowledgements:
 //   group_copier -> dispatch -+-> responder -+-> job_merge -> list_fetch -> placer -> finisher
 //                             +-> completer -+
+//                             +-> notifier
 module receive_path
   import abi_pkg::*;
   import descriptor_pkg::*;
@@ -16,6 +17,8 @@ module receive_path
   input  logic             rst_ni,
   input  logic [63:0]      time_ns_i,
   output logic [63:0]      wake_at_o,
+  input  port_config_t     port_config_i,
+  input  logic [Priorities-1:0] paused_i,
   input  qp_update_t       update_i,
   input  qp_config_t       settings_i,
   input  path_t            path_i,
@@ -66,6 +69,14 @@ module receive_path
   input  logic             report_valid_i,
   output logic             report_ready_o,
   input  report_t          report_i,
+  output logic             signal_valid_o,
+  input  logic             signal_ready_i,
+  output signal_t          signal_o,
+  // From and to congestion control.
+  input  logic             probe_valid_i,
+  output logic             probe_ready_o,
+  input  probe_order_t     probe_i,
+  output arrived_t         arrived_o,
   output ack_report_t      ack_report_o,
   output receive_report_t  receive_report_o,
   output drop_report_t     drop_report_o,
@@ -73,8 +84,8 @@ module receive_path
   output logic             busy_o
 );
   counts_t dispatch_counts, doorbell_counts, responder_counts, completer_counts, placer_counts;
-  counts_t group_counts;
-  logic [8:0] busy;
+  counts_t group_counts, notifier_counts;
+  logic [9:0] busy;
   logic list_is_late;
 
   // ---- Requests ----
@@ -88,7 +99,8 @@ module receive_path
   index_update_t posted;
   qp_t flush_qp;
 
-  logic arrival_valid, arrival_ready, is_copy;
+  logic arrival_valid, arrival_ready, is_copy, heard, marked;
+  syndrome_t syndrome;
   qpn_t arrival_qpn;
 
   group_copier u_groups (
@@ -114,9 +126,22 @@ module receive_path
     .order_valid_o   (order_valid),
     .order_ready_i   (order_ready),
     .order_o         (order),
+    .heard_o         (heard),
+    .syndrome_o      (syndrome),
+    .marked_o        (marked),
     .report_o        (drop_report_o),
     .counts_o        (dispatch_counts),
     .busy_o          (busy[0]),
+    .*
+  );
+
+  notifier #(.NumQps(NumQps)) u_notifier (
+    .heard_i   (heard),
+    .packet_i  (request),
+    .syndrome_i(syndrome),
+    .marked_i  (marked),
+    .counts_o  (notifier_counts),
+    .busy_o    (busy[9]),
     .*
   );
 
@@ -343,6 +368,7 @@ module receive_path
   );
 
   assign counts_o = dispatch_counts | doorbell_counts | responder_counts | completer_counts
-      | group_counts | placer_counts | counts_t'{stall_list_cycles: list_is_late, default: 1'b0};
+      | group_counts | notifier_counts | placer_counts
+      | counts_t'{stall_list_cycles: list_is_late, default: 1'b0};
   assign busy_o = busy != '0;
 endmodule

@@ -99,11 +99,6 @@ module transport
   window_update_t window;
   logic [63:0] transmit_wake_at, receive_wake_at;
 
-  // TIE-OFF: net
-  logic unused_signals;
-  assign unused_signals = ^{signal_ready, probe_valid_i, probe_i};
-  assign {signal_valid, signal, probe_ready_o, flow_news_o.arrived} = '0;
-
   assign rings_send = doorbell.kind == DoorbellSend;
   assign cq_failure = '{
       qp: cq_failure_qp_i,
@@ -221,6 +216,10 @@ module transport
     .answered_i      (answered),
     .sent_i          (sent),
     .window_i        (window),
+    .signal_valid_o  (signal_valid),
+    .signal_ready_i  (signal_ready),
+    .signal_o        (signal),
+    .arrived_o       (flow_news_o.arrived),
     .wake_at_o       (receive_wake_at),
     .record_valid_i  (record_valid),
     .record_ready_o  (record_ready),

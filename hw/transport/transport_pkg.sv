@@ -52,6 +52,10 @@ package transport_pkg;
     logic           owes;    // A send's completion will. The receives wait for a second failure.
   } failure_t;
 
+  function automatic logic is_connection(service_e service);
+    return service inside {ServiceReliable, ServiceUnreliable};
+  endfunction
+
   function automatic logic side_is_live(qp_state_e state, logic responder);
     return state inside {QpStateReadyToSend, QpStateDraining}
         || (responder && state == QpStateReadyToReceive);
