@@ -45,6 +45,7 @@ rtl_test(
     name = "net_port_test",
     size = "medium",
     srcs = [
+        "congestion_test.cc",
         "loopback_test.cc",
         "port_agents.h",
         "port_fixture.cc",

@@ -21,6 +21,7 @@ namespace skerry::bench {
 inline constexpr auto kDelivered = "rx_icrc_ok";
 inline constexpr auto kDeliveredRaw = "rx_not_rocev2 rx_raw_frames";
 inline constexpr auto kBadFcs = "rx_bad_fcs";
+inline constexpr auto kPause = "rx_pause_frames";
 inline constexpr auto kNotRocev2 = "rx_not_rocev2";
 inline constexpr auto kBadLength = "rx_bad_length";
 inline constexpr auto kIcrcBad = "rx_icrc_bad";
@@ -40,22 +41,27 @@ class Watcher : public Agent {
   void Sample() override {
     CheckBusy();
     const auto counts = bench().Get<abi_pkg::counts_t>(dut_.counts_o);
-    EXPECT_EQ(counts.tx_frames && !counts.looped_frames, sent_);
+    // A pause frame's count gives way to a looped frame's, so only their total is checked.
+    EXPECT_EQ(counts.tx_frames && !counts.looped_frames && !counts.tx_pause_frames, sent_);
     EXPECT_EQ(counts.stall_link_cycles, stalled_);
-    sent_ = dut_.tx_tvalid_o != 0 && dut_.tx_tready_i != 0 && dut_.tx_tlast_o != 0;
+    sent_ = dut_.tx_tvalid_o != 0 && dut_.tx_tready_i != 0 && dut_.tx_tlast_o != 0 && !SendsPause();
     stalled_ = dut_.tx_tvalid_o != 0 && dut_.tx_tready_i == 0;
     if (counts != abi_pkg::counts_t{}) Count(counts);
   }
 
  private:
+  bool SendsPause() const {
+    return dut_.tx_tuser_size_o == 60 && dut_.tx_tdata_o[0] == 0x00C2'8001;
+  }
+
   void CheckBusy() {
     const bool arriving = dut_.rx_tvalid_i != 0;
     const bool must = arriving || in_frame_ || dut_.rx_packet_valid_o != 0 || dut_.tx_tvalid_o != 0;
-    if (must || !has_transmitted_) {
+    if (must || only_receives_) {
       EXPECT_EQ(dut_.busy_o != 0, must);
     }
     if (arriving) in_frame_ = dut_.rx_tlast_i == 0;
-    if (dut_.tx_packet_valid_i != 0) has_transmitted_ = true;
+    if (dut_.tx_packet_valid_i != 0 || dut_.port_config_i != 0) only_receives_ = false;
   }
 
   void Count(const abi_pkg::counts_t& counts) {
@@ -76,7 +82,7 @@ class Watcher : public Agent {
 
   const Vnet_port& dut_;
   bool in_frame_ = false;
-  bool has_transmitted_ = false;
+  bool only_receives_ = true;
   bool sent_ = false;
   bool stalled_ = false;
   std::deque<std::string> verdicts_;

@@ -17,8 +17,14 @@ Wide<128> ToWide(reference::Ip ip) {
 std::uint16_t VlanOf(const Frame& frame) { return frame.vlan_tag.value_or(0) & 0xFFF; }
 
 abi_pkg::service_e ServiceOf(std::uint8_t opcode) {
+  if (reference::IsSignal(opcode)) return abi_pkg::ServiceReliable;
   if (opcode >= 0x60) return abi_pkg::ServiceDatagram;
   return opcode >= 0x20 ? abi_pkg::ServiceUnreliable : abi_pkg::ServiceReliable;
+}
+
+roce_pkg::opcode_e OpcodeOf(const Frame& frame) {
+  return static_cast<roce_pkg::opcode_e>(reference::IsSignal(frame.opcode) ? frame.opcode
+                                                                           : frame.opcode & 0x1F);
 }
 
 roce_pkg::syndrome_t SyndromeOf(const Frame& frame) {
@@ -28,10 +34,11 @@ roce_pkg::syndrome_t SyndromeOf(const Frame& frame) {
 
 // Sets the fields that the frame has. The others may hold anything.
 void CopyTransport(const Frame& frame, engine_pkg::rx_packet_t& packet) {
-  packet.is_foreign =
-      frame.opcode >= 0x20 && std::ranges::count(reference::KnownOpcodes(), frame.opcode) == 0;
+  packet.is_foreign = frame.opcode >= 0x20 && !reference::IsSignal(frame.opcode) &&
+                      std::ranges::count(reference::KnownOpcodes(), frame.opcode) == 0;
   if (!packet.is_foreign) packet.service = ServiceOf(frame.opcode);
-  packet.opcode = static_cast<roce_pkg::opcode_e>(frame.opcode & 0x1F);
+  packet.opcode = OpcodeOf(frame);
+  packet.marked = (frame.traffic_class & 3) == 3;
   packet.solicited = frame.solicited;
   packet.pkey = frame.pkey;
   packet.qpn = frame.qpn;
@@ -171,7 +178,7 @@ engine_pkg::tx_packet_t PortTest::PacketFor(const Frame& frame) const {
   const reference::Headers headers = reference::HeadersOf(frame.opcode);
   engine_pkg::tx_packet_t packet = {
       .service = ServiceOf(frame.opcode),
-      .opcode = static_cast<roce_pkg::opcode_e>(frame.opcode & 0x1F),
+      .opcode = OpcodeOf(frame),
       .pkey = frame.pkey,
       .qpn = frame.qpn,
       .solicited = frame.solicited,
@@ -256,6 +263,9 @@ testing::AssertionResult PortTest::Matches(const Delivery& delivery, const Owed&
   } else {
     const Frame frame = reference::Parse(owed.bytes);
     CopyTransport(frame, packet);
+    if (frame.opcode == reference::kProbe) {
+      packet.address = frame.address >> 32 << 32 | static_cast<std::uint32_t>(dut.time_ns_i);
+    }
     packet.source_ip = ToWide(frame.source_ip);
     packet.is_ipv6 = frame.ipv6;
     packet.local_address = IndexOf(frame.destination_ip, frame);

@@ -51,7 +51,7 @@ void ForEachExtensionField(auto& frame, auto visit) {
     visit(frame.rkey, 4);
   }
   if (headers.reth) visit(frame.dma_length, 4);
-  if (headers.atomic_eth) {
+  if (headers.atomic_eth || headers.reserved) {
     visit(frame.swap_or_add, 8);
     visit(frame.compare, 8);
   }
@@ -67,11 +67,14 @@ void ForEachExtensionField(auto& frame, auto visit) {
 Bytes BuildTransport(const Frame& frame) {
   const std::size_t pad = frame.padded ? -frame.payload.size() % 4 : 0;
   constexpr std::uint8_t kMigrated = 0x40;
+  constexpr std::uint8_t kBecn = 0x40;
+  const bool is_cnp = frame.opcode == kCnp;
   Bytes bytes;
   Append(bytes, 1, frame.opcode);
-  Append(bytes, 1, (frame.solicited ? 0x80 : 0) | kMigrated | pad << 4);
+  Append(bytes, 1, (frame.solicited ? 0x80 : 0) | (is_cnp ? 0 : kMigrated) | pad << 4);
   Append(bytes, 2, frame.pkey);
-  Append(bytes, 4, frame.qpn);
+  Append(bytes, 1, is_cnp ? kBecn : 0);
+  Append(bytes, 3, frame.qpn);
   Append(bytes, 1, frame.ack_request ? 0x80 : 0);
   Append(bytes, 3, frame.psn);
   ForEachExtensionField(frame,
@@ -138,10 +141,11 @@ Headers HeadersOf(std::uint8_t opcode) {
   };
   return {.deth = in({0x64, 0x65}),
           .reth = in({0x06, 0x0A, 0x0B, 0x0C, 0x26, 0x2A, 0x2B}),
-          .atomic_eth = in({0x13, 0x14}),
+          .atomic_eth = in({0x13, 0x14, kProbe, kProbeReply}),
           .aeth = in({0x0D, 0x0F, 0x10, 0x11, 0x12}),
           .atomic_ack_eth = in({0x12}),
-          .immediate = in({0x03, 0x05, 0x09, 0x0B, 0x16, 0x17, 0x23, 0x25, 0x29, 0x2B, 0x65})};
+          .immediate = in({0x03, 0x05, 0x09, 0x0B, 0x16, 0x17, 0x23, 0x25, 0x29, 0x2B, 0x65}),
+          .reserved = opcode == kCnp};
 }
 
 Frame RandomFrame(std::uint64_t seed, std::uint8_t opcode, std::size_t payload_length) {
@@ -270,6 +274,21 @@ void Seal(Bytes& bytes) {
   mask(udp + 8 + 4, 1);
   const std::uint64_t crc = crc32_z(0, &masked.at(ip - 8), icrc - (ip - 8));
   for (std::size_t i = 0; i < 4; ++i) Store(bytes, icrc + i, 1, crc >> 8 * i);
+}
+
+Bytes BuildPause(std::uint64_t source_mac, const PauseQuanta& quanta) {
+  Bytes bytes;
+  Append(bytes, 6, 0x0180'C200'0001);
+  Append(bytes, 6, source_mac);
+  Append(bytes, 2, 0x8808);
+  Append(bytes, 2, 0x0101);
+  Append(bytes, 2, 0);
+  for (std::size_t priority = 0; priority < quanta.size(); ++priority) {
+    if (quanta[priority]) bytes.at(17) |= 1 << priority;
+    Append(bytes, 2, quanta[priority].value_or(0));
+  }
+  bytes.resize(60);
+  return bytes;
 }
 
 std::size_t IpOffset(const Bytes& bytes) { return Load(bytes, 12, 2) == kEthertypeVlan ? 18 : 14; }

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -19,6 +20,14 @@ struct Ip {
 };
 
 constexpr Ip Ipv4(std::uint32_t address) { return {.low = 0xFFFF'0000'0000UL | address}; }
+
+// They belong to no service. A probe's header is laid out like an AtomicETH.
+inline constexpr std::uint8_t kCnp = 0x81;
+inline constexpr std::uint8_t kProbe = 0xC0;
+inline constexpr std::uint8_t kProbeReply = 0xC1;
+constexpr bool IsSignal(std::uint8_t opcode) {
+  return opcode == kCnp || opcode == kProbe || opcode == kProbeReply;
+}
 
 struct Frame {
   std::uint64_t destination_mac = 0;
@@ -65,9 +74,11 @@ struct Headers {
   bool aeth = false;
   bool atomic_ack_eth = false;
   bool immediate = false;  // Or an IETH.
+  bool reserved = false;   // A CNP's 16 bytes, which a Frame has in `swap_or_add` and `compare`.
 };
 
-// Those of reliable and unreliable connections, and of datagrams. Any other has no headers here.
+// Those of reliable and unreliable connections, and of datagrams. Any other but a signal's has no
+// headers here.
 const std::vector<std::uint8_t>& KnownOpcodes();
 Headers HeadersOf(std::uint8_t opcode);
 
@@ -79,6 +90,10 @@ Bytes Build(const Frame& frame);
 Frame Parse(const Bytes& bytes);
 // Sets the IPv4 checksum and the ICRC to suit the rest of the frame.
 void Seal(Bytes& bytes);
+
+// A frame of priority flow control, which names the priorities that have quanta here.
+using PauseQuanta = std::array<std::optional<std::uint16_t>, 8>;
+Bytes BuildPause(std::uint64_t source_mac, const PauseQuanta& quanta);
 
 std::size_t IpOffset(const Bytes& bytes);
 std::size_t UdpOffset(const Bytes& bytes);

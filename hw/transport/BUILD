@@ -29,6 +29,13 @@ rtl_test(
 )
 
 rtl_test(
+    name = "notifier_test",
+    parameters = {"NumQps": 64},
+    rtl = [":transport"],
+    top = "notifier",
+)
+
+rtl_test(
     name = "timers_test",
     parameters = {"NumQps": 16},
     rtl = [":transport"],

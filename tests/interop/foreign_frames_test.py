@@ -5,7 +5,8 @@ import random
 import unittest
 from pathlib import Path
 
-from scapy.contrib.roce import BTH
+from scapy.contrib.mac_control import MACControlClassBasedFlowControl
+from scapy.contrib.roce import BTH, cnp
 from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import Dot1Q, Ether
 
@@ -77,6 +78,28 @@ class ForeignFramesTest(CommandTest):
         lengths = [*range(0, 132, 4), 4096]
         frames = [scapy_send(size, *tags) for size in lengths for tags in [(), (Dot1Q(vlan=5),)]]
         self.assertEqual(self.check(frames, code=0), totals(icrc_ok=len(frames)))
+
+    def test_the_frames_of_congestion_control_are_named(self):
+        head = Ether(scapy_send(0))
+        head[UDP].remove_payload()
+        del head[IP].len, head[IP].chksum, head[UDP].len, head[UDP].chksum
+        frames = [
+            head / cnp(0x11),
+            head / BTH(opcode=0xC0, dqpn=0x11, psn=7) / bytes(28),
+            head / BTH(opcode=0xC1, dqpn=0x11, psn=7) / bytes(28),
+            Ether(src="02:00:00:00:00:01", dst="01:80:c2:00:00:01")
+            / MACControlClassBasedFlowControl(c3_enabled=1, c3_pause_time=0xFFFF),
+        ]
+        self.assertEqual(
+            self.verdicts(map(bytes, frames), code=0),
+            [
+                "      1  ICRC ok     192.0.2.1 > 192.0.2.2 CNP, QP 0x11, PSN 0",
+                "      2  ICRC ok     192.0.2.1 > 192.0.2.2 probe, QP 0x11, PSN 7",
+                "      3  ICRC ok     192.0.2.1 > 192.0.2.2 probe reply, QP 0x11, PSN 7",
+                "      4  not RoCEv2  pause",
+                "4 frames: 3 ICRC ok, 0 bad, 0 cut, 1 not RoCEv2",
+            ],
+        )
 
     def test_what_a_router_changes_leaves_the_icrc_intact(self):
         # The destination MAC, ECN, the time to live, both checksums, and the congestion bits.

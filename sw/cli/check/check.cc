@@ -140,7 +140,7 @@ class Checker {
       ++totals_.icrc_ok;
       return "ICRC ok";
     }
-    if (entry.reception == Reception::kNotRocev2) {
+    if (entry.reception == Reception::kNotRocev2 || entry.reception == Reception::kPause) {
       ++totals_.not_rocev2;
       return "not RoCEv2";
     }

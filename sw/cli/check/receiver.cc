@@ -11,8 +11,8 @@ namespace skerry::cli {
 namespace {
 
 // In the order of Reception, which has the likeliest first.
-constexpr std::array<std::string_view, 4> kCounters = {"rx_icrc_ok", "rx_not_rocev2", "rx_icrc_bad",
-                                                       "rx_bad_length"};
+constexpr std::array<std::string_view, 5> kCounters = {"rx_icrc_ok", "rx_not_rocev2", "rx_icrc_bad",
+                                                       "rx_bad_length", "rx_pause_frames"};
 // The most that the link carries. Segmentation offload leaves longer TCP frames in captures.
 constexpr std::size_t kMaxFrameBytes = 65'535;
 constexpr sim::Time kPatience = std::chrono::milliseconds{10};

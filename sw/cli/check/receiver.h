@@ -12,7 +12,7 @@
 namespace skerry::cli {
 
 // The receiver counts each frame under exactly one of these.
-enum class Reception { kIcrcOk, kNotRocev2, kIcrcBad, kBadLength };
+enum class Reception { kIcrcOk, kNotRocev2, kIcrcBad, kBadLength, kPause };
 
 // Feeds frames to the first NIC, and learns from its counters what it made of each.
 class Receiver {
@@ -26,7 +26,7 @@ class Receiver {
   Result<std::vector<Reception>> Receive(std::span<const Frame> frames);
 
  private:
-  static constexpr std::size_t kReceptions = 4;
+  static constexpr std::size_t kReceptions = 5;
 
   // What became of all the frames, or nothing if they fared differently.
   Result<std::optional<Reception>> ReceiveTogether(std::span<const Frame> frames);
