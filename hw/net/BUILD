@@ -13,6 +13,8 @@ rtl_library(
         "net_port.sv",
         "net_receiver.sv",
         "net_transmitter.sv",
+        "pause_sender.sv",
+        "pause_timers.sv",
         "rx_buffer.sv",
         "rx_icrc_check.sv",
         "rx_loop_room.sv",
@@ -43,6 +45,7 @@ rtl_test(
     name = "net_port_test",
     size = "medium",
     srcs = [
+        "congestion_test.cc",
         "loopback_test.cc",
         "port_agents.h",
         "port_fixture.cc",
