@@ -25,6 +25,7 @@ PUBLIC_HEADERS = [
     "address.h",
     "address_handle.h",
     "completion_queue.h",
+    "congestion.h",
     "device.h",
     "endpoint.h",
     "memory.h",
@@ -41,6 +42,20 @@ PUBLIC_HEADERS = [
     "work.h",
 ]
 
+# Apart from the rest, which a change to an algorithm then does not rebuild.
+cc_library(
+    name = "embedded_algorithms",
+    srcs = ["congestion/embedded.cc"],
+    hdrs = ["congestion/shipped.h"],
+    implementation_deps = [
+        "//sw/firmware/algorithms:dcqcn_embedded",
+        "//sw/firmware/algorithms:rtt_embedded",
+        "//sw/firmware/algorithms:timely_embedded",
+    ],
+    visibility = ["//visibility:private"],
+    deps = [":result"],
+)
+
 # The whole driver with its private headers, for those that share a device among processes.
 cc_library(
     name = "internal",
@@ -48,6 +63,7 @@ cc_library(
         [
             "*.cc",
             "cm/*.cc",
+            "congestion/*.cc",
             "internal/*.cc",
             "network/*.cc",
             "nic/*.cc",
@@ -56,11 +72,13 @@ cc_library(
         ],
         exclude = [
             "address.cc",
+            "congestion/embedded.cc",
             "**/*_test.cc",
         ],
     ),
     hdrs = PUBLIC_HEADERS + glob([
         "cm/*.h",
+        "congestion/*.h",
         "internal/*.h",
         "network/*.h",
         "nic/*.h",
@@ -76,8 +94,10 @@ cc_library(
     deps = [
         ":address",
         ":bus",
+        ":embedded_algorithms",
         ":result",
         "//hw/abi",
+        "//sw/firmware/congestion:layout",
         "@system//:threads",
     ],
 )

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <iosfwd>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,15 @@ namespace skerry {
 
 // A port's address as RoCEv2 names it: an IPv6 address, or ::ffff:a.b.c.d for IPv4.
 using Gid = std::array<std::uint8_t, 16>;
+
+// Up to eight bytes, the most significant first.
+constexpr std::uint64_t AsNumber(std::span<const std::uint8_t> bytes) {
+  std::uint64_t number = 0;
+  for (const std::uint8_t byte : bytes) {
+    number = number << 8 | byte;
+  }
+  return number;
+}
 
 // Bytes are in the order of the wire, here and in IpAddress.
 class MacAddress {

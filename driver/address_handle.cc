@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "driver/internal/codes.h"
 #include "driver/internal/common.h"
 #include "driver/internal/paths.h"
 
@@ -30,7 +29,7 @@ Result<Path> Path::BackTo(const DatagramSource& source, std::span<const std::byt
   Gid sender{};
   std::ranges::copy(header.subspan(8, sender.size()), sender.begin());
   path.ip = IpAddress::FromGid(sender);
-  const auto first_word = static_cast<std::uint32_t>(internal::AsNumber(header.first(4)));
+  const auto first_word = static_cast<std::uint32_t>(AsNumber(header.first(4)));
   path.traffic_class = first_word >> 20 & 0xFF;
   path.flow_label = first_word & 0xF'FFFF;
   return path;

@@ -21,6 +21,20 @@ class ControlPlane;
 struct NicObjects;
 }  // namespace internal
 
+// How a port takes part in congestion control and flow control. A frame's priority is the top three
+// bits of its DSCP, and so of ConnectionOptions::traffic_class.
+struct PortOptions {
+  bool ecn = true;   // Connections send frames that a switch may mark.
+  bool cnps = true;  // Marked frames are answered with congestion notifications.
+  // The least time between two of those for one queue pair: up to 4 ms, rounded up to 64 ns.
+  std::chrono::nanoseconds cnp_interval = std::chrono::microseconds{50};
+  std::uint32_t cnp_dscp = 48;
+  std::uint8_t pause_obeyed = 0xFF;  // A bit for each priority that the link's other end may pause.
+  std::uint8_t pause_sent = 0;       // The same for those that it pauses when its buffer fills.
+
+  bool operator==(const PortOptions&) const = default;
+};
+
 struct DeviceOptions {
   MacAddress mac{};  // Required.
   // The port's first address, untagged. It may be left out if `addresses` has one.
@@ -38,6 +52,10 @@ struct DeviceOptions {
   std::uint64_t seed = 0;
   // A device that takes longer over one command counts as failed from then on.
   std::chrono::nanoseconds command_timeout = std::chrono::milliseconds{50};
+  PortOptions port{};
+  // What governs new connections: "dcqcn", "none", or what CongestionControl::Load takes.
+  std::string congestion_control = "dcqcn";
+  bool probes = true;  // Whether connections offer to answer round-trip probes.
 };
 
 struct DeviceListing {
@@ -170,6 +188,7 @@ class Device {
  private:
   friend class AddressHandle;
   friend class CompletionQueue;
+  friend class CongestionControl;
   friend class ProtectionDomain;
   friend struct internal::NicObjects;
   friend class Status;

@@ -12,7 +12,8 @@ namespace {
 
 // The encoding is a row of big-endian fields: see docs/driver.md.
 constexpr std::uint32_t kMagic = 0x534B'4550;  // SKEP
-constexpr std::uint16_t kVersion = 1;
+constexpr std::uint16_t kVersion = 2;
+constexpr std::uint16_t kVersionWithoutTerms = 1;
 constexpr std::size_t kEncodedBytes = 56;
 
 class Writer {
@@ -43,9 +44,9 @@ class Reader {
   explicit Reader(std::span<const std::byte> bytes) : next_(bytes.data()) {}
 
   template <typename Number>
-  Number Get() {
+  Number Get(std::size_t bytes = sizeof(Number)) {
     std::uint64_t number = 0;
-    for (std::size_t i = 0; i < sizeof(Number); ++i) {
+    for (std::size_t i = 0; i < bytes; ++i) {
       number = number << 8 | std::to_integer<std::uint64_t>(*next_++);
     }
     return static_cast<Number>(number);
@@ -76,8 +77,8 @@ std::vector<std::byte> Endpoint::Encode() const {
   out.Put(kVersion);
   out.Put(mac.bytes());
   out.Put(gid());
-  out.Put(Raw(qpn));
-  out.Put(Raw(psn));
+  out.Put(congestion.slot << 24 | Raw(qpn));
+  out.Put(std::uint32_t{congestion.probes} << 24 | Raw(psn));
   out.Put(Raw(buffer.key));
   out.Put(buffer.address);
   out.Put(buffer.length);
@@ -93,22 +94,28 @@ Result<Endpoint> Endpoint::Decode(std::span<const std::byte> bytes) {
   if (in.Get<std::uint32_t>() != kMagic) {
     return BadEncoding("it does not start with SKEP");
   }
-  if (const auto version = in.Get<std::uint16_t>(); version != kVersion) {
+  const auto version = in.Get<std::uint16_t>();
+  if (version != kVersion && version != kVersionWithoutTerms) {
     return BadEncoding("version " + std::to_string(version) + " is unknown");
   }
   Endpoint endpoint;
   endpoint.mac = in.GetArray<6>();
   endpoint.ip = IpAddress::FromGid(in.GetArray<16>());
-  endpoint.qpn = QpNumber{in.Get<std::uint32_t>()};
-  endpoint.psn = Psn{in.Get<std::uint32_t>()};
+  const auto slot = in.Get<std::uint8_t>();
+  endpoint.qpn = QpNumber{in.Get<std::uint32_t>(3)};
+  const auto probes = in.Get<std::uint8_t>();
+  endpoint.psn = Psn{in.Get<std::uint32_t>(3)};
   endpoint.buffer.key = RemoteKey{in.Get<std::uint32_t>()};
   endpoint.buffer.address = in.Get<std::uint64_t>();
   endpoint.buffer.length = in.Get<std::uint64_t>();
-  if (Raw(endpoint.qpn) > internal::kMax24Bits) {
-    return BadEncoding("its qpn has more than 24 bits");
-  }
-  if (Raw(endpoint.psn) > internal::kMax24Bits) {
-    return BadEncoding("its psn has more than 24 bits");
+  if (version == kVersion) {
+    if (!internal::CheckSlot("slot", slot) || probes > 1) {
+      return BadEncoding(probes > 1 ? "its probes are neither 0 nor 1" : "its slot is unknown");
+    }
+    endpoint.congestion = {slot, probes == 1};
+  } else if (slot != 0 || probes != 0) {
+    return BadEncoding(slot != 0 ? "its qpn has more than 24 bits"
+                                 : "its psn has more than 24 bits");
   }
   if (endpoint.buffer.length > UINT64_MAX - endpoint.buffer.address) {
     return BadEncoding("its buffer runs past the last address");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <iosfwd>
 #include <span>
 #include <string>
@@ -12,6 +13,15 @@
 
 namespace skerry {
 
+// What one end proposes for congestion control, or what two have agreed. The default is what a NIC
+// of another make gets.
+struct CongestionTerms {
+  std::uint32_t slot = kBuiltInSlot;
+  bool probes = false;  // Round-trip probes are taken and answered.
+
+  bool operator==(const CongestionTerms&) const = default;
+};
+
 // One end of a connection: all that the other end needs in order to connect to it.
 struct Endpoint {
   MacAddress mac{};
@@ -19,6 +29,7 @@ struct Endpoint {
   QpNumber qpn{};
   Psn psn{};              // The first that this end sends.
   RemoteBuffer buffer{};  // Memory on offer to the other end, if any.
+  CongestionTerms congestion{};
 
   const Gid& gid() const { return ip.gid(); }
 

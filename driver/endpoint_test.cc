@@ -12,6 +12,7 @@ namespace {
 Endpoint Sample() {
   Endpoint endpoint = kPeer;
   endpoint.buffer = {0x0102'0304'0506'0708, 0x1'0000'0001, RemoteKey{0xA1B2'C3D4}};
+  endpoint.congestion = {.slot = 3, .probes = true};
   return endpoint;
 }
 
@@ -27,11 +28,11 @@ std::string HexOf(std::span<const std::byte> bytes) {
 TEST(EndpointTest, EncodesAsDocumented) {
   EXPECT_EQ(HexOf(Sample().Encode()),
             "534b4550"
-            "0001"
+            "0002"
             "02534b000002"
             "00000000000000000000ffff7f4d0002"
-            "00abcdef"
-            "00123456"
+            "03abcdef"
+            "01123456"
             "a1b2c3d4"
             "0102030405060708"
             "0000000100000001");
@@ -45,6 +46,18 @@ TEST(EndpointTest, SurvivesEncoding) {
   }
 }
 
+TEST(EndpointTest, Version1ProposesTheBuiltInAlgorithmWithoutProbes) {
+  std::vector<std::byte> bytes = Sample().Encode();
+  bytes[5] = std::byte{1};
+  EXPECT_TRUE(FailsWith(Endpoint::Decode(bytes), ErrorCode::kInvalidArgument, "qpn"));
+  bytes[28] = std::byte{0};
+  EXPECT_TRUE(FailsWith(Endpoint::Decode(bytes), ErrorCode::kInvalidArgument, "psn"));
+  bytes[32] = std::byte{0};
+  Endpoint expected = Sample();
+  expected.congestion = {.slot = kBuiltInSlot, .probes = false};
+  EXPECT_EQ(Endpoint::Decode(bytes).value(), expected);
+}
+
 TEST(EndpointTest, RefusesEveryOtherLength) {
   std::vector<std::byte> bytes = Sample().Encode();
   bytes.emplace_back();
@@ -54,16 +67,16 @@ TEST(EndpointTest, RefusesEveryOtherLength) {
 }
 
 TEST(EndpointTest, NamesTheFieldThatIsWrong) {
-  const auto decode_with_ones = [](std::size_t offset) {
+  const auto decode_spoilt = [](std::size_t offset) {
     std::vector<std::byte> bytes = Sample().Encode();
-    bytes[offset] = std::byte{0xFF};
+    bytes[offset] = offset == 28 ? std::byte{kUserSlots} : std::byte{0xFF};
     return Endpoint::Decode(bytes);
   };
-  EXPECT_TRUE(FailsWith(decode_with_ones(0), ErrorCode::kInvalidArgument, "SKEP"));
-  EXPECT_TRUE(FailsWith(decode_with_ones(5), ErrorCode::kInvalidArgument, "version 255"));
-  EXPECT_TRUE(FailsWith(decode_with_ones(28), ErrorCode::kInvalidArgument, "qpn"));
-  EXPECT_TRUE(FailsWith(decode_with_ones(32), ErrorCode::kInvalidArgument, "psn"));
-  EXPECT_TRUE(FailsWith(decode_with_ones(48), ErrorCode::kInvalidArgument, "buffer"));
+  EXPECT_TRUE(FailsWith(decode_spoilt(0), ErrorCode::kInvalidArgument, "SKEP"));
+  EXPECT_TRUE(FailsWith(decode_spoilt(5), ErrorCode::kInvalidArgument, "version 255"));
+  EXPECT_TRUE(FailsWith(decode_spoilt(28), ErrorCode::kInvalidArgument, "slot"));
+  EXPECT_TRUE(FailsWith(decode_spoilt(32), ErrorCode::kInvalidArgument, "probes"));
+  EXPECT_TRUE(FailsWith(decode_spoilt(48), ErrorCode::kInvalidArgument, "buffer"));
 }
 
 TEST(EndpointTest, PrintsOnOneLine) {

@@ -99,6 +99,10 @@ const QueuePairAttributes& QueuePair::attributes() const {
   return core_ ? core_->attributes() : kNone;
 }
 
+CongestionTerms QueuePair::congestion() const {
+  return core_ ? core_->TermsWith(core_->attributes()) : CongestionTerms{};
+}
+
 Endpoint QueuePair::endpoint() const { return core_ ? core_->endpoint() : Endpoint{}; }
 
 Endpoint QueuePair::endpoint(const MemoryRegion& offered) const {

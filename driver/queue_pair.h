@@ -41,7 +41,7 @@ struct QueuePairOptions {
 };
 
 // How a connection behaves. Codes and ranges are those of verbs. A queue pair of Service::kDatagram
-// uses only `mtu`, up to the port's, `pkey` and `qkey`.
+// uses only `mtu`, up to the port's, `pkey`, `qkey` and `rate`.
 struct ConnectionOptions {
   Mtu mtu = Mtu::k4096;              // The same at both ends.
   std::uint32_t timeout = 14;        // Resends after 4.096 µs times 2 to this power; 0 is never.
@@ -62,12 +62,18 @@ struct ConnectionOptions {
   std::uint32_t pkey = 0xFFFF;      // The partition key.
   std::uint32_t qkey = 0;           // What a datagram must carry to be received.
   std::uint32_t first_msn = 0;      // For tests: where the 24-bit message count starts.
+  std::uint32_t rate = 0;           // The most that it sends, out of kFullRate. 0 is no limit.
+  // These overrule what the two endpoints agree on. An empty slot runs the built-in algorithm, and
+  // kNoSlot none. Set `probes` only if the peer does too.
+  std::optional<std::uint32_t> congestion_slot{};
+  std::optional<bool> probes{};
 
   bool operator==(const ConnectionOptions&) const = default;
 };
 
-// What Modify sets. The peer, `local_address`, the MTU, `max_reads_in` and `first_msn` are fixed
-// from kReadyToReceive on, and `send_psn` from kReadyToSend on.
+// What Modify sets. The peer, `local_address`, the MTU, `max_reads_in`, `first_msn`,
+// `congestion_slot` and `probes` are fixed from kReadyToReceive on, and `send_psn` from
+// kReadyToSend on.
 struct QueuePairAttributes {
   Endpoint peer{};
   Psn send_psn{};
@@ -105,6 +111,9 @@ class QueuePair {
   QpNumber number() const;
   const QueuePairOptions& options() const;
   const QueuePairAttributes& attributes() const;
+  // Of a connection: the slot if both endpoints propose it, or else the built-in one, and probes if
+  // both take them. An end that proposes kNoSlot keeps it.
+  CongestionTerms congestion() const;
 
   // This end, for the peer to connect to; with a region, that is on offer in it.
   Endpoint endpoint() const;

@@ -6,6 +6,7 @@
 #include "driver/address_handle.h"    // IWYU pragma: export
 #include "driver/bus.h"               // IWYU pragma: export
 #include "driver/completion_queue.h"  // IWYU pragma: export
+#include "driver/congestion.h"        // IWYU pragma: export
 #include "driver/device.h"            // IWYU pragma: export
 #include "driver/endpoint.h"          // IWYU pragma: export
 #include "driver/memory.h"            // IWYU pragma: export

@@ -23,6 +23,14 @@ constexpr std::uint64_t Raw(ObjectId id) { return static_cast<std::uint64_t>(id)
 // What a datagram to a multicast group names as its peer.
 inline constexpr QpNumber kMulticastQpn{0xFF'FFFF};
 
+// A rate is a share of the link, of which this is all.
+inline constexpr std::uint32_t kFullRate = 1U << 20;
+
+// Where a device keeps its congestion control algorithms. Users load theirs into slots 0 to 7.
+inline constexpr std::uint32_t kUserSlots = 8;
+inline constexpr std::uint32_t kBuiltInSlot = 15;  // DCQCN.
+inline constexpr std::uint32_t kNoSlot = 255;      // No algorithm at all.
+
 // Payload bytes in a full packet. The value is that number.
 enum class Mtu : std::uint32_t { k256 = 256, k512 = 512, k1024 = 1024, k2048 = 2048, k4096 = 4096 };
 

@@ -9,7 +9,9 @@ DeviceOptions DeviceOptionsOf(const Fabric& fabric, int nic) {
           .name = identity.name,
           .mtu = Mtu{identity.mtu},
           .link_gbps = identity.link.gbps,
-          .seed = fabric.options().seed};
+          .seed = fabric.options().seed,
+          .port{.pause_sent = identity.pause_sent},
+          .congestion_control = fabric.options().congestion_control};
 }
 
 Result<Device> OpenDevice(Fabric& fabric, int nic) {

@@ -6,7 +6,8 @@
 
 namespace skerry::sim {
 
-// A NIC's name, addresses, MTU and link rate as the driver takes them, and the fabric's seed.
+// A NIC's name, addresses, MTU, link rate and pauses as the driver takes them, and the fabric's
+// seed and congestion control.
 DeviceOptions DeviceOptionsOf(const Fabric& fabric, int nic);
 
 // Device::Open with those.

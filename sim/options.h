@@ -155,9 +155,10 @@ struct FabricOptions {
   LinkOptions link{};
   // Without it, two NICs are cabled to each other, and more get a switch with the defaults.
   std::optional<SwitchOptions> ethernet_switch{};
-  std::vector<SwitchSetup> switches{};  // Empty: at most one, named "switch".
-  std::vector<Trunk> trunks{};          // Flows spread over the paths with the fewest of them.
-  bool nics_send_pauses = false;        // When their receive buffers fill.
+  std::vector<SwitchSetup> switches{};       // Empty: at most one, named "switch".
+  std::vector<Trunk> trunks{};               // Flows spread over the paths with the fewest of them.
+  bool nics_send_pauses = false;             // When their receive buffers fill.
+  std::string congestion_control = "dcqcn";  // For the driver: see sim/open.h.
   // Ports of NIC 0's switch for stations outside the simulation: see Fabric::SendFromOutside. They
   // have `link` and `faults`. With any, there is a switch.
   int outside_ports = 0;

@@ -3,6 +3,7 @@
 #include <random>
 #include <utility>
 
+#include "driver/congestion/plane.h"
 #include "driver/internal/common.h"
 
 namespace skerry::cm {
@@ -11,13 +12,15 @@ Result<std::unique_ptr<Agent>> Agent::Open(const std::shared_ptr<internal::Contr
                                            Bus& bus, internal::Network& network, bool paced) {
   SKERRY_ASSIGN_OR_RETURN(auto queue, ManagementQueue::Open(Device(control)));
   const internal::DeviceInfo& info = control->info();
-  Port port{.mac = info.mac,
-            .addresses = info.addresses,
-            .mtu = info.mtu,
-            .max_reads = info.limits.reads,
-            .lookup = [&bus, &network](std::uint32_t local, const IpAddress& peer) {
-              return network.Lookup(local, peer, bus.Now());
-            }};
+  Port port{
+      .mac = info.mac,
+      .addresses = info.addresses,
+      .mtu = info.mtu,
+      .max_reads = info.limits.reads,
+      .lookup = [&bus, &network](
+                    std::uint32_t local,
+                    const IpAddress& peer) { return network.Lookup(local, peer, bus.Now()); },
+      .proposal = [&congestion = control->congestion()] { return congestion.Proposal().value(); }};
   // A peer that outlives this run must not take the next one's requests for duplicates.
   const std::uint32_t seed = paced ? std::random_device()() : Raw(control->NextPsn());
   return std::make_unique<Agent>(std::move(queue), bus, std::move(port), seed, paced);

@@ -34,6 +34,7 @@ Parameters Adopt(Record& record, const Body& body) {
   record.reads_in = body.initiator_depth;
   record.reads_out = body.responder_resources;
   record.rnr_retry = body.rnr_retry_count;
+  record.remote_terms = TermsOf(body.ece);
   return {.qpn = record.remote_qpn,
           .responder_resources = record.reads_in,
           .initiator_depth = record.reads_out,

@@ -28,7 +28,8 @@ Bytes<IpHeader::kBytes> IpHeaderOf(const Route& route) {
   return Encode(IpHeader{route.local.port, route.local.ip, route.peer.ip});
 }
 
-Req RequestOf(const Record& record, std::uint64_t guid, const Parameters& parameters) {
+Req RequestOf(const Record& record, std::uint64_t guid, const Parameters& parameters,
+              const CongestionTerms& terms) {
   const Route& route = record.route;
   return {.local_id = record.local_id,
           .service_id = ServiceId(record.space, route.peer.port),
@@ -54,10 +55,12 @@ Req RequestOf(const Record& record, std::uint64_t guid, const Parameters& parame
           .hop_limit = route.hop_limit,
           .ack_timeout = route.ack_timeout,
           .ip_header = IpHeaderOf(route),
-          .private_data = Padded<kConnectDataBytes>(parameters.private_data)};
+          .private_data = Padded<kConnectDataBytes>(parameters.private_data),
+          .ece = EceOf(terms)};
 }
 
-Rep ReplyOf(const Record& record, std::uint64_t guid, const Parameters& parameters) {
+Rep ReplyOf(const Record& record, std::uint64_t guid, const Parameters& parameters,
+            const CongestionTerms& terms) {
   return {.local_id = record.local_id,
           .remote_id = record.remote_id.value_or(0),
           .qpn = Raw(parameters.qpn),
@@ -69,7 +72,9 @@ Rep ReplyOf(const Record& record, std::uint64_t guid, const Parameters& paramete
           .rnr_retry_count = std::min(parameters.rnr_retry_count, kMaxRetryCount),
           .shared_receives = parameters.shared_receives,
           .guid = guid,
-          .private_data = Padded<kAcceptDataBytes>(parameters.private_data)};
+          .private_data = Padded<kAcceptDataBytes>(parameters.private_data),
+          // A stranger would fail on options of another vendor than its own.
+          .ece = record.remote_terms == CongestionTerms{} ? Ece{} : EceOf(terms)};
 }
 
 SidrRep AnswerOf(const Record& record, SidrRep::Status status,
@@ -122,7 +127,7 @@ Result<void> Manager::Connect(Record& record, const Parameters& parameters) {
     record.reads_in = parameters.responder_resources;
     record.reads_out = parameters.initiator_depth;
     record.retry_count = std::min(parameters.retry_count, kMaxRetryCount);
-    message.body = RequestOf(record, guid_, parameters);
+    message.body = RequestOf(record, guid_, parameters, port_.proposal());
   }
   SendUntilAnswered(record, State::kRequestSent, Encode(message));
   return {};
@@ -154,8 +159,9 @@ Result<void> Manager::Accept(Record& record, const Parameters& parameters) {
   record.qpn = parameters.qpn;
   record.reads_in = parameters.responder_resources;
   record.reads_out = parameters.initiator_depth;
-  SendUntilAnswered(record, State::kReplySent,
-                    Encode({record.transaction, ReplyOf(record, guid_, parameters)}));
+  SendUntilAnswered(
+      record, State::kReplySent,
+      Encode({record.transaction, ReplyOf(record, guid_, parameters, port_.proposal())}));
   return {};
 }
 
@@ -254,7 +260,8 @@ Result<QueuePairAttributes> Manager::QpAttributes(Record& record, QpState state)
       .peer{.mac = route.next_hop,
             .ip = route.peer.ip,
             .qpn = record.remote_qpn,
-            .psn = record.receive_psn},
+            .psn = record.receive_psn,
+            .congestion = record.remote_terms},
       .send_psn = record.send_psn,
       .connection{.mtu = route.mtu,
                   .timeout = route.ack_timeout,

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "driver/cm/timing.h"
-#include "driver/internal/codes.h"
 #include "driver/internal/common.h"
 
 namespace skerry::cm {
@@ -17,7 +16,7 @@ namespace {
 // The node GUID that verbs reports.
 std::uint64_t GuidOf(const MacAddress& mac) {
   const IpAddress link_local = IpAddress::LinkLocal(mac);
-  return internal::AsNumber(std::span(link_local.gid()).last(sizeof(std::uint64_t)));
+  return AsNumber(std::span(link_local.gid()).last(sizeof(std::uint64_t)));
 }
 
 // Scatters serial numbers, so that those of one run say little of another's. One to one.

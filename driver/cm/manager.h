@@ -28,6 +28,7 @@ struct Port {
   // As Network::Lookup. What is pending is asked again in each Advance.
   std::function<Result<std::optional<MacAddress>>(std::uint32_t local, const IpAddress& peer)>
       lookup{};
+  std::function<CongestionTerms()> proposal = [] { return CongestionTerms{}; };
 };
 
 struct Datagram {

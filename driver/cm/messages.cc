@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "driver/internal/common.h"
+
 namespace skerry::cm {
 namespace {
 
@@ -12,6 +14,12 @@ constexpr std::uint32_t kClassVersion = 2;
 constexpr std::uint32_t kMethodSend = 3;
 constexpr std::uint32_t kFirstWord =
     kBaseVersion << 24 | kCommunicationClass << 16 | kClassVersion << 8 | kMethodSend;
+
+// A peer answers with the vendor that it was sent, whatever its own, so the options carry a mark
+// too.
+constexpr std::uint32_t kEceMark = 0x534B'0000;
+constexpr std::uint32_t kEceProbes = 0x100;
+constexpr std::uint32_t kEceSlot = 0xFF;
 
 // Walks over fields, most significant bit first, and reads or writes them. So each layout is
 // written down once.
@@ -60,15 +68,18 @@ struct Header {
   std::uint32_t first_word = kFirstWord;
   std::uint64_t transaction = 0;
   std::uint16_t attribute = 0;
+  std::uint32_t modifier = 0;
 };
 
 void Walk(Fields& fields, Header& m) {
-  fields.Bits(m.first_word, 32).Skip(32).Bits(m.transaction, 64).Bits(m.attribute, 16).Skip(48);
+  fields.Bits(m.first_word, 32).Skip(32).Bits(m.transaction, 64).Bits(m.attribute, 16);
+  fields.Skip(16).Bits(m.modifier, 32);
 }
 
 void Walk(Fields& fields, Req& m) {
   constexpr unsigned kAlternatePathBits = 44 * 8;
-  fields.Bits(m.local_id, 32).Skip(32).Bits(m.service_id, 64).Bits(m.guid, 64).Skip(32);
+  fields.Bits(m.local_id, 32).Skip(8).Bits(m.ece.vendor, 24);
+  fields.Bits(m.service_id, 64).Bits(m.guid, 64).Skip(32);
   fields.Bits(m.qkey, 32).Bits(m.qpn, 24).Bits(m.responder_resources, 8);
   fields.Skip(24).Bits(m.initiator_depth, 8);
   fields.Skip(24).Bits(m.remote_response_time, 5).Bits(m.transport, 2).Bits(m.flow_control, 1);
@@ -94,7 +105,13 @@ void Walk(Fields& fields, Rej& m) {
 
 void Walk(Fields& fields, Rep& m) {
   fields.Bits(m.local_id, 32).Bits(m.remote_id, 32).Bits(m.qkey, 32);
-  fields.Bits(m.qpn, 24).Skip(40).Bits(m.psn, 24).Skip(8);
+  // The vendor fills three gaps of a byte each.
+  Bytes<3> vendor{static_cast<std::uint8_t>(m.ece.vendor >> 16),
+                  static_cast<std::uint8_t>(m.ece.vendor >> 8),
+                  static_cast<std::uint8_t>(m.ece.vendor)};
+  fields.Bits(m.qpn, 24).Bits(vendor[0], 8).Skip(24).Bits(vendor[1], 8);
+  fields.Bits(m.psn, 24).Bits(vendor[2], 8);
+  m.ece.vendor = static_cast<std::uint32_t>(AsNumber(vendor));
   fields.Bits(m.responder_resources, 8).Bits(m.initiator_depth, 8);
   fields.Bits(m.ack_delay, 5).Skip(2).Bits(m.flow_control, 1);
   fields.Bits(m.rnr_retry_count, 3).Bits(m.shared_receives, 1).Skip(4);
@@ -150,12 +167,31 @@ Gid Padded(const IpAddress& ip) {
 
 }  // namespace
 
+Ece EceOf(const CongestionTerms& terms) {
+  if (terms == CongestionTerms{}) {
+    return {};
+  }
+  return {kVendor, kEceMark | (terms.probes ? kEceProbes : 0) | terms.slot};
+}
+
+CongestionTerms TermsOf(const Ece& ece) {
+  const std::uint32_t slot = ece.options & kEceSlot;
+  if (ece.vendor != kVendor || (ece.options & ~(kEceProbes | kEceSlot)) != kEceMark ||
+      !internal::CheckSlot("slot", slot)) {
+    return {};
+  }
+  return {slot, (ece.options & kEceProbes) != 0};
+}
+
 Mad Encode(Message message) {
   Mad mad{};
   Fields fields(mad, Fields::Mode::kWrite);
   std::visit(
       [&]<typename Body>(Body& body) {
         Header header{.transaction = message.transaction, .attribute = Body::kAttribute};
+        if constexpr (requires { body.ece; }) {
+          header.modifier = body.ece.options;
+        }
         Walk(fields, header);
         Walk(fields, body);
       },
@@ -175,6 +211,11 @@ std::optional<Message> Decode(std::span<const std::uint8_t> bytes) {
   Message message{.transaction = header.transaction};
   if (header.first_word != kFirstWord || !ReadBody(fields, header.attribute, message.body)) {
     return std::nullopt;
+  }
+  if (auto* req = std::get_if<Req>(&message.body)) {
+    req->ece.options = header.modifier;
+  } else if (auto* rep = std::get_if<Rep>(&message.body)) {
+    rep->ece.options = header.modifier;
   }
   return message;
 }

@@ -36,6 +36,20 @@ struct IpHeader {
   IpAddress destination{};
 };
 
+// Enhanced connection establishment: options whose meaning is the vendor's. They travel as the
+// datagram's attribute modifier.
+struct Ece {
+  std::uint32_t vendor = 0;  // 24 bits.
+  std::uint32_t options = 0;
+};
+
+// Skerry's: the start of its locally administered MAC addresses.
+inline constexpr std::uint32_t kVendor = 0x02'534B;
+
+Ece EceOf(const CongestionTerms& terms);
+// Another vendor's options are the default terms.
+CongestionTerms TermsOf(const Ece& ece);
+
 struct Req {
   static constexpr std::uint16_t kAttribute = 0x10;
 
@@ -68,6 +82,7 @@ struct Req {
   std::uint32_t ack_timeout = 0;
   Bytes<IpHeader::kBytes> ip_header{};
   Bytes<kConnectDataBytes> private_data{};
+  Ece ece{};
 };
 
 // "Received: I need more time."
@@ -108,6 +123,7 @@ struct Rep {
   bool shared_receives = false;
   std::uint64_t guid = 0;
   Bytes<kAcceptDataBytes> private_data{};
+  Ece ece{};
 };
 
 struct Rtu {

@@ -63,6 +63,7 @@ struct Record {
   std::uint32_t reads_out = 0;
   std::uint32_t retry_count = 0;
   std::uint32_t rnr_retry = 0;
+  CongestionTerms remote_terms{};
 
   Mad unanswered{};                // What is resent until `resend_at` is never.
   std::optional<Mad> last_word{};  // A REJ or SIDR_REP, for whatever the peer repeats.

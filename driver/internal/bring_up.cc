@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "driver/congestion/local_plane.h"
 #include "driver/internal/codes.h"
 #include "driver/internal/common.h"
 #include "driver/internal/device_core.h"
@@ -31,7 +32,7 @@ Result<void> CheckOptions(const DeviceOptions& options) {
   if (options.command_timeout.count() <= 0) {
     return Error(ErrorCode::kInvalidArgument, "command_timeout must be positive");
   }
-  return {};
+  return CheckPort(options.port);
 }
 
 Result<std::uint32_t> ReadTableSize(Registers& registers, std::uint32_t offset,
@@ -128,6 +129,7 @@ Result<std::shared_ptr<DeviceCore>> BringUp(Bus& bus, const DeviceOptions& optio
   bus.WriteRegister(abi::kRegInterruptEnable, 1);
   auto core = std::make_shared<DeviceCore>(
       bus, options, InfoOf(options, std::move(addresses), sizes, kept), sizes);
+  SKERRY_ASSIGN_OR_RETURN(core->congestion, StartCongestionControl(*core, options));
   // Writes are posted, but the answers to these commands show that they have arrived.
   SKERRY_RETURN_IF_ERROR(SetAddresses(*core));
   return core;

@@ -1,8 +1,13 @@
 #include "driver/internal/codes.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
+#include <span>
 #include <utility>
+
+#include "driver/congestion/plane.h"
 
 namespace skerry::internal {
 namespace {
@@ -38,14 +43,6 @@ Layout WithIp(Layout layout, const IpAddress& ip) {
 }
 
 }  // namespace
-
-std::uint64_t AsNumber(std::span<const std::uint8_t> bytes) {
-  std::uint64_t number = 0;
-  for (const std::uint8_t byte : bytes) {
-    number = number << 8 | byte;
-  }
-  return number;
-}
 
 std::optional<QpState> FromCode(abi::QpState state) {
   for (const auto& [known, code] : kStates) {
@@ -109,11 +106,27 @@ abi::Path ToCode(const Path& path) {
       .set_vlan_priority(path.vlan_priority);
 }
 
+abi::PortConfig ToCode(const PortOptions& port, double link_gbps) {
+  constexpr double kLongestByte = (1U << abi::PortConfig::kByteTimeBits) - 1;
+  const double byte_time = std::round(std::ldexp(8 / link_gbps, abi::kByteTimeBits));
+  return abi::PortConfig()
+      .set_byte_time(static_cast<std::uint32_t>(std::clamp(byte_time, 1.0, kLongestByte)))
+      .set_ecn(port.ecn)
+      .set_cnps(port.cnps)
+      .set_cnp_dscp(port.cnp_dscp)
+      .set_cnp_interval(std::chrono::ceil<CnpTicks>(port.cnp_interval).count())
+      .set_pause_obeyed(port.pause_obeyed)
+      .set_pause_sent(port.pause_sent);
+}
+
 abi::QpConfig WithAttributes(abi::QpConfig config, QpState state,
                              const QueuePairAttributes& attributes) {
   const Endpoint& peer = attributes.peer;
   const ConnectionOptions& connection = attributes.connection;
   const bool has_reads = config.service() == abi::Service::kReliable;
+  const bool connects = has_reads || config.service() == abi::Service::kUnreliable;
+  const std::uint32_t slot = connects ? connection.congestion_slot.value_or(kNoSlot) : kNoSlot;
+  static_assert(kFullRate == abi::kFullRate);
   return config.set_state(ToCode(state))
       .set_peer_qpn(Raw(peer.qpn))
       .set_receive_psn(Raw(peer.psn))
@@ -130,7 +143,11 @@ abi::QpConfig WithAttributes(abi::QpConfig config, QpState state,
       .set_remote_atomic(connection.remote_atomic)
       .set_qkey(connection.qkey)
       .set_pkey(connection.pkey)
-      .set_first_msn(connection.first_msn);
+      .set_first_msn(connection.first_msn)
+      .set_rate(connection.rate)
+      .set_probes(connects && connection.probes.value_or(false))
+      .set_governed(slot != kNoSlot)
+      .set_congestion_slot(slot != kNoSlot ? slot : 0);
 }
 
 }  // namespace skerry::internal

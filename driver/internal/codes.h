@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 
 #include "driver/address_handle.h"
 #include "driver/device.h"
@@ -11,9 +10,6 @@
 
 // Between the driver's types and the device's codes. A code without a meaning gives nothing.
 namespace skerry::internal {
-
-// Bytes in the order of the wire, as the address registers take them.
-std::uint64_t AsNumber(std::span<const std::uint8_t> bytes);
 
 std::optional<QpState> FromCode(abi::QpState state);
 std::optional<EventKind> FromCode(abi::EventKind kind, bool of_srq);
@@ -24,6 +20,9 @@ abi::AddressConfig ToCode(const LocalAddress& address);
 // For a path that is complete, but without a source port.
 abi::MemberConfig MemberOf(const IpAddress& group, QpNumber qpn);
 abi::Path ToCode(const Path& path);
+
+// A link that is too slow for the device's clock counts as the slowest that it knows.
+abi::PortConfig ToCode(const PortOptions& port, double link_gbps);
 
 // `config` with all that Modify sets, but for the path.
 abi::QpConfig WithAttributes(abi::QpConfig config, QpState state,

@@ -28,6 +28,14 @@ Result<void> CheckRange(std::string_view name, std::uint64_t value, std::uint64_
                                                 " to " + std::to_string(most));
 }
 
+Result<void> CheckSlot(std::string_view name, std::uint32_t slot) {
+  if (slot < kUserSlots || slot == kBuiltInSlot || slot == kNoSlot) {
+    return {};
+  }
+  return Error(ErrorCode::kInvalidArgument,
+               std::string(name) + " is " + std::to_string(slot) + ", and must be 0 to 7, or 15");
+}
+
 Error Gone(std::string_view what) {
   return {ErrorCode::kNotFound,
           "the " + std::string(what) + " was already closed, released or moved from"};

@@ -17,6 +17,8 @@ inline constexpr std::uint32_t kMax24Bits = 0xFF'FFFF;
 // 2^24 over the golden ratio, and odd: its multiples spread evenly, and visit every PSN once.
 inline constexpr std::uint32_t kPsnStride = 0x9E'3779;
 
+constexpr std::uint32_t IndexOf(QpNumber number) { return Raw(number) % (1U << abi::kQpIndexBits); }
+
 constexpr std::uint32_t KeyIndex(std::uint32_t key) { return key >> abi::kKeyTagBits; }
 
 // The same index with the next tag. Tag 0 is left out, which keeps key 0 from ever being given.
@@ -37,6 +39,9 @@ Result<void> CheckRange(std::string_view name, std::uint64_t value, std::uint64_
 inline Result<void> CheckBits(std::string_view name, std::uint64_t value, unsigned bits) {
   return CheckRange(name, value, 0, (std::uint64_t{1} << bits) - 1);
 }
+
+// A user's slot, kBuiltInSlot or kNoSlot.
+Result<void> CheckSlot(std::string_view name, std::uint32_t slot);
 
 template <typename T>
 bool FailedWith(const Result<T>& outcome, ErrorCode code) {

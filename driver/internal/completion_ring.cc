@@ -10,8 +10,6 @@
 namespace skerry::internal {
 namespace {
 
-constexpr std::uint32_t kQpIndexMask = (1U << abi::kQpIndexBits) - 1;
-
 static_assert(kGrhBytes == abi::kGrhBytes);
 
 constexpr bool SameNumber(CompletionStatus status, abi::Status code) {
@@ -104,11 +102,11 @@ Result<void> CompletionRing::Close() {
 
 std::atomic_ref<Subscriber*> CompletionRing::SubscriberAt(QpNumber qpn, QueueSide side) const {
   auto* table = reinterpret_cast<Subscriber**>(subscribers_.bytes().data());
-  return std::atomic_ref(table[2 * (Raw(qpn) & kQpIndexMask) + (side == QueueSide::kSend ? 0 : 1)]);
+  return std::atomic_ref(table[2 * IndexOf(qpn) + (side == QueueSide::kSend ? 0 : 1)]);
 }
 
 Subscriber* CompletionRing::SubscriberOf(const abi::Completion& entry) const {
-  if ((entry.qpn() & kQpIndexMask) >= qp_count_) {
+  if (IndexOf(QpNumber{entry.qpn()}) >= qp_count_) {
     return nullptr;
   }
   const QpNumber qpn{entry.qpn()};

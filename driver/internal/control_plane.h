@@ -21,6 +21,7 @@
 
 namespace skerry::internal {
 
+class CongestionPlane;
 class NicPlane;
 
 struct DeviceInfo {
@@ -102,6 +103,7 @@ class ControlPlane {
   virtual const DeviceInfo& info() const = 0;
   virtual Doorbells doorbells() const = 0;
   virtual NicPlane& nic() = 0;
+  virtual CongestionPlane& congestion() = 0;
 
   virtual Result<std::uint32_t> CreateDomain() = 0;
   virtual void DestroyDomain(std::uint32_t domain) = 0;

@@ -103,6 +103,7 @@ struct DeviceCore {
   IndexTable<CqRecord> cqs;
   IndexTable<QpRecord> qps;
   MemberTable members{registers};
+  std::shared_ptr<CongestionPlane> congestion;  // Set by BringUp. It takes the lock itself.
 
  private:
   static Result<abi::CommandStatus> Judge(Result<abi::CommandStatus> status, std::string_view what);

@@ -62,6 +62,7 @@ struct PortInspection {
   abi::DropReport last_drop{};
   std::vector<std::uint64_t> counters;  // By abi::Counter.
   std::vector<SilentNeighbour> silent_neighbours;
+  std::vector<std::string> algorithm_faults;  // A sentence for each slot whose algorithm stopped.
 };
 
 }  // namespace skerry::internal

@@ -129,6 +129,8 @@ const DeviceInfo& LocalControlPlane::info() const { return core_->info; }
 
 Doorbells LocalControlPlane::doorbells() const { return Doorbells(*doorbells_); }
 
+CongestionPlane& LocalControlPlane::congestion() { return *core_->congestion; }
+
 Psn LocalControlPlane::NextPsn() { return core_->NextPsn(); }
 
 Result<std::shared_ptr<cm::Connections>> LocalControlPlane::OpenConnections() {

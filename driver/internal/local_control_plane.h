@@ -42,6 +42,7 @@ class LocalControlPlane final : public ControlPlane {
   const DeviceInfo& info() const override;
   Doorbells doorbells() const override;
   NicPlane& nic() override { return *nic_; }
+  CongestionPlane& congestion() override;
 
   Result<std::uint32_t> CreateDomain() override;
   void DestroyDomain(std::uint32_t domain) override;

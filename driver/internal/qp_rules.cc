@@ -50,10 +50,11 @@ Result<void> CheckConnection(const ConnectionOptions& connection, std::uint32_t 
            Field{"max_reads_in", connection.max_reads_in, max_reads_in},
            Field{"pkey", connection.pkey, MaxOf(Config::kPkeyBits)},
            Field{"first_msn", connection.first_msn, kMax24Bits},
+           Field{"rate", connection.rate, kFullRate},
        }) {
     SKERRY_RETURN_IF_ERROR(CheckRange(field.name, field.value, 0, field.most));
   }
-  return {};
+  return CheckSlot("congestion_slot", connection.congestion_slot.value_or(kNoSlot));
 }
 
 // The name of an attribute that is fixed in `state` and yet differs, or null.
@@ -78,6 +79,12 @@ const char* ChangedFixedAttribute(QpState state, const QueuePairAttributes& from
   }
   if (to.connection.first_msn != from.connection.first_msn) {
     return "first_msn";
+  }
+  if (to.connection.congestion_slot != from.connection.congestion_slot) {
+    return "congestion_slot";
+  }
+  if (to.connection.probes != from.connection.probes) {
+    return "probes";
   }
   return Sends(state) && to.send_psn != from.send_psn ? "send_psn" : nullptr;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "driver/congestion/plane.h"
 #include "driver/internal/common.h"
 #include "driver/internal/paths.h"
 #include "driver/internal/posting.h"
@@ -72,6 +73,12 @@ void QueuePairCore::BeginLife() {
   attributes_ = {.send_psn = options.first_psn ? *options.first_psn : control().NextPsn()};
   attributes_.connection.max_reads_in =
       std::min(attributes_.connection.max_reads_in, options.max_reads_in);
+  proposal_ = {.slot = kNoSlot};
+  if (IsConnection(options.service)) {
+    // If the device has failed, the next call says so.
+    const Result<CongestionTerms> proposal = control().congestion().Proposal();
+    proposal_ = proposal ? *proposal : CongestionTerms{};
+  }
   sends_.Restart();
   receives_.Restart();
   SetLeaving(false);
@@ -96,7 +103,11 @@ void QueuePairCore::EndLife(bool device_answers) {
 }
 
 Endpoint QueuePairCore::endpoint() const {
-  Endpoint own{.mac = device().mac, .ip = device().ip, .qpn = number_, .psn = attributes_.send_psn};
+  Endpoint own{.mac = device().mac,
+               .ip = device().ip,
+               .qpn = number_,
+               .psn = attributes_.send_psn,
+               .congestion = proposal_};
   if (const std::optional<std::uint32_t> index = attributes_.connection.local_address) {
     own.ip = device().addresses[*index].ip;
   } else if (const auto fitting = ChooseLocalAddress(device().addresses, attributes_.peer.ip, {});
@@ -104,6 +115,13 @@ Endpoint QueuePairCore::endpoint() const {
     own.ip = device().addresses[*fitting].ip;
   }
   return own;
+}
+
+CongestionTerms QueuePairCore::TermsWith(const QueuePairAttributes& attributes) const {
+  const CongestionTerms& theirs = attributes.peer.congestion;
+  const bool stands = proposal_.slot == kNoSlot || proposal_.slot == theirs.slot;
+  return {attributes.connection.congestion_slot.value_or(stands ? proposal_.slot : kBuiltInSlot),
+          attributes.connection.probes.value_or(proposal_.probes && theirs.probes)};
 }
 
 Result<void> QueuePairCore::CheckConnect(const QueuePairAttributes& attributes) const {
@@ -141,8 +159,12 @@ Result<void> QueuePairCore::Modify(QpState state, const QueuePairAttributes& att
     SKERRY_RETURN_IF_ERROR(CheckChange(from, attributes_, attributes));
   }
   const QueuePairAttributes next = TakesAttributes(state) ? attributes : attributes_;
+  const CongestionTerms terms = TermsWith(next);
+  QueuePairAttributes agreed = next;
+  agreed.connection.congestion_slot = terms.slot;
+  agreed.connection.probes = terms.probes;
   SetLeaving(state == QpState::kReset);
-  if (Result<void> modified = control().ModifyQp(slot_.index, state, next); !modified.ok()) {
+  if (Result<void> modified = control().ModifyQp(slot_.index, state, agreed); !modified.ok()) {
     SetLeaving(false);
     if (FailedWith(modified, ErrorCode::kWrongState)) {
       // The device has moved on by itself: say where to.

@@ -32,6 +32,7 @@ class QueuePairCore {
   const QueuePairAttributes& attributes() const { return attributes_; }
   const DeviceInfo& device() const { return control().info(); }
   Endpoint endpoint() const;
+  CongestionTerms TermsWith(const QueuePairAttributes& attributes) const;
 
   // Whether Connect would take these.
   Result<void> CheckConnect(const QueuePairAttributes& attributes) const;
@@ -71,6 +72,7 @@ class QueuePairCore {
   // The device may have gone on to kError, where it takes the same doorbells or more.
   std::atomic<QpState> last_known_state_{QpState::kReset};
   QueuePairAttributes attributes_;
+  CongestionTerms proposal_;  // The device's, when this life began.
   bool closed_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "driver/internal/common.h"
 #include "driver/internal/completion_ring.h"
 #include "driver/internal/domain.h"
 #include "driver/memory.h"
@@ -33,9 +34,5 @@ struct NicObjects {
 // Of a queue pair whose every descriptor is one unit.
 QueuePairOptions OneUnitOptions(Service service, std::uint32_t send_depth,
                                 std::uint32_t receive_depth, std::uint32_t max_reads_in);
-
-constexpr std::uint32_t IndexOf(QpNumber number) {
-  return Raw(number) & ((1U << abi::kQpIndexBits) - 1);
-}
 
 }  // namespace skerry::internal

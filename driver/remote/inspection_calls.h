@@ -40,8 +40,9 @@ void Members(Codec auto& codec, internal::SilentNeighbour& value) {
 }
 
 void Members(Codec auto& codec, internal::PortInspection& value) {
-  auto& [name, mac, addresses, link_up, mac_blocked, last_drop, counters, neighbours] = value;
-  codec(name, mac, addresses, link_up, mac_blocked, last_drop, counters, neighbours);
+  auto& [name, mac, addresses, link_up, mac_blocked, last_drop, counters, neighbours, faults] =
+      value;
+  codec(name, mac, addresses, link_up, mac_blocked, last_drop, counters, neighbours, faults);
 }
 
 // Each names its device, which need not be open, so that they work when no doorbell page is free.

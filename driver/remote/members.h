@@ -34,17 +34,23 @@ void Members(Codec auto& codec, RemoteBuffer& value) {
   codec(address, length, key);
 }
 
+void Members(Codec auto& codec, CongestionTerms& value) {
+  auto& [slot, probes] = value;
+  codec(slot, probes);
+}
+
 void Members(Codec auto& codec, Endpoint& value) {
-  auto& [mac, ip, qpn, psn, buffer] = value;
-  codec(mac, ip, qpn, psn, buffer);
+  auto& [mac, ip, qpn, psn, buffer, congestion] = value;
+  codec(mac, ip, qpn, psn, buffer, congestion);
 }
 
 void Members(Codec auto& codec, ConnectionOptions& value) {
   auto& [mtu, timeout, retries, rnr_retries, rnr_timer, reads_out, reads_in, write, read, atomic,
-         local_address, traffic_class, hop_limit, flow_label, priority, pkey, qkey, first_msn] =
-      value;
+         local_address, traffic_class, hop_limit, flow_label, priority, pkey, qkey, first_msn, rate,
+         slot, probes] = value;
   codec(mtu, timeout, retries, rnr_retries, rnr_timer, reads_out, reads_in, write, read, atomic,
-        local_address, traffic_class, hop_limit, flow_label, priority, pkey, qkey, first_msn);
+        local_address, traffic_class, hop_limit, flow_label, priority, pkey, qkey, first_msn, rate,
+        slot, probes);
 }
 
 void Members(Codec auto& codec, QueuePairAttributes& value) {

@@ -19,7 +19,7 @@
 //   answer:  true and the value, or false, an ErrorCode and a message
 namespace skerry::remote {
 
-inline constexpr std::uint16_t kProtocolVersion = 1;
+inline constexpr std::uint16_t kProtocolVersion = 2;
 
 struct Version {
   std::uint16_t protocol = kProtocolVersion;

@@ -31,6 +31,7 @@ class RemoteControlPlane final : public internal::ControlPlane {
     return card_ ? internal::Doorbells(*card_) : internal::Doorbells(doorbells_);
   }
   internal::NicPlane& nic() override { return *nic_; }
+  internal::CongestionPlane& congestion() override { return *congestion_; }
 
   Result<std::uint32_t> CreateDomain() override;
   void DestroyDomain(std::uint32_t domain) override;
@@ -81,6 +82,7 @@ class RemoteControlPlane final : public internal::ControlPlane {
   Result<internal::QpInspections> InspectQps(std::uint32_t first_index) override;
 
  private:
+  friend class RemoteCongestionPlane;
   friend class RemoteNicPlane;
 
   using Rings = std::vector<UninheritedMemory>;
@@ -112,6 +114,7 @@ class RemoteControlPlane final : public internal::ControlPlane {
 
   Result<std::optional<Event>> TakeEvent();
   std::shared_ptr<internal::NicPlane> MakeNicPlane();
+  std::shared_ptr<internal::CongestionPlane> MakeCongestionPlane();
 
   const std::unique_ptr<Connection> connection_;
   const internal::DeviceInfo info_;
@@ -121,6 +124,7 @@ class RemoteControlPlane final : public internal::ControlPlane {
   std::atomic<std::uint32_t> next_psn_;
   std::atomic<bool> told_of_failure_ = false;
   const std::shared_ptr<internal::NicPlane> nic_ = MakeNicPlane();
+  const std::shared_ptr<internal::CongestionPlane> congestion_ = MakeCongestionPlane();
 
   std::mutex mutex_;  // Guards the connection and the tables.
   RingTable cq_rings_;

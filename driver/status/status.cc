@@ -119,6 +119,8 @@ const char* ToString(Cause cause) {
       return "draining";
     case Cause::kSlowHost:
       return "slow_host";
+    case Cause::kAlgorithmFault:
+      return "algorithm_fault";
   }
   return "unknown";
 }

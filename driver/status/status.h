@@ -10,6 +10,7 @@
 
 #include "driver/address.h"
 #include "driver/device.h"
+#include "driver/endpoint.h"
 #include "driver/result.h"
 #include "driver/types.h"
 
@@ -50,6 +51,7 @@ enum class Cause {
   kPaused,
   kDraining,
   kSlowHost,
+  kAlgorithmFault,
 };
 
 // As in JSON, such as "wrong_psn".
@@ -81,6 +83,8 @@ struct QpStatus {
   std::optional<Psn> oldest_psn{};  // Not acknowledged, unless it is `next_psn`.
   std::optional<Psn> next_psn{};
   std::optional<Psn> expected_psn{};
+  std::optional<CongestionTerms> congestion{};
+  std::uint32_t rate = 0;      // As in ConnectionOptions.
   std::uint32_t resends = 0;   // Since the last progress.
   std::uint32_t receives = 0;  // Posted and not yet taken, in a shared queue if it uses one.
   CqStatus send_cq{};

@@ -4,13 +4,14 @@
 #include <optional>
 #include <utility>
 
+#include "driver/internal/common.h"
 #include "driver/remote/connection.h"
 #include "driver/remote/inspection_calls.h"
 
 namespace skerry::status {
 namespace {
 
-std::uint32_t IndexOf(QpNumber number) { return Raw(number) % (1U << abi::kQpIndexBits); }
+using internal::IndexOf;
 
 // The port comes last, so that its counters include whatever the queue pairs show.
 Result<Nic> Gather(const auto& read_qps, const auto& read_port) {

@@ -28,14 +28,6 @@ std::string Describe(const Packet& packet) {
          to_string(packet.qpn);
 }
 
-std::uint64_t NumberOf(const MacAddress& mac) {
-  std::uint64_t number = 0;
-  for (const std::uint8_t byte : mac.bytes()) {
-    number = number << 8 | byte;
-  }
-  return number;
-}
-
 }  // namespace
 
 bool Shows(const WaveOptions& wave, const std::string& nic) {
@@ -44,7 +36,7 @@ bool Shows(const WaveOptions& wave, const std::string& nic) {
 
 void TriggerProbe::OnStart(std::span<const NicIdentity> nics, int /*outside_ports*/) {
   for (const NicIdentity& nic : nics) {
-    nics_.push_back({.shown = Shows(wave_, nic.name), .mac = NumberOf(nic.mac)});
+    nics_.push_back({.shown = Shows(wave_, nic.name), .mac = AsNumber(nic.mac.bytes())});
   }
 }
 

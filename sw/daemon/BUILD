@@ -13,6 +13,8 @@ cc_library(
     srcs = [
         "client_memory.cc",
         "client_process.cc",
+        "congestion_desk.cc",
+        "congestion_desk.h",
         "connection_tenancy.cc",
         "connection_tenancy.h",
         "doorbell_relay.cc",

@@ -60,6 +60,7 @@ void Tenancy::Serve(Request& request) {
   ServeMemory(request);
   ServeQueues(request);
   ServeNic(request);
+  congestion_.Serve(request, control_->congestion());
   request.On(call::kReadCounter, [this](std::uint32_t counter) -> Result<std::uint64_t> {
     SKERRY_RETURN_IF_ERROR(internal::CheckRange("counter", counter, 0, abi::kNumCounters - 1));
     return control_->ReadCounter(static_cast<abi::Counter>(counter));

@@ -10,6 +10,7 @@
 #include "driver/internal/local_control_plane.h"
 #include "driver/remote/descriptor.h"
 #include "sw/daemon/client_memory.h"
+#include "sw/daemon/congestion_desk.h"
 #include "sw/daemon/doorbell_relay.h"
 #include "sw/daemon/request.h"
 #include "sw/daemon/shared_nics.h"
@@ -57,6 +58,7 @@ class Tenancy {
   std::shared_ptr<internal::LocalControlPlane> control_;
   remote::Descriptor tokens_;
   std::unique_ptr<DoorbellRelay> doorbells_;
+  CongestionDesk congestion_;
   bool announced_ = false;
 
   // What it has ever been granted. The control plane refuses what is no longer its own.

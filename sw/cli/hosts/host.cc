@@ -19,14 +19,6 @@ using remote::Descriptor;
 
 constexpr std::chrono::milliseconds kTick{50};
 
-std::uint64_t NumberOf(const MacAddress& mac) {
-  std::uint64_t number = 0;
-  for (const std::uint8_t byte : mac.bytes()) {
-    number = number << 8 | byte;
-  }
-  return number;
-}
-
 }  // namespace
 
 Result<void> Host::Meet(const DeviceFlags& flags, const std::string& command, const Work& lead,
@@ -81,7 +73,7 @@ Result<void> Host::Greet(const std::string& command) {
   const std::uint64_t mtu = Raw(asked.value_or(device_.mtu()));
   // Only a simulated NIC has no page of doorbells that a daemon could hand out.
   const bool simulated = device_.doorbells_relayed();
-  peer_.Send({Kind::kHello, {mtu, simulated, NumberOf(device_.mac())}, command});
+  peer_.Send({Kind::kHello, {mtu, simulated, AsNumber(device_.mac().bytes())}, command});
 
   SKERRY_ASSIGN_OR_RETURN(const Message hello, Receive(Kind::kHello));
   if (hello.text != command) {
@@ -97,7 +89,7 @@ Result<void> Host::Greet(const std::string& command) {
   }
   route_ = {.mtu = static_cast<Mtu>(std::min(mtu, their_mtu)),
             .simulated = simulated || hello.numbers[1] != 0,
-            .loopback = hello.numbers[2] == NumberOf(device_.mac())};
+            .loopback = hello.numbers[2] == AsNumber(device_.mac().bytes())};
   if (route_.loopback && reports()) {
     PrintLine(stderr, "skerry: {} uses loopback: no frame leaves the NIC{}", device_.name(),
               flags_.two_hosts() ? ", as the peer has its MAC address" : "; see --peer");

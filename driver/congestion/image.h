@@ -1,0 +1,3 @@
+#pragma once
+
+// An algorithm as its ELF file has it.

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+
+#include "driver/congestion/plane.h"
+
+namespace skerry::internal {
+
+struct DeviceCore;
+
+Result<void> CheckPort(const PortOptions& port);
+
+// Sets the port up and, if the device has a congestion core, starts that. `core` must outlive the
+// plane.
+Result<std::shared_ptr<CongestionPlane>> StartCongestionControl(DeviceCore& core,
+                                                                const DeviceOptions& options);
+
+}  // namespace skerry::internal

@@ -1,0 +1,3 @@
+#pragma once
+
+// The congestion core's slots, as its registers reach them.
