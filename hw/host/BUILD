@@ -17,6 +17,8 @@ rtl_library(
     srcs = [
         "address_table.sv",
         "burst_splitter.sv",
+        "checksum_filler.sv",
+        "checksum_finder.sv",
         "command_sequencer.sv",
         "completion_queues.sv",
         "completion_reporter.sv",
@@ -35,6 +37,7 @@ rtl_library(
         "piece_walker.sv",
         "read_port.sv",
         "registers.sv",
+        "rule_table.sv",
         "write_data.sv",
         "write_port.sv",
         "write_tracker.sv",

@@ -52,7 +52,8 @@ module command_sequencer
     return is_for_qp(code) || code inside {32'(CommandCreateKey), 32'(CommandDestroyKey),
                                            32'(CommandCreateCq), 32'(CommandDestroyCq),
                                            32'(CommandMoveCq), 32'(CommandSetAddress),
-                                           32'(CommandSetMember), 32'(CommandInspectCq)};
+                                           32'(CommandSetMember), 32'(CommandInspectCq),
+                                           32'(CommandSetRule)};
   endfunction
 
   function automatic logic drains();
@@ -102,7 +103,7 @@ module command_sequencer
           end
           if (key_answer_valid_i || cq_answer_valid_i || qp_answer_valid_i) phase_q <= Answered;
           // These take one cycle, and cannot fail.
-          if (command_o inside {CommandSetAddress, CommandSetMember}) begin
+          if (command_o inside {CommandSetAddress, CommandSetMember, CommandSetRule}) begin
             result_q <= CommandResultOk;
             phase_q  <= Answered;
           end

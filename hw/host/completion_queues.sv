@@ -11,7 +11,8 @@ module completion_queues
 ) (
   input  logic        clk_i,
   input  logic        rst_ni,
-  input  logic [63:0] time_ns_i,
+  input  logic [31:0] time_ns_i,
+  input  logic [63:0] clock_ns_i,
 
   input  logic        request_valid_i,
   output logic        request_ready_o,
@@ -82,6 +83,7 @@ module completion_queues
   cq_t cq_d, cq_q;
   logic [7:0] page_q;
   index_t     index_q;
+  logic [31:0] age_q;  // Of a frame. Like the clock, it is that of the cycle before.
   logic [$clog2(Writes):0] waiting_q;
   doorbell_e  kind_q;
   logic request_valid, arm, has_room, doorbell_turn_q;
@@ -124,7 +126,10 @@ module completion_queues
   always_ff @(posedge clk_i) begin
     task_q <= rst_ni ? task_d : TaskNone;
     cq_q   <= cq_d;
-    if (task_d == TaskRequest) request_q <= request;
+    if (task_d == TaskRequest) begin
+      request_q <= request;
+      age_q     <= request.kind == CompletionKindFrame ? time_ns_i - request.immediate : '0;
+    end
     if (task_d == TaskDoorbell) begin
       page_q  <= doorbell_i.page;
       index_q <= doorbell_i.word.index;
@@ -264,8 +269,8 @@ module completion_queues
             index: request_q.index,
             solicited: request_q.solicited,
             length: request_q.length,
-            immediate: request_q.immediate,
-            timestamp: time_ns_i,
+            immediate: request_q.kind == CompletionKindFrame ? '0 : request_q.immediate,
+            timestamp: clock_ns_i - 64'(age_q),
             source_qpn: request_q.source_qpn,
             local_address: request_q.local_address,
             phase: !state.producer[layout.entries_log2],

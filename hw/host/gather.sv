@@ -33,9 +33,10 @@ module gather
   typedef logic [$clog2(LineBeats):0] beats_t;
 
   typedef struct packed {
-    piece_t piece;
-    logic   is_inline;
-    logic   bad;
+    piece_t          piece;
+    logic            is_inline;
+    logic            bad;
+    payload_length_t summed;
   } open_piece_t;
 
   // ---- Ask for a piece's bytes, and remember it ----
@@ -101,7 +102,8 @@ module gather
     .in_i('{
         piece: make_piece(request.address[5:0], length, request.last),
         is_inline: request.is_inline,
-        bad: request.bad
+        bad: request.bad,
+        summed: request.summed
     }),
     .out_valid_o(oldest_valid),
     .out_ready_i(stepping && piece_done),
@@ -134,6 +136,7 @@ module gather
 
   step_t step;
   beat_t packed_beat;
+  payload_length_t summed_q;
   logic packed_valid_q, packed_ready, has_beat_q, fails_q, ends_q;
 
   piece_walker u_walker (
@@ -166,18 +169,35 @@ module gather
       has_beat_q <= step.fills;
       fails_q    <= oldest.bad || (take_line && line.error);
       ends_q     <= step.ends;
+      summed_q   <= oldest.summed;
     end
   end
+
+  portion_t portion;
+  logic portion_valid, portion_ready, filler_busy;
+
+  checksum_filler u_checksums (
+    .clk_i,
+    .rst_ni,
+    .in_valid_i (packed_valid_q),
+    .in_ready_o (packed_ready),
+    .in_i       ('{has_beat: has_beat_q, fails: fails_q, ends: ends_q, beat: packed_beat}),
+    .summed_i   (summed_q),
+    .out_valid_o(portion_valid),
+    .out_ready_i(portion_ready),
+    .out_o      (portion),
+    .busy_o     (filler_busy)
+  );
 
   payload_buffer u_buffer (
     .clk_i,
     .rst_ni,
-    .in_valid_i    (packed_valid_q),
-    .in_ready_o    (packed_ready),
-    .has_beat_i    (has_beat_q),
-    .beat_i        (packed_beat),
-    .fails_i       (fails_q),
-    .ends_i        (ends_q),
+    .in_valid_i    (portion_valid),
+    .in_ready_o    (portion_ready),
+    .has_beat_i    (portion.has_beat),
+    .beat_i        (portion.beat),
+    .fails_i       (portion.fails),
+    .ends_i        (portion.ends),
     .result_valid_o(gathered_valid_o),
     .result_ready_i(gathered_ready_i),
     .result_error_o(gathered_error_o),
@@ -186,7 +206,7 @@ module gather
     .payload_o
   );
 
-  assign busy_o = request_valid || oldest_valid || inline_valid || packed_valid_q
+  assign busy_o = request_valid || oldest_valid || inline_valid || packed_valid_q || filler_busy
       || gathered_valid_o || payload_valid_o;
 
   always_ff @(posedge clk_i) begin

@@ -254,6 +254,13 @@ module host_interface
     .*
   );
 
+  rule_table u_rules (
+    .set_i   (running && qp_command_o == CommandSetRule),
+    .config_i(rule_config_t'(arguments)),
+    .rules_o (port_address_o.rules),
+    .*
+  );
+
   event_queue #(.NumQps(NumQps)) u_events (
     .cq_event_valid_i(cq_event_valid),
     .cq_event_i      (cq_event),
@@ -296,6 +303,8 @@ module host_interface
   logic failed, overrun;
 
   completion_queues #(.NumCqs(NumCqs)) u_cqs (
+    .time_ns_i       (time_ns_i[31:0]),
+    .clock_ns_i      (clock_o.ns),
     .request_valid_i (cq_request_valid_i),
     .request_ready_o (cq_request_ready_o),
     .request_i       (cq_request_i),

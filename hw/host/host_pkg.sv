@@ -46,6 +46,26 @@ package host_pkg;
     logic  ends;   // Its run.
   } step_t;
 
+  // One cycle's part of a payload, packed from byte 0 of a fresh beat.
+  typedef struct packed {
+    logic  has_beat;
+    logic  fails;
+    logic  ends;
+    beat_t beat;
+  } portion_t;
+
+  // What a frame's checksums are, in the byte order of a beat. Places count words of 16 bits.
+  typedef struct packed {
+    logic        valid;
+    logic [5:0]  place;
+    logic [15:0] value;
+  } checksum_t;
+
+  typedef struct packed {
+    checksum_t ip;
+    checksum_t transport;
+  } checksums_t;
+
   // What is left to do about a completion queue or a QP once every write so far has been answered.
   typedef struct packed {
     logic        writes;     // An entry. If that fails, the queue fails and the completion is lost.

@@ -22,7 +22,20 @@ package engine_pkg;
     ip_t         ip;
   } local_address_t;
 
+  // As in rule_config_t.
   typedef struct packed {
+    logic        valid;
+    logic        by_mac;
+    logic        by_ethertype;
+    logic        by_udp_port;
+    logic [47:0] mac;
+    logic [15:0] ethertype;
+    logic [15:0] udp_port;
+    qpn_t        qpn;
+  } rule_t;
+
+  typedef struct packed {
+    rule_t [SteeringRules-1:0]           rules;
     logic [47:0]                         mac;
     raw_target_t                         raw;
     local_address_t [LocalAddresses-1:0] locals;
@@ -42,7 +55,8 @@ package engine_pkg;
   typedef logic [$clog2(RxBufferBeats):0] rx_beat_t;
 
   // A frame for this port whose ICRC has passed. Fields that its opcode lacks hold anything.
-  // A raw frame is an OpSendOnly for the raw QP, whose payload is the whole frame.
+  // A raw frame is an OpSendOnly for a raw QP, whose payload is the whole frame. Its `immediate` is
+  // when it came. If it is `to_group`, the QP in `psn` gets a copy.
   typedef struct packed {
     service_e         service;
     logic             is_foreign;  // No service here has its opcode. Unknown reliable ones pass.
@@ -241,6 +255,7 @@ package engine_pkg;
     logic            is_inline;  // Takes exactly one inline beat, even if empty or bad.
     logic            bad;        // Reads nothing, and fails the packet.
     logic            last;
+    payload_length_t summed;     // Unless 0, the payload is a frame this long that needs checksums.
   } gather_t;
 
   // A write to the host, of received payload or of bytes that it carries itself.

@@ -19,6 +19,7 @@ rtl_library(
         "rx_icrc_check.sv",
         "rx_loop_room.sv",
         "rx_parser.sv",
+        "rx_steering.sv",
         "tx_framer.sv",
         "tx_header_builder.sv",
         "tx_sealer.sv",

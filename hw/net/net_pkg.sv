@@ -6,6 +6,7 @@ package net_pkg;
   import engine_pkg::*;
 
   localparam logic [15:0] EthertypeIpv4 = 16'h0800;
+  localparam logic [15:0] EthertypeArp = 16'h0806;
   localparam logic [15:0] EthertypeVlan = 16'h8100;
   localparam logic [15:0] EthertypeIpv6 = 16'h86DD;
   localparam logic [15:0] EthertypeMacControl = 16'h8808;
@@ -13,6 +14,8 @@ package net_pkg;
   localparam logic [15:0] OpcodePriorityPause = 16'h0101;
   localparam logic [1:0] EcnCongestion = 2'b11;
   localparam logic [7:0] BackwardCongestion = 8'h40;  // BECN, in a BTH.
+  localparam logic [7:0] ProtocolIcmp = 8'd1;
+  localparam logic [7:0] ProtocolIcmpv6 = 8'd58;
   localparam logic [7:0] ProtocolUdp = 8'd17;
   localparam logic [15:0] PortRocev2 = 16'd4791;
 
@@ -165,7 +168,8 @@ package net_pkg;
     logic header_ok;
     logic for_this_port;
     logic is_pause;    // If it is not RoCEv2,
-    logic for_raw_qp;  // and if it is neither.
+    logic for_raw_qp;  // and these two if it is neither.
+    logic is_steered;
   } rx_checks_t;
 
   // A frame to send, as its headers and the lengths that place its payload.

@@ -147,7 +147,7 @@ module net_receiver
   assign well_formed = icrc_ok && checks.header_ok;
   assign ours        = well_formed && checks.for_this_port;
   assign other       = intact && !checks.is_rocev2 && !checks.is_pause;
-  assign raw         = other && checks.for_raw_qp;
+  assign raw         = other && (checks.for_raw_qp || checks.is_steered);
   assign is_empty    = parsed.payload_length == '0;
   assign fits        = packet_fits && (looped_q || !place_reserved) &&
       (is_empty || (payload_fits && (looped_q || !beats_reserved)));
@@ -163,7 +163,8 @@ module net_receiver
       counts_o.rx_bad_fcs       <= !intact;
       counts_o.rx_pause_frames  <= pause_valid_o;
       counts_o.rx_not_rocev2    <= other;
-      counts_o.rx_raw_frames    <= raw && fits;
+      counts_o.rx_raw_frames    <= raw && fits && checks.for_raw_qp;
+      counts_o.rx_steered_frames <= raw && fits && checks.is_steered;
       counts_o.rx_bad_length    <= rocev2 && !whole;
       counts_o.rx_icrc_bad      <= whole && !icrc_ok;
       counts_o.rx_icrc_ok       <= icrc_ok;

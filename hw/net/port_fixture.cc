@@ -260,6 +260,7 @@ testing::AssertionResult PortTest::Matches(const Delivery& delivery, const Owed&
     CopyTransport({.opcode = roce_pkg::OpSendOnly, .pkey = 0xFFFF, .qpn = kRawQpn}, packet);
     packet.service = abi_pkg::ServiceRaw;
     packet.psn = delivery.packet.psn;
+    packet.immediate = static_cast<std::uint32_t>(dut.time_ns_i);
   } else {
     const Frame frame = reference::Parse(owed.bytes);
     CopyTransport(frame, packet);

@@ -42,7 +42,8 @@ module rx_parser
   // ---- Find the IP header, and through it the ICRC ----
 
   beat_t first_q, second_q;  // In the order of headers.
-  logic reaches_port_q, captured_q, captured_first_q;
+  logic [15:0] ethertype_q, udp_port_q;
+  logic has_udp_port_q, for_port_q, captured_q, captured_first_q;
 
   function automatic ethernet_t ethernet_of(beat_t first);
     return first[511-:$bits(ethernet_t)];
@@ -58,55 +59,11 @@ module rx_parser
                     : first[511-8*EthernetBytes-:$bits(ipv6_t)];
   endfunction
 
-  always_ff @(posedge clk_i) begin
-    captured_q <= first_i || second_i;
-    captured_first_q <= first_i;
-    if (second_i) second_q <= reverse_bytes(beat_i);
-    if (first_i) begin
-      beat_t first;
-      ethernet_t ethernet;
-      vlan_t vlan;
-      encapsulation_t found;
-      ipv6_t ipv6;
-      ipv4_t ipv4;
-
-      first = reverse_bytes(beat_i);
-      ethernet = ethernet_of(first);
-      vlan = vlan_of(first);
-      found.has_vlan = ethernet.ethertype == EthertypeVlan;
-      found.is_ipv6 = (found.has_vlan ? vlan.ethertype : ethernet.ethertype) == EthertypeIpv6;
-      ipv6 = ip_of(first, found.has_vlan);
-      ipv4 = ipv6[319-:$bits(ipv4_t)];
-
-      first_q <= first;
-      encapsulation_o <= found;
-      last_byte_o <= 17'(found.is_ipv6 ? ipv6.payload_length : ipv4.total_length) +
-          17'(found.is_ipv6 ? udp_offset(found, -1) : udp_offset(found, -1 - Ipv4Bytes));
-      // What a shorter frame seems to hold is noise.
-      reaches_port_q <= keep_i[6'(udp_offset(found, 3))];
-    end
-  end
-
-  // ---- Read up to the UDP header, which always ends in the first beat but for its checksum ----
-
-  logic is_rocev2_q, lengths_agree_q, to_port_q, to_group_q, to_ip_group_q, is_ipv6_q;
-  // For each local address: its kind and each word of it. The next stage puts them together.
-  logic [LocalAddresses-1:0][4:0] matches_q;
-  logic marked_q, is_pause_q;
-  pause_t pause_q;
-  ipv4_sum_t sum_q;
-  ip_t source_q, destination_q;
-  header_offset_t ip_start_q;
-
   // RoCEv2 allows neither options nor extension headers.
   function automatic logic carries_udp(logic [15:0] ethertype, ipv4_t ipv4, ipv6_t ipv6);
     if (ethertype == EthertypeIpv6) return ipv6.version == 4'd6 && ipv6.next_header == ProtocolUdp;
     return ethertype == EthertypeIpv4 && ipv4.version == 4'd4 && ipv4.header_words == 4'd5 &&
         !ipv4.more_fragments && ipv4.fragment_offset == '0 && ipv4.protocol == ProtocolUdp;
-  endfunction
-
-  function automatic ip_t mapped(logic [31:0] ipv4);
-    return {80'b0, 16'hFFFF, ipv4};
   endfunction
 
   function automatic udp_t udp_of(beat_t first, encapsulation_t encapsulation);
@@ -117,6 +74,57 @@ module rx_parser
       2'b10: return {first[Top-8*(VlanBytes+Ipv4Bytes)-:48], 16'b0};
       2'b11: return {first[Top-8*(VlanBytes+Ipv6Bytes)-:48], 16'b0};
     endcase
+  endfunction
+
+  always_ff @(posedge clk_i) begin
+    captured_q <= first_i || second_i;
+    captured_first_q <= first_i;
+    if (second_i) second_q <= reverse_bytes(beat_i);
+    if (first_i) begin
+      beat_t first;
+      ethernet_t ethernet;
+      vlan_t vlan;
+      encapsulation_t found;
+      logic [15:0] ethertype;
+      udp_t udp;
+      ipv6_t ipv6;
+      ipv4_t ipv4;
+
+      first = reverse_bytes(beat_i);
+      ethernet = ethernet_of(first);
+      vlan = vlan_of(first);
+      found.has_vlan = ethernet.ethertype == EthertypeVlan;
+      ethertype = found.has_vlan ? vlan.ethertype : ethernet.ethertype;
+      found.is_ipv6 = ethertype == EthertypeIpv6;
+      ipv6 = ip_of(first, found.has_vlan);
+      ipv4 = ipv6[319-:$bits(ipv4_t)];
+      udp = udp_of(first, found);
+
+      first_q <= first;
+      ethertype_q <= ethertype;
+      udp_port_q <= udp.destination_port;
+      for_port_q <= ethernet.destination == port_address_i.mac || ethernet.destination[40];
+      encapsulation_o <= found;
+      last_byte_o <= 17'(found.is_ipv6 ? ipv6.payload_length : ipv4.total_length) +
+          17'(found.is_ipv6 ? udp_offset(found, -1) : udp_offset(found, -1 - Ipv4Bytes));
+      // What a shorter frame seems to hold is noise.
+      has_udp_port_q <= keep_i[6'(udp_offset(found, 3))] && carries_udp(ethertype, ipv4, ipv6);
+    end
+  end
+
+  // ---- Read up to the UDP header, which always ends in the first beat but for its checksum ----
+
+  logic is_rocev2_q, lengths_agree_q, to_port_q, to_group_q, to_ip_group_q, is_ipv6_q;
+  // For each local address: its kind and each word of it. The next stage puts them together.
+  logic [LocalAddresses-1:0][4:0] matches_q;
+  logic marked_q, is_pause_q, is_neighbourly_q;
+  pause_t pause_q;
+  ipv4_sum_t sum_q;
+  ip_t source_q, destination_q;
+  header_offset_t ip_start_q;
+
+  function automatic ip_t mapped(logic [31:0] ipv4);
+    return {80'b0, 16'hFFFF, ipv4};
   endfunction
 
   always_ff @(posedge clk_i) begin
@@ -139,8 +147,7 @@ module rx_parser
       control = first_q[511-:$bits(pause_frame_t)];
       destination = is_ipv6 ? ipv6.destination : mapped(ipv4.destination);
 
-      is_rocev2_q <= reaches_port_q && udp.destination_port == PortRocev2 &&
-          carries_udp(has_vlan ? vlan.ethertype : ethernet.ethertype, ipv4, ipv6);
+      is_rocev2_q <= has_udp_port_q && udp_port_q == PortRocev2;
       lengths_agree_q <= udp.length >= 16'(LeastUdpBytes) &&
           last_byte_o == 17'(udp.length) + 17'(udp_offset(encapsulation_o, -1));
       to_port_q <= ethernet.destination == port_address_i.mac;
@@ -150,6 +157,9 @@ module rx_parser
       is_pause_q <= ethernet.ethertype == EthertypeMacControl &&
           ethernet.destination == MacControlAddress && control.opcode == OpcodePriorityPause;
       if (ethernet.ethertype == EthertypeMacControl) pause_q <= control.pause;
+      is_neighbourly_q <= ethertype_q == EthertypeArp ||
+          (ethertype_q == EthertypeIpv4 && ipv4.protocol == ProtocolIcmp) ||
+          (is_ipv6 && ipv6.next_header == ProtocolIcmpv6);
       destination_q <= destination;
       is_ipv6_q <= is_ipv6;
       ip_start_q <= ip_offset(has_vlan);
@@ -166,6 +176,22 @@ module rx_parser
       end
     end
   end
+
+  logic is_steered;
+  qpn_t steered_qpn;
+
+  rx_steering u_steering (
+    .clk_i,
+    .rules_i       (port_address_i.rules),
+    .valid_i       (captured_first_q),
+    .mac_i         (first_q[511-:48]),
+    .for_port_i    (for_port_q),
+    .ethertype_i   (ethertype_q),
+    .has_udp_port_i(has_udp_port_q),
+    .udp_port_i    (udp_port_q),
+    .steered_o     (is_steered),
+    .qpn_o         (steered_qpn)
+  );
 
   // ---- Read the transport's headers ----
 
@@ -258,7 +284,7 @@ module rx_parser
     if (ends_i) begin
       logic [17:0] length;  // Of the message. Huge if the frame is too short for its opcode.
       logic [16:0] frame_last_byte;
-      logic checksum_ok, is_multicast;
+      logic checksum_ok, is_multicast, fits_raw, for_raw_qp;
       logic [LocalAddresses-1:0] matched;
       rx_packet_t packet;
 
@@ -271,6 +297,10 @@ module rx_parser
       end
       // Adding the carries to the rest gives all ones.
       checksum_ok = is_ipv6_q || sum_q[15:0] == ~16'(sum_q[19:16]);
+      fits_raw = frame_last_byte >= 17'(EthernetBytes - 1) && frame_last_byte < 17'(MaxFrameBytes);
+      // No rule can take address resolution and ping away from the driver.
+      for_raw_qp = port_address_i.raw.enabled && (to_port_q || to_group_q) &&
+          (!is_steered || is_neighbourly_q);
       checks_o <= '{
           is_rocev2: is_rocev2_q,
           lengths_agree: lengths_agree_q,
@@ -278,8 +308,8 @@ module rx_parser
           for_this_port: matched != '0 &&
               (to_ip_group_q ? is_multicast && (to_port_q || to_group_q) : to_port_q),
           is_pause: is_pause_q && frame_last_byte >= 17'($bits(pause_frame_t) / 8 - 1),
-          for_raw_qp: port_address_i.raw.enabled && (to_port_q || to_group_q) &&
-              frame_last_byte >= 17'(EthernetBytes - 1) && frame_last_byte < 17'(MaxFrameBytes)
+          for_raw_qp: for_raw_qp && fits_raw,
+          is_steered: is_steered && fits_raw
       };
 
       if (is_pause_q) pause_o <= pause_q;
@@ -298,7 +328,10 @@ module rx_parser
         packet.opcode = OpSendOnly;
         packet.solicited = 1'b0;
         packet.pkey = '1;
-        packet.qpn = port_address_i.raw.qpn;
+        packet.qpn = is_steered ? steered_qpn : port_address_i.raw.qpn;
+        packet.to_group = is_steered && for_raw_qp;
+        packet.psn = port_address_i.raw.qpn;
+        packet.immediate = time_ns_i;
         packet.ack_request = 1'b0;
         packet.payload_length = frame_last_byte[12:0] + 1'b1;
       end else if (is_datagram_q) begin

@@ -76,6 +76,7 @@ module descriptor_reader
             fence: header.fence,
             solicited: header.solicited,
             is_inline: header.is_inline,
+            checksums: header.checksums && batch_i.format.service == ServiceRaw,
             remote_address: header.remote_address,
             remote_key: header.remote_key,
             immediate: batch_i.side.responder ? 32'(header.response_msn) : header.immediate,

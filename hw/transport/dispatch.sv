@@ -124,7 +124,7 @@ module dispatch
 
   always_comb begin
     if (packet.is_foreign) verdict = OtherService;
-    else if (packet.to_group && !is_copy) verdict = Copied;
+    else if (packet.to_group && is_datagram && !is_copy) verdict = Copied;
     else if (32'(qp_t'(qpn)) >= NumQps || state == QpStateFree) verdict = UnknownQp;
     else if (state == QpStateReset) verdict = QpNotReady;
     else if (qpn[$bits(qpn_t)-1:QpIndexBits] != settings.generation) verdict = UnknownQp;

@@ -1,5 +1,6 @@
-// Puts a copy for each member in front of a datagram to a group. Other packets pass at once:
-// the handshake is combinational. A datagram to a group takes a cycle for each place in use.
+// Puts a copy for each member in front of a datagram to a group, and one in front of a frame that
+// two raw QPs share. Other packets pass at once: the handshake is combinational. A datagram to a
+// group takes a cycle for each place in use.
 module group_copier
   import abi_pkg::*;
   import engine_pkg::*;
@@ -29,14 +30,16 @@ module group_copier
   count_t in_use_q, place_q;
   member_t member;
   qpn_t qpn_q;
-  logic is_read_q, has_copy_q, copied_q, is_searched_q, for_group, advances, reads;
+  logic is_read_q, has_copy_q, copied_q, is_searched_q, for_group, advances, reads, is_shared;
 
   logic unused;
   assign unused = ^{member_i, packet_i};
 
   assign for_group      = packet_valid_i && packet_i.to_group;
+  assign is_shared      = packet_i.service == ServiceRaw;
   assign advances       = !has_copy_q || out_ready_i;
-  assign reads          = for_group && !is_searched_q && advances && place_q < in_use_q;
+  assign reads          = for_group && !is_searched_q && advances
+      && (is_shared ? place_q == '0 : place_q < in_use_q);
   assign is_copy_o      = has_copy_q;
   assign qpn_o          = has_copy_q ? qpn_q : packet_i.qpn;
   assign out_valid_o    = packet_valid_i && (!packet_i.to_group || has_copy_q || is_searched_q);
@@ -46,8 +49,9 @@ module group_copier
     if (member_valid_i) in_use_q <= member_i.places_in_use;
     if (for_group && advances) begin
       is_read_q     <= reads;
-      has_copy_q    <= is_read_q && member.valid && member.group == packet_i.operands;
-      qpn_q         <= member.qpn;
+      has_copy_q    <= is_read_q
+          && (is_shared || (member.valid && member.group == packet_i.operands));
+      qpn_q         <= is_shared ? packet_i.psn : member.qpn;
       is_searched_q <= !reads && !is_read_q;
       if (reads) place_q <= place_q + 1'b1;
       if (has_copy_q) copied_q <= 1'b1;
@@ -71,7 +75,7 @@ module group_copier
   );
 
   assign counts_o = '{
-      rx_group_copies: has_copy_q && out_ready_i,
+      rx_group_copies: has_copy_q && out_ready_i && !is_shared,
       rx_no_member: for_group && packet_ready_o && !copied_q,
       default: 1'b0
   };

@@ -105,6 +105,7 @@ module packet_maker
       address: work_i.remote_address + address_t'(offset_i),
       rkey: work_i.remote_key,
       dma_length: record.length - offset_i,
+      checksums: work_i.checksums,
       is_wait: is_wait,
       immediate: is_wait ? opens_ns_i : work_i.immediate,
       payload_length: sends ? payload_length_i : '0

@@ -148,7 +148,8 @@ module payload_fetch
       length: checked.length,
       is_inline: checked.is_inline,
       bad: !allowed || checked.unreadable || checked.list_ended,
-      last: checked.last
+      last: checked.last,
+      summed: checked.outgoing.checksums ? checked.outgoing.payload_length : '0
   };
 
   fifo #(.T(prepared_t), .Depth(Packets)) u_packets (

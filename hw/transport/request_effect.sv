@@ -23,7 +23,7 @@ module request_effect
 );
   localparam int unsigned Ipv4HeaderBytes = 20;
 
-  logic sends, writes, atomic, reads, first, last, is_reliable, is_datagram;
+  logic sends, writes, atomic, reads, first, last, is_reliable, is_datagram, is_raw;
   logic queues, places, places_header, uses_receive, has_list;
   logic [31:0] offset;
   psn_t end_psn;
@@ -43,6 +43,7 @@ module request_effect
   assign last            = ends_message(packet_i.opcode);
   assign is_reliable     = settings_i.service == ServiceReliable;
   assign is_datagram     = settings_i.service == ServiceDatagram;
+  assign is_raw          = settings_i.service == ServiceRaw;
   assign end_psn         = packet_i.psn + more_psns_i + 1'b1;
   assign queues          = action_i == ReadAgain || (action_i == Execute && reads);
   assign places          = action_i == Execute && !reads;
@@ -149,6 +150,13 @@ module request_effect
       end
       default:  ;
     endcase
+
+    // Frames have no PSN, so a raw QP counts there those that found no receive.
+    if (is_raw) context_o.psn = context_i.psn + psn_t'(action_i == NotReady);
+    if (is_raw && places) begin
+      outcome.completion_kind = CompletionKindFrame;
+      outcome.psn             = context_i.psn;
+    end
 
     // The receive of an unreliable message that is given up serves the next one.
     if (!is_reliable && action_i inside {Ahead, Invalid, NotReady})

@@ -32,6 +32,7 @@ package transmit_pkg;
     logic             fence;
     logic             solicited;
     logic             is_inline;
+    logic             checksums;
     address_t         remote_address;
     logic [31:0]      remote_key;
     logic [31:0]      immediate;  // The MSN, in a response.
@@ -125,6 +126,7 @@ package transmit_pkg;
     logic            has_body;  // Its descriptor's body waits in a queue of its own.
     logic            solicited;
     logic            ack_request;
+    logic            checksums;
     logic            is_wait;  // Nothing may pass it before the time in `immediate`.
     address_t        address;
     logic [31:0]     rkey;
