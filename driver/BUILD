@@ -21,6 +21,17 @@ cc_library(
     deps = [":result"],
 )
 
+cc_library(
+    name = "dmabuf_view",
+    srcs = ["dmabuf_view.cc"],
+    hdrs = ["dmabuf_view.h"],
+    visibility = ["//sim:__pkg__"],
+    deps = [
+        ":bus",
+        ":result",
+    ],
+)
+
 PUBLIC_HEADERS = [
     "address.h",
     "address_handle.h",
@@ -28,6 +39,7 @@ PUBLIC_HEADERS = [
     "congestion.h",
     "device.h",
     "endpoint.h",
+    "exported_queues.h",
     "memory.h",
     "memory_window.h",
     "nic_memory.h",
@@ -35,6 +47,7 @@ PUBLIC_HEADERS = [
     "program_objects.h",
     "queue_pair.h",
     "queue_pair_pool.h",
+    "raw_receive_queue.h",
     "shared_receive_queue.h",
     "skerry.h",
     "stream_port.h",
@@ -73,6 +86,7 @@ cc_library(
         exclude = [
             "address.cc",
             "congestion/embedded.cc",
+            "dmabuf_view.cc",
             "**/*_test.cc",
         ],
     ),
@@ -94,6 +108,7 @@ cc_library(
     deps = [
         ":address",
         ":bus",
+        ":dmabuf_view",
         ":embedded_algorithms",
         ":result",
         "//hw/abi",

@@ -53,7 +53,14 @@ class Bus {
   // page. Buffers may overlap; each gets addresses of its own.
   virtual Result<DeviceAddress> MapDma(std::span<const std::byte> memory, DmaAccess access) = 0;
 
-  // Ends the mapping that MapDma returned as `address`. Later DMA to it faults.
+  // The same for a part of a dmabuf, whose descriptor may be closed afterwards. A bus that cannot
+  // map one says why, with kUnsupported.
+  virtual Result<DeviceAddress> MapDmabuf(int /*descriptor*/, std::uint64_t /*offset*/,
+                                          std::uint64_t /*length*/, DmaAccess /*access*/) {
+    return Error(ErrorCode::kUnsupported, "this device's bus cannot map a dmabuf");
+  }
+
+  // Ends the mapping that MapDma or MapDmabuf returned as `address`. Later DMA to it faults.
   virtual Result<void> UnmapDma(DeviceAddress address) = 0;
 
   virtual BusTime Now() = 0;
@@ -71,6 +78,9 @@ class Bus {
   // change, it gets one for each request that a program posts, before the doorbell.
   virtual bool wants_notes() const { return false; }
   virtual void Note(const WorkNote& /*note*/) {}
+
+  // Where this process can store to a register, or null if only WriteRegister reaches it.
+  virtual volatile std::uint32_t* RegisterAddress(std::uint32_t /*offset*/) { return nullptr; }
 
   // Whether the port's MAC has a link now. A bus that cannot tell says yes.
   virtual bool LinkIsUp() { return true; }

@@ -65,4 +65,8 @@ Result<void> CompletionQueue::Resize(std::uint32_t depth) {
   return ring_ ? ring_->Resize(depth) : internal::Gone("completion queue");
 }
 
+Result<ExportedCompletionQueue> CompletionQueue::Export(const Placement& placement) {
+  return ring_ ? ring_->Export(placement) : internal::Gone("completion queue");
+}
+
 }  // namespace skerry

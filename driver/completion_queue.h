@@ -8,6 +8,7 @@
 #include <span>
 
 #include "driver/device.h"
+#include "driver/exported_queues.h"
 #include "driver/result.h"
 #include "driver/types.h"
 #include "driver/work.h"
@@ -76,6 +77,10 @@ class CompletionQueue {
   // kInvalidArgument, and changes nothing, if more completions are waiting than the new depth
   // holds.
   Result<void> Resize(std::uint32_t depth);
+
+  // Hands the ring over, once. Polls find nothing from then on. A placement takes 32 zeroed bytes
+  // for each of depth(), in a region with local_write, and only a queue that has never been used.
+  Result<ExportedCompletionQueue> Export(const Placement& placement = {});
 
  private:
   friend class QueuePair;

@@ -75,6 +75,18 @@ Result<std::chrono::nanoseconds> Device::ReadClock() const {
   return control_ ? control_->ReadClock() : internal::Gone("device");
 }
 
+Result<void> Device::AdjustClock(std::chrono::nanoseconds step) {
+  return control_ ? control_->AdjustClock(step) : internal::Gone("device");
+}
+
+Result<void> Device::SetClock(std::chrono::nanoseconds time) {
+  if (time.count() < 0) {
+    return Error(ErrorCode::kInvalidArgument, "time is negative");
+  }
+  SKERRY_ASSIGN_OR_RETURN(const auto now, ReadClock());
+  return AdjustClock(time - now);
+}
+
 Result<std::uint64_t> Device::ReadCounter(std::string_view name) const {
   if (!control_) {
     return internal::Gone("device");

@@ -169,8 +169,12 @@ class Device {
   // and WaitForEvent do so too. A device that was opened by name needs none of them.
   Result<void> AnswerNeighbours(std::chrono::nanoseconds duration = {});
 
-  // The clock that stamps completions.
+  // The clock that stamps completions and ends waits. It starts at zero.
   Result<std::chrono::nanoseconds> ReadClock() const;
+  // These move it for every user of the device; its timers and rates do not notice. AdjustClock is
+  // exact. SetClock makes `time` that of the moment at which it reads the clock.
+  Result<void> AdjustClock(std::chrono::nanoseconds step);
+  Result<void> SetClock(std::chrono::nanoseconds time);
 
   // Counters start at zero on power-up. An unknown name fails with kNotFound.
   Result<std::uint64_t> ReadCounter(std::string_view name) const;

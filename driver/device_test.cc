@@ -69,7 +69,7 @@ using DeviceTest = DriverTest;
 TEST_F(DeviceTest, ReadsWideRegistersWhoseLowWordIsAllOnes) {
   const std::uint32_t offset =
       abi::kRegCounters + 8 * static_cast<std::uint32_t>(abi::Counter::kTimeouts);
-  bus_.registers[offset] = bus_.registers[abi::kRegTime] = 0xFFFF'FFFF;
+  bus_.registers[offset] = bus_.registers[abi::kRegClock] = 0xFFFF'FFFF;
   bus_.registers[offset + 4] = 2;
   EXPECT_EQ(device_.ReadCounter("timeouts").value(), 0x2'FFFF'FFFFU);
   EXPECT_EQ(device_.ReadClock().value(), 0xFFFF'FFFFns);

@@ -5,6 +5,7 @@
 #include "driver/internal/common.h"
 #include "driver/internal/domain.h"
 #include "driver/internal/pages.h"
+#include "driver/internal/placed.h"
 #include "driver/nic/plane.h"
 
 namespace skerry {
@@ -61,6 +62,7 @@ class Region {
   std::uint32_t key() const { return key_; }
   std::uint64_t address() const { return request_.virtual_address; }
   std::size_t size() const { return request_.length; }
+  const ControlPlane& control() const { return domain_->control(); }
 
   void Own(Pages pages) { pages_ = std::move(pages); }
   void Keep(std::shared_ptr<const void> nic_memory) { nic_memory_ = std::move(nic_memory); }
@@ -97,6 +99,29 @@ class Region {
   Pages pages_;
   std::shared_ptr<const void> nic_memory_;
 };
+
+Result<Placed> Placed::At(const Placement& placement, std::size_t size,
+                          const ControlPlane& control) {
+  const MemoryRegion& region = *placement.region;
+  if (!region.region_) {
+    return Gone("memory region");
+  }
+  if (&region.region_->control() != &control) {
+    return Error(ErrorCode::kInvalidArgument, "the placement's region is of another device");
+  }
+  SKERRY_RETURN_IF_ERROR(CheckFits(placement.offset, size, region.size()));
+  const std::uint64_t start =
+      placement.offset + (region.bytes().empty()
+                              ? region.address()
+                              : reinterpret_cast<std::uintptr_t>(region.bytes().data()));
+  if (start % kPlacementAlignment != 0) {
+    return Error(ErrorCode::kInvalidArgument,
+                 "the placement is at " + Hex(start, 1) + ", which is no multiple of 64 KiB");
+  }
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return Placed{
+      reinterpret_cast<void*>(start), {Raw(region.lkey()), placement.offset}, region.region_};
+}
 
 }  // namespace internal
 
@@ -141,6 +166,16 @@ Result<MemoryRegion> MemoryRegion::RegisterReadOnly(ProtectionDomain& domain,
   return MemoryRegion(std::move(region), {});
 }
 
+Result<MemoryRegion> MemoryRegion::RegisterDmabuf(ProtectionDomain& domain, int descriptor,
+                                                  std::uint64_t offset, std::uint64_t length,
+                                                  const MemoryOptions& options) {
+  SKERRY_ASSIGN_OR_RETURN(const internal::KeyRequest request,
+                          internal::RequestFor(domain.domain_, offset, length, options));
+  SKERRY_ASSIGN_OR_RETURN(const std::uint32_t key,
+                          domain.domain_->control().CreateDmabufKey(request, descriptor));
+  return MemoryRegion(std::make_unique<internal::Region>(domain.domain_, key, request), {});
+}
+
 Result<MemoryRegion> MemoryRegion::Allocate(ProtectionDomain& domain, std::size_t size,
                                             const MemoryOptions& options) {
   SKERRY_ASSIGN_OR_RETURN(internal::Pages pages, internal::Pages::Allocate(size));
@@ -181,6 +216,9 @@ Result<void> MemoryRegion::Close() {
   if (!region_) {
     return internal::Gone("memory region");
   }
+  if (region_.use_count() > 1) {
+    return internal::HoldsAQueue();
+  }
   Result<void> closed = region_->Close(internal::IfBound::kRefuse);
   if (!internal::FailedWith(closed, ErrorCode::kBusy)) {
     region_ = nullptr;
@@ -193,6 +231,9 @@ Result<void> MemoryRegion::Reregister(ProtectionDomain& domain, std::span<std::b
                                       const MemoryOptions& options) {
   if (!region_) {
     return internal::Gone("memory region");
+  }
+  if (region_.use_count() > 1) {
+    return internal::HoldsAQueue();
   }
   SKERRY_RETURN_IF_ERROR(region_->Reregister(domain.domain_, buffer, options));
   view_ = {buffer, region_->size(), region_->address(), region_->key()};

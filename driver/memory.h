@@ -16,6 +16,7 @@ namespace internal {
 class Domain;
 class Region;
 struct NicObjects;
+struct Placed;
 }  // namespace internal
 
 // A queue pair reaches only the memory regions of its own domain.
@@ -66,6 +67,11 @@ class MemoryRegion {
   static Result<MemoryRegion> RegisterReadOnly(ProtectionDomain& domain,
                                                std::span<const std::byte> buffer,
                                                const MemoryOptions& options = {});
+  // A part of a dmabuf, whose descriptor may be closed afterwards. Its addresses start at `offset`,
+  // unless `options` has others. Fails with kUnsupported, and says why, if the bus cannot map it.
+  static Result<MemoryRegion> RegisterDmabuf(ProtectionDomain& domain, int descriptor,
+                                             std::uint64_t offset, std::uint64_t length,
+                                             const MemoryOptions& options = {});
   // A region with memory of its own, zeroed and page-aligned.
   static Result<MemoryRegion> Allocate(ProtectionDomain& domain, std::size_t size,
                                        const MemoryOptions& options = {});
@@ -75,15 +81,15 @@ class MemoryRegion {
   ~MemoryRegion();
 
   // Revokes the keys now, and reports how it went. The region is empty afterwards. Fails with
-  // kBusy, and changes nothing, while a window is bound to it.
+  // kBusy, and changes nothing, while a window is bound to it or a queue is placed in it.
   Result<void> Close();
 
   // Gives the same keys another domain of the device, buffer or rights. The buffer is written only
-  // with `local_write`. A refusal changes nothing; it is kBusy while a window is bound.
+  // with `local_write`. A refusal changes nothing; it is kBusy whenever Close is.
   Result<void> Reregister(ProtectionDomain& domain, std::span<std::byte> buffer,
                           const MemoryOptions& options = {});
 
-  // Empty after RegisterReadOnly, and for memory on the NIC.
+  // Empty after RegisterReadOnly and RegisterDmabuf, and for memory on the NIC.
   std::span<std::byte> bytes() const { return view_.bytes; }
   std::size_t size() const { return view_.size; }
   std::uint64_t address() const { return view_.address; }
@@ -101,6 +107,7 @@ class MemoryRegion {
 
  private:
   friend struct internal::NicObjects;
+  friend struct internal::Placed;
 
   struct View {
     std::span<std::byte> bytes{};
@@ -115,7 +122,7 @@ class MemoryRegion {
                                             std::uint32_t size, std::shared_ptr<const void> keeper,
                                             const MemoryOptions& options);
 
-  std::unique_ptr<internal::Region> region_;  // Null once closed or moved from.
+  std::shared_ptr<internal::Region> region_;  // Null once closed or moved from.
   View view_;
 };
 

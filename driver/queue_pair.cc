@@ -162,6 +162,22 @@ Result<void> QueuePair::Detach(const IpAddress& group) {
   return core_ ? core_->Detach(group) : Closed();
 }
 
+Result<void> QueuePair::Steer(const SteeringRule& rule) {
+  return core_ ? core_->Steer(rule) : Closed();
+}
+
+Result<void> QueuePair::Unsteer(const SteeringRule& rule) {
+  return core_ ? core_->Unsteer(rule) : Closed();
+}
+
+Result<ExportedSendQueue> QueuePair::ExportSends(const Placement& placement) {
+  return core_ ? core_->ExportSends(placement) : Closed();
+}
+
+std::size_t QueuePair::send_ring_bytes() const {
+  return core_ ? core_->slots().shape().send_ring_bytes() : 0;
+}
+
 PostResult QueuePair::PostSend(std::span<const SendRequest> chain) {
   return core_ ? core_->PostSend(chain) : internal::RefuseChain(chain);
 }

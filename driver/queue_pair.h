@@ -7,6 +7,7 @@
 
 #include "driver/completion_queue.h"
 #include "driver/endpoint.h"
+#include "driver/exported_queues.h"
 #include "driver/memory.h"
 #include "driver/result.h"
 #include "driver/types.h"
@@ -41,7 +42,8 @@ struct QueuePairOptions {
 };
 
 // How a connection behaves. Codes and ranges are those of verbs. A queue pair of Service::kDatagram
-// uses only `mtu`, up to the port's, `pkey`, `qkey` and `rate`.
+// uses only `mtu`, up to the port's, `pkey`, `qkey` and `rate`. One of Service::kRaw uses `mtu` as
+// its longest frame, `rate`, and `traffic_class` for the priority in which it is paused.
 struct ConnectionOptions {
   Mtu mtu = Mtu::k4096;              // The same at both ends.
   std::uint32_t timeout = 14;        // Resends after 4.096 µs times 2 to this power; 0 is never.
@@ -80,6 +82,19 @@ struct QueuePairAttributes {
   ConnectionOptions connection{};
 
   bool operator==(const QueuePairAttributes&) const = default;
+};
+
+// Which frames a raw queue pair receives: those that match all that is given. RoCEv2 is never
+// steered, and the driver keeps getting ARP and ICMP.
+struct SteeringRule {
+  std::optional<MacAddress> mac{};  // The destination. By default, the port's and every group's.
+  std::optional<std::uint16_t> ethertype{};  // Behind the VLAN tag, if there is one.
+  std::optional<std::uint16_t> udp_port{};   // The destination, over IPv4 or IPv6.
+  // A frame goes by one rule: that of the lowest priority, and among equals one with a UDP port,
+  // then one with an EtherType, then one with a MAC address.
+  std::uint16_t priority = 0;
+
+  bool operator==(const SteeringRule&) const = default;
 };
 
 // A send queue and a receive queue. Destruction waits for DMA in flight, and drops
@@ -128,7 +143,7 @@ class QueuePair {
   Result<void> Connect(const Endpoint& local, const Endpoint& remote,
                        const ConnectionOptions& options = {});
 
-  // The same for Service::kDatagram, which has no peer.
+  // The same for Service::kDatagram and kRaw, which have no peer.
   Result<void> Activate(const ConnectionOptions& options = {});
 
   // One step of the state machine: on to the next state, between kReadyToSend and kDraining,
@@ -148,6 +163,17 @@ class QueuePair {
   Result<void> Attach(const IpAddress& group);
   Result<void> Detach(const IpAddress& group);
 
+  // A raw queue pair receives what its rules steer to it, and destruction removes them. Steer fails
+  // with kBusy if any queue pair has the same rule, and with kTableFull when the device has no more
+  // room. Unsteer fails with kNotFound if this one has no such rule.
+  Result<void> Steer(const SteeringRule& rule);
+  Result<void> Unsteer(const SteeringRule& rule);
+
+  // Hands the send ring over, once, while no send is outstanding. PostSend and a move to kReset are
+  // refused from then on. A placement takes send_ring_bytes(), and only a queue pair in kReset.
+  Result<ExportedSendQueue> ExportSends(const Placement& placement = {});
+  std::size_t send_ring_bytes() const;
+
   // Posts a chain in order, with one doorbell.
   PostResult PostSend(std::span<const SendRequest> chain);
   PostResult PostSend(const SendRequest& request) { return PostSend({&request, 1}); }
@@ -165,6 +191,7 @@ class QueuePair {
 
  private:
   friend class QueuePairPool;
+  friend class RawReceiveQueue;
   friend struct internal::NicObjects;
   friend Result<void> Connect(QueuePair& one, QueuePair& other, const ConnectionOptions& options);
 

@@ -9,6 +9,7 @@
 #include "driver/congestion.h"        // IWYU pragma: export
 #include "driver/device.h"            // IWYU pragma: export
 #include "driver/endpoint.h"          // IWYU pragma: export
+#include "driver/exported_queues.h"   // IWYU pragma: export
 #include "driver/memory.h"            // IWYU pragma: export
 #include "driver/memory_window.h"     // IWYU pragma: export
 #include "driver/nic_memory.h"
@@ -16,6 +17,7 @@
 #include "driver/program_objects.h"
 #include "driver/queue_pair.h"            // IWYU pragma: export
 #include "driver/queue_pair_pool.h"       // IWYU pragma: export
+#include "driver/raw_receive_queue.h"     // IWYU pragma: export
 #include "driver/result.h"                // IWYU pragma: export
 #include "driver/shared_receive_queue.h"  // IWYU pragma: export
 #include "driver/stream_port.h"

@@ -40,7 +40,7 @@ enum class Service {
   kReliable,    // A connection that takes every opcode, and resends what is lost.
   kUnreliable,  // A connection without READs, atomics and SENDs with invalidate. Nothing is resent.
   kDatagram,    // SENDs of one packet, each to a Destination of its own.
-  kRaw,         // Whole Ethernet frames. Only the driver's own address resolution may have one.
+  kRaw,         // Whole Ethernet frames, without FCS. It receives what is steered to it.
 };
 
 enum class QpState {

@@ -83,6 +83,8 @@ const char* ToString(Opcode opcode) {
       return "bind";
     case Opcode::kInvalidate:
       return "invalidate";
+    case Opcode::kWait:
+      return "wait";
     case Opcode::kReceive:
       return "receive";
     case Opcode::kReceiveWriteWithImmediate:
@@ -106,11 +108,11 @@ const char* ToString(PostStatus status) {
     case PostStatus::kBadInline:
       return "inline data goes only in a SEND or WRITE, and not together with SGEs";
     case PostStatus::kMessageTooLong:
-      return "the message is longer than 2 GiB, or the datagram longer than the MTU";
+      return "the message is longer than 2 GiB, or the datagram or frame longer than the MTU";
     case PostStatus::kBadOpcode:
       return "its opcode is not one that this queue pair's service sends";
     case PostStatus::kMessageTooShort:
-      return "an atomic needs an SGE of 8 bytes, and a frame its header";
+      return "an atomic needs an SGE of 8 bytes, and a frame at least the 14 bytes of its header";
     case PostStatus::kBadDestination:
       return "a datagram needs an address handle and a QP number of 24 bits";
     case PostStatus::kSharedReceives:

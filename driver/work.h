@@ -34,6 +34,8 @@ enum class Opcode {
   // These two wait until all before them have been acknowledged, and send nothing.
   kBind,
   kInvalidate,
+  // On a raw queue pair: nothing behind it leaves before Device::ReadClock reaches `time`.
+  kWait,
   // In completions only: what a receive took.
   kReceive,                    // A SEND of any kind; or the receive failed.
   kReceiveWriteWithImmediate,  // Its buffers are untouched.
@@ -104,6 +106,9 @@ struct SendRequest {
   bool signalled = true;
   bool fence = false;  // Waits until the data of earlier READs and atomics has landed.
   bool solicited = false;
+  // Of a frame: the NIC fills in its IPv4 checksum, and that of UDP or TCP.
+  bool checksums = false;
+  std::chrono::nanoseconds time{};  // For kWait. One that has passed holds nothing.
 };
 
 struct ReceiveRequest {
@@ -147,7 +152,7 @@ enum class PostStatus {
   kTooManySges,      // More than the queue pair's capacity.
   kInlineTooLong,    // The same.
   kBadInline,        // Inline data in other than a SEND or WRITE, or together with SGEs.
-  kMessageTooLong,   // Over 2 GiB, or a datagram over the MTU.
+  kMessageTooLong,   // Over 2 GiB, or a datagram or a frame over the MTU.
   kBadOpcode,        // Not one of this queue's service.
   kMessageTooShort,  // An atomic without an SGE of 8 bytes, or a frame without its header.
   kBadDestination,   // A datagram without an address handle, or with a QP number over 24 bits.

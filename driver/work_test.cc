@@ -81,11 +81,13 @@ TEST_F(PostTest, BindsAndInvalidationsCarryTheirKeys) {
 
 TEST_F(PostTest, EachServiceTakesItsOwnOpcodes) {
   const AddressHandle peer = AddressHandle::Create(device_, {kPeer.mac, kPeer.ip}).value();
-  for (const auto& [service, allowed] : {std::pair{Service::kReliable, "XXXXXXXXXX--"},
-                                         {Service::kUnreliable, "XXXX----XX--"},
-                                         {Service::kDatagram, "XX----------"}}) {
+  for (const auto& [service, allowed] : {std::pair{Service::kReliable, "XXXXXXXXXX---"},
+                                         {Service::kUnreliable, "XXXX----XX---"},
+                                         {Service::kDatagram, "XX-----------"},
+                                         {Service::kRaw, "X---------X--"}}) {
     QueuePair qp = NewQp({.service = service});
-    (service == Service::kDatagram ? qp.Activate() : qp.Connect(kPeer)).value();
+    const bool has_peer = service == Service::kReliable || service == Service::kUnreliable;
+    (has_peer ? qp.Connect(kPeer) : qp.Activate()).value();
     for (int opcode = 0; allowed[opcode] != 0; ++opcode) {
       EXPECT_EQ(
           qp.PostSend({.opcode = static_cast<Opcode>(opcode), .local = kSge, .to = {&peer}}).status,
@@ -93,8 +95,6 @@ TEST_F(PostTest, EachServiceTakesItsOwnOpcodes) {
           << service << ", " << static_cast<Opcode>(opcode);
     }
   }
-  EXPECT_TRUE(FailsWith(QueuePair::Create(domain_, cq_, {.service = Service::kRaw}),
-                        ErrorCode::kUnsupported));
 }
 
 TEST_F(PostTest, ADatagramCarriesItsPathAndFitsOnePacket) {

@@ -111,6 +111,7 @@ cc_library(
         ":probe",
         ":statistics",
         "//driver:bus",
+        "//driver:dmabuf_view",
         "//driver:result",
         "//sim/base:kernel",
         "//sim/base:picos",

@@ -1,8 +1,10 @@
 #include "sim/fabric.h"
 
 #include <deque>
+#include <map>
 #include <utility>
 
+#include "driver/dmabuf_view.h"
 #include "sim/base/picos.h"
 #include "sim/platform.h"
 #include "sim/runner.h"
@@ -52,8 +54,21 @@ class SimulatedBus final : public Bus {
     return Turn(runner_)->host(nic_).iommu().Map(memory, access);
   }
 
+  Result<DeviceAddress> MapDmabuf(int descriptor, std::uint64_t offset, std::uint64_t length,
+                                  DmaAccess access) override {
+    SKERRY_ASSIGN_OR_RETURN(DmabufView view, DmabufView::Map(descriptor, offset, length, access));
+    Turn turn(runner_);
+    SKERRY_ASSIGN_OR_RETURN(const DeviceAddress address,
+                            turn->host(nic_).iommu().Map(view.bytes, access));
+    dmabufs_[address] = std::move(view);
+    return address;
+  }
+
   Result<void> UnmapDma(DeviceAddress address) override {
-    return Turn(runner_)->host(nic_).iommu().Unmap(address);
+    Turn turn(runner_);
+    SKERRY_RETURN_IF_ERROR(turn->host(nic_).iommu().Unmap(address));
+    dmabufs_.erase(address);
+    return {};
   }
 
   BusTime Now() override { return runner_.Now(); }
@@ -79,6 +94,7 @@ class SimulatedBus final : public Bus {
   Runner& runner_;
   int nic_;
   bool wants_notes_;
+  std::map<DeviceAddress, DmabufView> dmabufs_;  // Guarded by the turn.
 };
 
 Result<void> Require(bool condition, const char* message) {

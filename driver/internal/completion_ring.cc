@@ -160,7 +160,8 @@ void CompletionRing::BeginVisit() {
 }
 
 std::size_t CompletionRing::Poll(std::span<Completion> completions) {
-  if (completions.empty() || !entries_.Landed(consumed_.load(std::memory_order_acquire))) {
+  if (completions.empty() || exported_.load(std::memory_order_relaxed) ||
+      !entries_.Landed(consumed_.load(std::memory_order_acquire))) {
     return 0;
   }
   BeginVisit();
@@ -199,6 +200,9 @@ std::size_t CompletionRing::Wait(std::span<Completion> completions,
 }
 
 void CompletionRing::Arm(ArmFor what, ArmFrom from) {
+  if (exported_) {
+    return;
+  }
   // A sweep's doorbell must not overtake this one, or the device would drop it as going back.
   BeginVisit();
   const std::uint64_t consumed = consumed_.load(std::memory_order_relaxed);
@@ -210,6 +214,9 @@ void CompletionRing::Arm(ArmFor what, ArmFrom from) {
 }
 
 Result<void> CompletionRing::Resize(std::uint32_t depth) {
+  if (exported_) {
+    return Error(ErrorCode::kWrongState, "an exported completion queue cannot be resized");
+  }
   SKERRY_RETURN_IF_ERROR(
       CheckRange("depth", depth, 1, control_->info().limits.completion_queue_depth));
   BeginVisit();
@@ -229,7 +236,31 @@ Result<void> CompletionRing::Resize(std::uint32_t depth) {
   return {};
 }
 
+Result<ExportedCompletionQueue> CompletionRing::Export(const Placement& placement) {
+  if (exported_) {
+    return Error(ErrorCode::kWrongState, "the completion queue has been exported already");
+  }
+  void* ring = entries_.data();
+  if (placement.region != nullptr) {
+    // Zeros pass for an empty ring only from index 0 on.
+    if (consumed_ != 0) {
+      return Error(ErrorCode::kWrongState, "a completion queue cannot be placed once it was used");
+    }
+    SKERRY_ASSIGN_OR_RETURN(Placed placed,
+                            Placed::At(placement, depth() * sizeof(abi::Completion), *control_));
+    SKERRY_RETURN_IF_ERROR(control_->PlaceCq(index_, placed.place));
+    placed_ = std::move(placed);
+    ring = placed_.start;
+  }
+  exported_ = true;
+  return ExportedCompletionQueue{ring, depth(), static_cast<std::uint32_t>(consumed_),
+                                 doorbells_.Export(abi::Doorbell::kCqConsumed, index_)};
+}
+
 void CompletionRing::Sweep() {
+  if (exported_) {
+    return;
+  }
   BeginVisit();
   const std::uint64_t start = consumed_.load(std::memory_order_relaxed);
   const std::uint64_t end = entries_.EndOfLanded(start);

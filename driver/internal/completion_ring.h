@@ -12,6 +12,7 @@
 #include "driver/internal/cq_entries.h"
 #include "driver/internal/ledger.h"
 #include "driver/internal/pages.h"
+#include "driver/internal/placed.h"
 #include "driver/internal/shared_ledger.h"
 
 namespace skerry::internal {
@@ -54,6 +55,7 @@ class CompletionRing {
   std::size_t Wait(std::span<Completion> completions, std::chrono::nanoseconds timeout);
   void Arm(ArmFor what, ArmFrom from);
   Result<void> Resize(std::uint32_t depth);
+  Result<ExportedCompletionQueue> Export(const Placement& placement);
 
   // Any thread may call these three while another polls.
   void Subscribe(Subscriber& subscriber);
@@ -82,6 +84,8 @@ class CompletionRing {
   const std::span<const LocalAddress> addresses_;
   CqEntries entries_;
   const Pages subscribers_;  // Two pointers for each QP index.
+  std::atomic<bool> exported_{false};
+  Placed placed_;
 
   std::atomic<std::uint64_t> consumed_;
   std::atomic<std::uint64_t> visit_epoch_{

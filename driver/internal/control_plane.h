@@ -47,12 +47,20 @@ struct KeyRequest {
   bool remote_read = false;
   bool remote_atomic = false;
   bool bindable = false;
+
+  DmaAccess access() const { return local_write ? DmaAccess::kReadWrite : DmaAccess::kReadOnly; }
 };
 
 // What destroying a region does if a window is bound to it.
 enum class IfBound {
   kRefuse,     // Fails with kBusy, and keeps the region.
   kUnbindAll,  // Unbinds every window of the domain, as the device does not say which it is.
+};
+
+// A ring in a region of its owner's.
+struct RingPlace {
+  std::uint32_t key = 0;
+  std::uint64_t offset = 0;
 };
 
 struct CqRequest {
@@ -109,6 +117,8 @@ class ControlPlane {
   virtual void DestroyDomain(std::uint32_t domain) = 0;
 
   virtual Result<std::uint32_t> CreateKey(const KeyRequest& request) = 0;
+  // The request's `pointer` is an offset in the dmabuf.
+  virtual Result<std::uint32_t> CreateDmabufKey(const KeyRequest& request, int descriptor) = 0;
   // A refusal changes nothing.
   virtual Result<void> ReplaceKey(std::uint32_t key, const KeyRequest& request) = 0;
   virtual Result<void> DestroyKey(std::uint32_t key, IfBound if_bound) = 0;
@@ -124,6 +134,8 @@ class ControlPlane {
   virtual Result<CqGrant> ResizeCq(std::uint32_t index, std::uint32_t entries_log2,
                                    std::uint32_t consumed) = 0;
   virtual Result<void> DestroyCq(std::uint32_t index) = 0;
+  // Of a queue that no queue pair uses yet. The region is busy until the queue is destroyed.
+  virtual Result<void> PlaceCq(std::uint32_t index, const RingPlace& place) = 0;
 
   virtual Result<QpSlot> CreateSrq(const SrqRequest& request) = 0;
   virtual Result<void> SetSrqLimit(std::uint32_t index, std::uint32_t limit) = 0;
@@ -139,6 +151,10 @@ class ControlPlane {
   virtual Result<QpState> QueryQp(std::uint32_t index) = 0;
   virtual Result<void> AttachQp(std::uint32_t index, const IpAddress& group) = 0;
   virtual Result<void> DetachQp(std::uint32_t index, const IpAddress& group) = 0;
+  virtual Result<void> Steer(std::uint32_t index, const SteeringRule& rule) = 0;
+  virtual Result<void> Unsteer(std::uint32_t index, const SteeringRule& rule) = 0;
+  // Of a queue pair in kReset. The region is busy until the queue pair is destroyed.
+  virtual Result<void> PlaceSendRing(std::uint32_t index, const RingPlace& place) = 0;
   virtual Result<void> DestroyQp(std::uint32_t index) = 0;
 
   // Far from those that it gave lately.
@@ -158,6 +174,7 @@ class ControlPlane {
   virtual std::optional<int> event_fd() const = 0;
   virtual Result<std::uint64_t> ReadCounter(abi::Counter counter) = 0;
   virtual Result<std::chrono::nanoseconds> ReadClock() = 0;
+  virtual Result<void> AdjustClock(std::chrono::nanoseconds step) = 0;
   virtual Result<bool> LinkIsUp() = 0;
 
   // These see every owner's objects, and change nothing.

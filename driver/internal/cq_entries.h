@@ -18,6 +18,7 @@ class CqEntries {
                  ring.size() / sizeof(abi::Completion)) {}
 
   std::uint32_t size() const { return static_cast<std::uint32_t>(entries_.size()); }
+  void* data() const { return entries_.data(); }
 
   // For a zeroed ring. Where the first lap's phase is 0, its entries would pass for completions.
   void PresetPhases(std::uint64_t first) const {

@@ -16,6 +16,7 @@
 #include "driver/internal/index_table.h"
 #include "driver/internal/member_table.h"
 #include "driver/internal/registers.h"
+#include "driver/internal/rule_table.h"
 #include "driver/nic/allocations.h"
 
 namespace skerry::internal {
@@ -38,6 +39,7 @@ struct KeyRecord {
   std::uint32_t owner = 0;
   abi::KeyConfig config{};  // Its key outlasts the record's user, to count tags.
   DmaMapping mapping{};
+  std::uint32_t rings = 0;  // That are placed in it.
 
   bool is_window() const { return config.kind() != abi::KeyKind::kRegion; }
 };
@@ -46,6 +48,7 @@ struct CqRecord {
   std::uint32_t owner = 0;
   std::uint32_t users = 0;
   std::unique_ptr<DmaBuffer> ring{};
+  KeyRecord* placed_in = nullptr;  // Then `ring` only gives its size.
 };
 
 // A slot, a slot with a queue pair in it, or a shared receive queue.
@@ -61,6 +64,7 @@ struct QpRecord {
   std::unique_ptr<DmaBuffer> send_ring{};
   std::unique_ptr<DmaBuffer> receive_ring{};
   std::unique_ptr<DmaBuffer> response_ring{};
+  KeyRecord* placed_in = nullptr;  // Its send ring, while this queue pair lives.
 
   bool is_srq() const { return config.service() == abi::Service::kSharedReceive; }
 };
@@ -103,6 +107,7 @@ struct DeviceCore {
   IndexTable<CqRecord> cqs;
   IndexTable<QpRecord> qps;
   MemberTable members{registers};
+  RuleTable rules{registers};
   std::shared_ptr<CongestionPlane> congestion;  // Set by BringUp. It takes the lock itself.
 
  private:
@@ -117,6 +122,15 @@ struct QpRings {
   std::unique_ptr<DmaBuffer> receive{};
   std::unique_ptr<DmaBuffer> response{};
 };
+
+struct PlacedRing {
+  KeyRecord* region = nullptr;
+  DeviceAddress address = 0;
+};
+
+// Checks that a ring of that size can be there. Needs the core's lock.
+Result<PlacedRing> FindRingPlace(DeviceCore& core, std::uint32_t owner, const RingPlace& place,
+                                 std::size_t size, DmaAccess access);
 
 // Takes a place in the table of queue pairs, and gives its index. Needs the core's lock.
 Result<std::uint32_t> AddQpSlot(DeviceCore& core, std::uint32_t owner, std::uint32_t doorbell_page,

@@ -34,6 +34,8 @@ class DmaMapping {
   static Result<DmaMapping> Map(OwnerMemory& memory, std::uint64_t pointer, std::uint64_t length,
                                 DmaAccess access);
 
+  // Takes over a mapping that `memory` can end.
+  DmaMapping(OwnerMemory& memory, DeviceAddress address) : memory_(&memory), address_(address) {}
   DmaMapping() = default;
   DmaMapping(DmaMapping&& other) noexcept { Swap(other); }
   DmaMapping& operator=(DmaMapping&& other) noexcept;

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "driver/bus.h"
+#include "driver/exported_queues.h"
 #include "hw/abi/abi.h"
 
 namespace skerry::internal {
@@ -32,6 +33,8 @@ class DoorbellPort {
   virtual void Note(const WorkNote& note) = 0;
   // As in Device.
   virtual bool relayed() const { return false; }
+  // Null unless a store to it is all that Ring does.
+  virtual volatile std::uint32_t* AddressOf(abi::Doorbell /*kind*/) { return nullptr; }
 };
 
 // A view of a port, which its control plane keeps alive.
@@ -41,6 +44,16 @@ class Doorbells {
 
   void Ring(abi::Doorbell kind, std::uint32_t target, std::uint32_t index) const {
     port_->Ring(kind, abi::DoorbellWord().set_target(target).set_index(index).words[0]);
+  }
+
+  ExportedDoorbell Export(abi::Doorbell kind, std::uint32_t target) const {
+    const unsigned bits =
+        kind == abi::Doorbell::kCqConsumed ? abi::kCqIndexBits : abi::kRingIndexBits;
+    return {.address = port_->AddressOf(kind),
+            .word = abi::DoorbellWord().set_target(target).words[0],
+            .index_mask = (1U << bits) - 1,
+            .kind = static_cast<std::uint32_t>(kind),
+            .port = port_};
   }
 
   void Note(WorkNote::Queue queue, std::uint32_t target, std::uint16_t index,

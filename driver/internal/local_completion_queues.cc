@@ -58,8 +58,9 @@ Result<CqGrant> LocalControlPlane::ResizeCq(std::uint32_t index, std::uint32_t e
                                             std::uint32_t consumed) {
   const std::lock_guard lock(core_->mutex);
   SKERRY_ASSIGN_OR_RETURN(CqRecord * record, core_->cqs.Find(index, page_));
-  if (record->ring->bytes().empty()) {
-    return Error(ErrorCode::kUnsupported, "a completion queue on the NIC cannot be resized");
+  if (record->ring->bytes().empty() || record->placed_in != nullptr) {
+    return Error(ErrorCode::kUnsupported,
+                 "a completion queue on the NIC or in a region cannot be resized");
   }
   SKERRY_ASSIGN_OR_RETURN(auto ring, NewRing(*core_, *memory_, entries_log2, consumed));
   const abi::CqConfig config =
@@ -84,6 +85,25 @@ Result<CqGrant> LocalControlPlane::ResizeCq(std::uint32_t index, std::uint32_t e
   return CqGrant{index, record->ring->bytes()};
 }
 
+Result<void> LocalControlPlane::PlaceCq(std::uint32_t index, const RingPlace& place) {
+  const std::lock_guard lock(core_->mutex);
+  SKERRY_ASSIGN_OR_RETURN(CqRecord * record, core_->cqs.Find(index, page_));
+  const std::size_t size = record->ring->bytes().size();
+  if (record->users != 0 || record->placed_in != nullptr || size == 0) {
+    return Error(ErrorCode::kWrongState,
+                 "a completion queue can be placed only once, and before a queue pair uses it");
+  }
+  SKERRY_ASSIGN_OR_RETURN(const PlacedRing ring,
+                          FindRingPlace(*core_, page_, place, size, DmaAccess::kReadWrite));
+  const auto entries = static_cast<std::uint32_t>(size / sizeof(abi::Completion));
+  const abi::CqConfig config =
+      abi::CqConfig().set_cq(index).set_entries_log2(CeilLog2(entries)).set_ring(ring.address);
+  SKERRY_RETURN_IF_ERROR(core_->Run(abi::Command::kMoveCq, config, kWhat));
+  record->placed_in = ring.region;
+  ++ring.region->rings;
+  return {};
+}
+
 Result<void> LocalControlPlane::DestroyCq(std::uint32_t index) {
   const std::lock_guard lock(core_->mutex);
   SKERRY_ASSIGN_OR_RETURN(CqRecord * record, core_->cqs.Find(index, page_));
@@ -93,6 +113,9 @@ Result<void> LocalControlPlane::DestroyCq(std::uint32_t index) {
   Result<void> destroyed =
       core_->Destroy(abi::Command::kDestroyCq, abi::CqConfig().set_cq(index), kWhat);
   core_->events.Remove(core_->events.cq(index));
+  if (KeyRecord* region = std::exchange(record->placed_in, nullptr)) {
+    --region->rings;
+  }
   record->ring.reset();
   core_->cqs.Give(index);
   return destroyed;

@@ -30,6 +30,9 @@ class BusDoorbells final : public DoorbellPort {
       core_.bus.WriteRegister(offset_ + 4 * static_cast<std::uint32_t>(kind), word);
     }
   }
+  volatile std::uint32_t* AddressOf(abi::Doorbell kind) override {
+    return core_.bus.RegisterAddress(offset_ + 4 * static_cast<std::uint32_t>(kind));
+  }
   BusTime Now() override { return core_.bus.Now(); }
   bool Pause(BusTime deadline) override { return core_.bus.Pause(deadline); }
   bool failed() const override { return core_.registers.failed(); }
@@ -223,8 +226,19 @@ Result<bool> LocalControlPlane::LinkIsUp() {
 
 Result<std::chrono::nanoseconds> LocalControlPlane::ReadClock() {
   const std::lock_guard lock(core_->mutex);
-  SKERRY_ASSIGN_OR_RETURN(const std::uint64_t time, core_->registers.Read64(abi::kRegTime));
+  SKERRY_ASSIGN_OR_RETURN(const std::uint64_t time, core_->registers.Read64(abi::kRegClock));
   return std::chrono::nanoseconds(time);
+}
+
+Result<void> LocalControlPlane::AdjustClock(std::chrono::nanoseconds step) {
+  const std::lock_guard lock(core_->mutex);
+  SKERRY_ASSIGN_OR_RETURN(std::uint64_t offset, core_->registers.Read64(abi::kRegClockOffset));
+  offset += static_cast<std::uint64_t>(step.count());
+  core_->bus.WriteRegister(abi::kRegClockOffset, static_cast<std::uint32_t>(offset));
+  core_->bus.WriteRegister(abi::kRegClockOffset + 4, static_cast<std::uint32_t>(offset >> 32));
+  // Another process rings its doorbells by itself, so the writes must have arrived.
+  SKERRY_RETURN_IF_ERROR(core_->registers.Read(abi::kRegIdentity));
+  return {};
 }
 
 }  // namespace skerry::internal

@@ -48,6 +48,7 @@ class LocalControlPlane final : public ControlPlane {
   void DestroyDomain(std::uint32_t domain) override;
 
   Result<std::uint32_t> CreateKey(const KeyRequest& request) override;
+  Result<std::uint32_t> CreateDmabufKey(const KeyRequest& request, int descriptor) override;
   Result<void> ReplaceKey(std::uint32_t key, const KeyRequest& request) override;
   Result<void> DestroyKey(std::uint32_t key, IfBound if_bound) override;
 
@@ -59,6 +60,7 @@ class LocalControlPlane final : public ControlPlane {
   Result<CqGrant> ResizeCq(std::uint32_t index, std::uint32_t entries_log2,
                            std::uint32_t consumed) override;
   Result<void> DestroyCq(std::uint32_t index) override;
+  Result<void> PlaceCq(std::uint32_t index, const RingPlace& place) override;
 
   Result<QpSlot> CreateSrq(const SrqRequest& request) override;
   Result<void> SetSrqLimit(std::uint32_t index, std::uint32_t limit) override;
@@ -73,6 +75,9 @@ class LocalControlPlane final : public ControlPlane {
   Result<QpState> QueryQp(std::uint32_t index) override;
   Result<void> AttachQp(std::uint32_t index, const IpAddress& group) override;
   Result<void> DetachQp(std::uint32_t index, const IpAddress& group) override;
+  Result<void> Steer(std::uint32_t index, const SteeringRule& rule) override;
+  Result<void> Unsteer(std::uint32_t index, const SteeringRule& rule) override;
+  Result<void> PlaceSendRing(std::uint32_t index, const RingPlace& place) override;
   Result<void> DestroyQp(std::uint32_t index) override;
 
   Psn NextPsn() override;
@@ -87,6 +92,7 @@ class LocalControlPlane final : public ControlPlane {
   std::optional<int> event_fd() const override { return std::nullopt; }
   Result<std::uint64_t> ReadCounter(abi::Counter counter) override;
   Result<std::chrono::nanoseconds> ReadClock() override;
+  Result<void> AdjustClock(std::chrono::nanoseconds step) override;
   Result<bool> LinkIsUp() override;
 
   Result<PortInspection> InspectPort() override;

@@ -5,6 +5,7 @@
 #include "driver/internal/common.h"
 #include "driver/internal/device_core.h"
 #include "driver/internal/local_control_plane.h"
+#include "driver/internal/placed.h"
 
 namespace skerry::internal {
 namespace {
@@ -15,8 +16,7 @@ struct NewKey {
   DmaMapping mapping{};
 };
 
-Result<NewKey> PrepareRegion(DeviceCore& core, std::uint32_t owner, OwnerMemory& memory,
-                             const KeyRequest& request) {
+Result<void> CheckRegion(DeviceCore& core, std::uint32_t owner, const KeyRequest& request) {
   SKERRY_RETURN_IF_ERROR(core.registers.CheckAlive());
   SKERRY_RETURN_IF_ERROR(core.domains.Find(request.domain, owner));
   if ((request.remote_write || request.remote_atomic) && !request.local_write) {
@@ -26,10 +26,10 @@ Result<NewKey> PrepareRegion(DeviceCore& core, std::uint32_t owner, OwnerMemory&
   }
   const std::uint64_t highest_start = UINT64_MAX - request.length;
   SKERRY_RETURN_IF_ERROR(CheckRange("virtual_address", request.virtual_address, 0, highest_start));
-  SKERRY_RETURN_IF_ERROR(CheckRange("the buffer's address", request.pointer, 0, highest_start));
-  const DmaAccess access = request.local_write ? DmaAccess::kReadWrite : DmaAccess::kReadOnly;
-  SKERRY_ASSIGN_OR_RETURN(DmaMapping mapping,
-                          DmaMapping::Map(memory, request.pointer, request.length, access));
+  return CheckRange("the buffer's address", request.pointer, 0, highest_start);
+}
+
+NewKey RegionOver(DmaMapping mapping, const KeyRequest& request) {
   const abi::KeyConfig config = abi::KeyConfig()
                                     .set_domain(request.domain)
                                     .set_local_write(request.local_write)
@@ -41,6 +41,14 @@ Result<NewKey> PrepareRegion(DeviceCore& core, std::uint32_t owner, OwnerMemory&
                                     .set_length(request.length)
                                     .set_device_address(mapping.address());
   return NewKey{config, std::move(mapping)};
+}
+
+Result<NewKey> PrepareRegion(DeviceCore& core, std::uint32_t owner, OwnerMemory& memory,
+                             const KeyRequest& request) {
+  SKERRY_RETURN_IF_ERROR(CheckRegion(core, owner, request));
+  SKERRY_ASSIGN_OR_RETURN(DmaMapping mapping, DmaMapping::Map(memory, request.pointer,
+                                                              request.length, request.access()));
+  return RegionOver(std::move(mapping), request);
 }
 
 Result<std::uint32_t> AddKey(DeviceCore& core, std::uint32_t owner, NewKey key) {
@@ -120,6 +128,30 @@ Result<void> FreeKey(DeviceCore& core, KeyRecord& record, const Result<void>& re
 
 }  // namespace
 
+Result<PlacedRing> FindRingPlace(DeviceCore& core, std::uint32_t owner, const RingPlace& place,
+                                 std::size_t size, DmaAccess access) {
+  SKERRY_ASSIGN_OR_RETURN(KeyRecord * region, FindRegion(core, owner, place.key));
+  SKERRY_RETURN_IF_ERROR(CheckFits(place.offset, size, region->config.length()));
+  if (access == DmaAccess::kReadWrite && !region->config.local_write()) {
+    return Error(ErrorCode::kInvalidArgument, "the placement needs a region with local_write");
+  }
+  const DeviceAddress address = region->mapping.address() + place.offset;
+  if (address % abi::kPageBytes != 0) {
+    return Error(ErrorCode::kInvalidArgument, "the placement does not start a page of its memory");
+  }
+  return PlacedRing{region, address};
+}
+
+Result<std::uint32_t> LocalControlPlane::CreateDmabufKey(const KeyRequest& request,
+                                                         int descriptor) {
+  const std::lock_guard lock(core_->mutex);
+  SKERRY_RETURN_IF_ERROR(CheckRegion(*core_, page_, request));
+  SKERRY_ASSIGN_OR_RETURN(
+      const DeviceAddress address,
+      core_->bus.MapDmabuf(descriptor, request.pointer, request.length, request.access()));
+  return AddKey(*core_, page_, RegionOver({core_->process, address}, request));
+}
+
 Result<std::uint32_t> LocalControlPlane::CreateKey(const KeyRequest& request) {
   const std::lock_guard lock(core_->mutex);
   return AddRegion(*memory_, request);
@@ -133,6 +165,9 @@ Result<std::uint32_t> LocalControlPlane::AddRegion(OwnerMemory& memory, const Ke
 Result<void> LocalControlPlane::ReplaceKey(std::uint32_t key, const KeyRequest& request) {
   const std::lock_guard lock(core_->mutex);
   SKERRY_ASSIGN_OR_RETURN(KeyRecord * record, FindRegion(*core_, page_, key));
+  if (record->rings != 0) {
+    return HoldsAQueue();
+  }
   SKERRY_ASSIGN_OR_RETURN(NewKey next, PrepareRegion(*core_, page_, *memory_, request));
   SKERRY_RETURN_IF_ERROR(Revoke(*core_, *record));
   --core_->domains[record->config.domain()].users;
@@ -145,6 +180,9 @@ Result<void> LocalControlPlane::ReplaceKey(std::uint32_t key, const KeyRequest& 
 Result<void> LocalControlPlane::DestroyKey(std::uint32_t key, IfBound if_bound) {
   const std::lock_guard lock(core_->mutex);
   SKERRY_ASSIGN_OR_RETURN(KeyRecord * record, FindRegion(*core_, page_, key));
+  if (record->rings != 0) {
+    return HoldsAQueue();
+  }
   Result<void> revoked = Revoke(*core_, *record);
   if (FailedWith(revoked, ErrorCode::kBusy)) {
     if (if_bound != IfBound::kUnbindAll) {

@@ -82,6 +82,10 @@ Result<void> Vacate(DeviceCore& core, std::uint32_t index) {
   core.events.Remove(core.events.qp(index));
   --core.domains[record.config.domain()].users;
   record.created = false;
+  if (KeyRecord* region = std::exchange(record.placed_in, nullptr)) {
+    --region->rings;
+    record.config.set_send_ring(record.send_ring->address());
+  }
   return destroyed;
 }
 
@@ -103,12 +107,16 @@ ModifyArguments ArgumentsFor(const DeviceInfo& info, const QpRecord& record, QpS
     if (const Result<Path> path = CompletePath(info.addresses, PathOf(attributes)); path.ok()) {
       arguments.path = ToCode(*path).set_udp_source_port(SourcePort(QpNumber{record.config.qpn()}));
     }
+  } else if (service == Service::kRaw) {
+    // The one decides which pauses stop it, and the other counts its overflows.
+    arguments.path.set_traffic_class(attributes.connection.traffic_class);
+    arguments.config.set_receive_psn(0);
   }
   return arguments;
 }
 
-// Frames that are not RoCEv2 go to the raw queue pair for as long as it receives.
-void SteerRawFrames(DeviceCore& core, const QpRecord& record, bool enabled) {
+// Frames that no rule steers go to the device's own raw queue pair for as long as it receives.
+void DirectOtherFrames(DeviceCore& core, const QpRecord& record, bool enabled) {
   if (record.shape.service == Service::kRaw && core.registers.CheckAlive().ok()) {
     core.bus.WriteRegister(
         abi::kRegRawQp,
@@ -193,9 +201,6 @@ Result<void> LocalControlPlane::DestroySrq(std::uint32_t index) {
 
 Result<QpSlot> LocalControlPlane::ReserveQpSlot(const QpShape& shape) {
   SKERRY_RETURN_IF_ERROR(CheckShape(shape));
-  if (shape.service == Service::kRaw && device_) {
-    return Error(ErrorCode::kUnsupported, "service is raw, which only address resolution may use");
-  }
   const std::lock_guard lock(core_->mutex);
   return Reserve(*core_, page_, *memory_, shape, shape.send_ring_bytes());
 }
@@ -247,7 +252,9 @@ Result<void> LocalControlPlane::ModifyQp(std::uint32_t index, QpState state,
       core_->Run(abi::Command::kModifyQp, ArgumentsFor(info(), *record, state, next), kQp));
   record->state = state;
   record->attributes = next;
-  SteerRawFrames(*core_, *record, Receives(state));
+  if (!device_) {
+    DirectOtherFrames(*core_, *record, Receives(state));
+  }
   if (state == QpState::kReset) {
     core_->events.Forget(core_->events.qp(index));
   }
@@ -283,11 +290,47 @@ Result<void> LocalControlPlane::DetachQp(std::uint32_t index, const IpAddress& g
   return core_->members.Detach(QpNumber{record->config.qpn()}, group);
 }
 
+Result<void> LocalControlPlane::Steer(std::uint32_t index, const SteeringRule& rule) {
+  const std::lock_guard lock(core_->mutex);
+  SKERRY_ASSIGN_OR_RETURN(const QpRecord* record,
+                          FindSlot(*core_, page_, index, Holds::kQueuePair));
+  if (record->shape.service != Service::kRaw) {
+    return Error(ErrorCode::kInvalidArgument, "frames can be steered only to a raw queue pair");
+  }
+  return core_->rules.Add(QpNumber{record->config.qpn()}, rule);
+}
+
+Result<void> LocalControlPlane::Unsteer(std::uint32_t index, const SteeringRule& rule) {
+  const std::lock_guard lock(core_->mutex);
+  SKERRY_ASSIGN_OR_RETURN(const QpRecord* record,
+                          FindSlot(*core_, page_, index, Holds::kQueuePair));
+  return core_->rules.Remove(QpNumber{record->config.qpn()}, rule);
+}
+
+Result<void> LocalControlPlane::PlaceSendRing(std::uint32_t index, const RingPlace& place) {
+  const std::lock_guard lock(core_->mutex);
+  SKERRY_ASSIGN_OR_RETURN(QpRecord * record, FindSlot(*core_, page_, index, Holds::kQueuePair));
+  if (record->state != QpState::kReset || record->placed_in != nullptr) {
+    return Error(ErrorCode::kWrongState,
+                 "a send ring can be placed only once, and before its queue pair leaves reset");
+  }
+  SKERRY_ASSIGN_OR_RETURN(
+      const PlacedRing ring,
+      FindRingPlace(*core_, page_, place, record->shape.send_ring_bytes(), DmaAccess::kReadOnly));
+  record->config.set_send_ring(ring.address);
+  record->placed_in = ring.region;
+  ++ring.region->rings;
+  return {};
+}
+
 Result<void> LocalControlPlane::DestroyQp(std::uint32_t index) {
   const std::lock_guard lock(core_->mutex);
   SKERRY_ASSIGN_OR_RETURN(const QpRecord* record,
                           FindSlot(*core_, page_, index, Holds::kQueuePair));
-  SteerRawFrames(*core_, *record, false);
+  if (!device_) {
+    DirectOtherFrames(*core_, *record, false);
+  }
+  core_->rules.RemoveAll(QpNumber{record->config.qpn()});
   core_->members.DetachAll(QpNumber{record->config.qpn()});
   --core_->cqs[record->config.send_cq()].users;
   --core_->cqs[record->config.receive_cq()].users;

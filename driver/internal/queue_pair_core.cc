@@ -154,6 +154,10 @@ Result<void> QueuePairCore::Modify(QpState state, const QueuePairAttributes& att
     return Error(ErrorCode::kUnsupported,
                  "a queue pair on the NIC cannot be reset, as the program keeps its indices");
   }
+  if (exported_ && state == QpState::kReset && from != QpState::kReset) {
+    return Error(ErrorCode::kUnsupported,
+                 "an exported queue pair cannot be reset, as its driver keeps its indices");
+  }
   if (TakesAttributes(state)) {
     SKERRY_RETURN_IF_ERROR(CheckFor(state, attributes));
     SKERRY_RETURN_IF_ERROR(CheckChange(from, attributes_, attributes));
@@ -189,9 +193,30 @@ Result<QpState> QueuePairCore::QueryState() {
   return state;
 }
 
+Result<ExportedSendQueue> QueuePairCore::ExportSends(const Placement& placement) {
+  if (exported_ || on_nic()) {
+    return Error(ErrorCode::kWrongState, "the send ring has been handed over already");
+  }
+  if (!sends_.ledger().empty()) {
+    return Error(ErrorCode::kBusy, "the queue pair has sends outstanding");
+  }
+  void* ring = slot_.send_ring.data();
+  if (placement.region != nullptr) {
+    SKERRY_ASSIGN_OR_RETURN(Placed placed,
+                            Placed::At(placement, slot_.send_ring.size(), control()));
+    SKERRY_RETURN_IF_ERROR(control().PlaceSendRing(slot_.index, placed.place));
+    placed_ = std::move(placed);
+    ring = placed_.start;
+  }
+  exported_ = true;
+  return ExportedSendQueue{ring, 1U << slots_->shape().send_ring_log2, sends_.next_index(),
+                           Raw(number_),
+                           control().doorbells().Export(abi::Doorbell::kSend, slot_.index)};
+}
+
 PostResult QueuePairCore::PostSend(std::span<const SendRequest> chain) {
   const QpState state = last_known_state_.load(std::memory_order_acquire);
-  if ((!Sends(state) && state != QpState::kError) || on_nic()) {
+  if ((!Sends(state) && state != QpState::kError) || on_nic() || exported_) {
     return RefuseChain(chain);
   }
   return sends_.Post(chain);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "driver/internal/completion_ring.h"
+#include "driver/internal/placed.h"
 #include "driver/internal/slot_pool.h"
 #include "driver/internal/work_queues.h"
 #include "driver/queue_pair.h"
@@ -26,6 +27,8 @@ class QueuePairCore {
   // The last call before destruction.
   Result<void> Close();
 
+  ControlPlane& control() const { return slots_->domain().control(); }
+  std::uint32_t index() const { return slot_.index; }
   const SlotPool& slots() const { return *slots_; }
   ObjectId id() const { return id_; }
   QpNumber number() const { return number_; }
@@ -41,6 +44,9 @@ class QueuePairCore {
   Result<QpState> QueryState();
   Result<void> Attach(const IpAddress& group) { return control().AttachQp(slot_.index, group); }
   Result<void> Detach(const IpAddress& group) { return control().DetachQp(slot_.index, group); }
+  Result<void> Steer(const SteeringRule& rule) { return control().Steer(slot_.index, rule); }
+  Result<void> Unsteer(const SteeringRule& rule) { return control().Unsteer(slot_.index, rule); }
+  Result<ExportedSendQueue> ExportSends(const Placement& placement);
 
   PostResult PostSend(std::span<const SendRequest> chain);
   PostResult PostReceive(std::span<const ReceiveRequest> chain);
@@ -48,7 +54,6 @@ class QueuePairCore {
   std::uint32_t receive_room() { return receives_.ledger().room(); }
 
  private:
-  ControlPlane& control() const { return slots_->domain().control(); }
   bool on_nic() const { return slot_.send_ring.empty(); }
   // A life lasts from creation or a reset to the next reset or destruction.
   void BeginLife();
@@ -74,6 +79,8 @@ class QueuePairCore {
   QueuePairAttributes attributes_;
   CongestionTerms proposal_;  // The device's, when this life began.
   bool closed_ = false;
+  bool exported_ = false;
+  Placed placed_;
 };
 
 }  // namespace skerry::internal

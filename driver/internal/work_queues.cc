@@ -44,6 +44,8 @@ std::optional<abi::WorkOpcode> ToCode(Opcode opcode, Service service) {
       return only_if(connection, Code::kBind);
     case Opcode::kInvalidate:
       return only_if(connection, Code::kInvalidate);
+    case Opcode::kWait:
+      return only_if(service == Service::kRaw, Code::kWait);
     default:
       return std::nullopt;
   }
@@ -105,6 +107,8 @@ PostStatus SendQueue::Append(const SendRequest& request) {
       return is_inline ? PostStatus::kBadInline : AppendBind(request, header);
     case Opcode::kInvalidate:
       return is_inline ? PostStatus::kBadInline : AppendInvalidate(request, header);
+    case Opcode::kWait:
+      return is_inline ? PostStatus::kBadInline : AppendWait(request, header);
     default:
       return AppendMessage(request, header);
   }
@@ -143,6 +147,7 @@ PostStatus SendQueue::AppendMessage(const SendRequest& request, abi::SendHeader 
   const bool invalidates = request.opcode == Opcode::kSendWithInvalidate;
   header.set_sge_count(static_cast<std::uint32_t>(sges.size()))
       .set_is_inline(!data.empty())
+      .set_checksums(request.checksums)
       .set_length(static_cast<std::uint32_t>(length))
       .set_immediate(invalidates ? Raw(request.invalidate) : request.immediate);
   std::byte* body =
@@ -201,6 +206,11 @@ PostStatus SendQueue::AppendBind(const SendRequest& request, abi::SendHeader hea
 
 PostStatus SendQueue::AppendInvalidate(const SendRequest& request, abi::SendHeader header) {
   header.set_remote_address(0).set_remote_key(Raw(request.invalidate));
+  return Begin(request, header, 0) != nullptr ? PostStatus::kOk : PostStatus::kQueueFull;
+}
+
+PostStatus SendQueue::AppendWait(const SendRequest& request, abi::SendHeader header) {
+  header.set_remote_address(std::max<std::int64_t>(request.time.count(), 0));
   return Begin(request, header, 0) != nullptr ? PostStatus::kOk : PostStatus::kQueueFull;
 }
 

@@ -29,14 +29,16 @@ class SendQueue {
   void Restart();
 
   Ledger& ledger() { return ledger_; }
+  std::uint16_t next_index() const { return next_index_; }
 
  private:
   PostStatus Append(const SendRequest& request);
-  // These four check what is particular to their opcodes, and write the descriptor.
+  // These five check what is particular to their opcodes, and write the descriptor.
   PostStatus AppendMessage(const SendRequest& request, abi::SendHeader header);
   PostStatus AppendAtomic(const SendRequest& request, abi::SendHeader header);
   PostStatus AppendBind(const SendRequest& request, abi::SendHeader header);
   PostStatus AppendInvalidate(const SendRequest& request, abi::SendHeader header);
+  PostStatus AppendWait(const SendRequest& request, abi::SendHeader header);
   // Enters the request, writes its header and gives the place of its body. Null if the queue is
   // full.
   std::byte* Begin(const SendRequest& request, abi::SendHeader header, std::size_t body_bytes);

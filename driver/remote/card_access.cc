@@ -44,6 +44,10 @@ void CardAccess::Ring(abi::Doorbell kind, std::uint32_t word) {
   }
 }
 
+volatile std::uint32_t* CardAccess::AddressOf(abi::Doorbell kind) {
+  return doorbells_.AddressOf(sizeof(std::uint32_t) * static_cast<std::uint32_t>(kind));
+}
+
 BusTime CardAccess::Now() { return std::chrono::steady_clock::now().time_since_epoch(); }
 
 bool CardAccess::Pause(BusTime deadline) { return !failed() && vfio::SpinThenNap(deadline); }

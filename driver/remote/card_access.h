@@ -29,6 +29,7 @@ class CardAccess final : public internal::DoorbellPort {
 
   // Takes no lock, and makes no system call.
   void Ring(abi::Doorbell kind, std::uint32_t word) override;
+  volatile std::uint32_t* AddressOf(abi::Doorbell kind) override;
   BusTime Now() override;
   bool Pause(BusTime deadline) override;
   bool failed() const override { return daemon_.failed(); }

@@ -7,10 +7,13 @@
 #include <thread>
 #include <utility>
 
+#include "driver/dmabuf_view.h"
 #include "driver/internal/common.h"
 #include "driver/remote/connection_calls.h"
 #include "driver/remote/inspection_calls.h"
+#include "driver/remote/raw_calls.h"
 #include "driver/remote/remote_connections.h"
+#include "driver/vfio/vfio_bus.h"
 
 namespace skerry::remote {
 namespace {
@@ -117,6 +120,22 @@ Result<std::uint32_t> RemoteControlPlane::CreateKey(const internal::KeyRequest& 
   return EnterRegion(request, [&] { return connection_->Ask(call::kCreateKey, request); });
 }
 
+// A simulated device reaches this process's memory, and with it whatever is mapped there.
+Result<std::uint32_t> RemoteControlPlane::CreateDmabufKey(const internal::KeyRequest& request,
+                                                          int descriptor) {
+  if (card_) {
+    return vfio::NoDmabufs();
+  }
+  SKERRY_ASSIGN_OR_RETURN(DmabufView view, DmabufView::Map(descriptor, request.pointer,
+                                                           request.length, request.access()));
+  internal::KeyRequest mapped = request;
+  mapped.pointer = reinterpret_cast<std::uintptr_t>(view.bytes.data());
+  SKERRY_ASSIGN_OR_RETURN(const Lock turn, TakeTurn());
+  SKERRY_ASSIGN_OR_RETURN(const std::uint32_t key, connection_->Ask(call::kCreateKey, mapped));
+  dmabufs_[key] = std::move(view.pages);
+  return key;
+}
+
 Result<void> RemoteControlPlane::ReplaceKey(std::uint32_t key,
                                             const internal::KeyRequest& request) {
   SKERRY_RETURN_IF_ERROR(EnterRegion(request, [&]() -> Result<std::uint32_t> {
@@ -129,6 +148,9 @@ Result<void> RemoteControlPlane::ReplaceKey(std::uint32_t key,
 Result<void> RemoteControlPlane::DestroyKey(std::uint32_t key, internal::IfBound if_bound) {
   SKERRY_ASSIGN_OR_RETURN(const Lock turn, TakeTurn());
   Result<void> outcome = connection_->Ask(call::kDestroyKey, key, if_bound);
+  if (outcome) {
+    dmabufs_.erase(key);
+  }
   if (card_ && !internal::FailedWith(outcome, ErrorCode::kBusy)) {
     card_->Forget(key, /*daemon_has_unmapped=*/outcome.ok());
   }
@@ -167,6 +189,10 @@ Result<CqGrant> RemoteControlPlane::ResizeCq(std::uint32_t index, std::uint32_t 
 
 Result<void> RemoteControlPlane::DestroyCq(std::uint32_t index) {
   return DestroyWithRings(call::kDestroyCq, index, cq_rings_);
+}
+
+Result<void> RemoteControlPlane::PlaceCq(std::uint32_t index, const internal::RingPlace& place) {
+  return Ask(raw_call::kPlaceCq, index, place);
 }
 
 Result<QpSlot> RemoteControlPlane::CreateSrq(const internal::SrqRequest& request) {
@@ -210,6 +236,19 @@ Result<void> RemoteControlPlane::AttachQp(std::uint32_t index, const IpAddress& 
 
 Result<void> RemoteControlPlane::DetachQp(std::uint32_t index, const IpAddress& group) {
   return Ask(call::kDetachQp, index, group);
+}
+
+Result<void> RemoteControlPlane::Steer(std::uint32_t index, const SteeringRule& rule) {
+  return Ask(raw_call::kSteer, index, rule);
+}
+
+Result<void> RemoteControlPlane::Unsteer(std::uint32_t index, const SteeringRule& rule) {
+  return Ask(raw_call::kUnsteer, index, rule);
+}
+
+Result<void> RemoteControlPlane::PlaceSendRing(std::uint32_t index,
+                                               const internal::RingPlace& place) {
+  return Ask(raw_call::kPlaceSendRing, index, place);
 }
 
 Result<void> RemoteControlPlane::DestroyQp(std::uint32_t index) {
@@ -285,6 +324,10 @@ Result<bool> RemoteControlPlane::LinkIsUp() { return Ask(call::kLinkIsUp); }
 Result<std::chrono::nanoseconds> RemoteControlPlane::ReadClock() {
   SKERRY_ASSIGN_OR_RETURN(const std::int64_t time, Ask(call::kReadClock));
   return std::chrono::nanoseconds(time);
+}
+
+Result<void> RemoteControlPlane::AdjustClock(std::chrono::nanoseconds step) {
+  return Ask(raw_call::kAdjustClock, step.count());
 }
 
 Result<internal::PortInspection> RemoteControlPlane::InspectPort() {

@@ -37,6 +37,8 @@ class RemoteControlPlane final : public internal::ControlPlane {
   void DestroyDomain(std::uint32_t domain) override;
 
   Result<std::uint32_t> CreateKey(const internal::KeyRequest& request) override;
+  Result<std::uint32_t> CreateDmabufKey(const internal::KeyRequest& request,
+                                        int descriptor) override;
   Result<void> ReplaceKey(std::uint32_t key, const internal::KeyRequest& request) override;
   Result<void> DestroyKey(std::uint32_t key, internal::IfBound if_bound) override;
 
@@ -48,6 +50,7 @@ class RemoteControlPlane final : public internal::ControlPlane {
   Result<internal::CqGrant> ResizeCq(std::uint32_t index, std::uint32_t entries_log2,
                                      std::uint32_t consumed) override;
   Result<void> DestroyCq(std::uint32_t index) override;
+  Result<void> PlaceCq(std::uint32_t index, const internal::RingPlace& place) override;
 
   Result<internal::QpSlot> CreateSrq(const internal::SrqRequest& request) override;
   Result<void> SetSrqLimit(std::uint32_t index, std::uint32_t limit) override;
@@ -62,6 +65,9 @@ class RemoteControlPlane final : public internal::ControlPlane {
   Result<QpState> QueryQp(std::uint32_t index) override;
   Result<void> AttachQp(std::uint32_t index, const IpAddress& group) override;
   Result<void> DetachQp(std::uint32_t index, const IpAddress& group) override;
+  Result<void> Steer(std::uint32_t index, const SteeringRule& rule) override;
+  Result<void> Unsteer(std::uint32_t index, const SteeringRule& rule) override;
+  Result<void> PlaceSendRing(std::uint32_t index, const internal::RingPlace& place) override;
   Result<void> DestroyQp(std::uint32_t index) override;
 
   Psn NextPsn() override;
@@ -76,6 +82,7 @@ class RemoteControlPlane final : public internal::ControlPlane {
   std::optional<int> event_fd() const override { return tokens_->get(); }
   Result<std::uint64_t> ReadCounter(abi::Counter counter) override;
   Result<std::chrono::nanoseconds> ReadClock() override;
+  Result<void> AdjustClock(std::chrono::nanoseconds step) override;
   Result<bool> LinkIsUp() override;
 
   Result<internal::PortInspection> InspectPort() override;
@@ -129,6 +136,7 @@ class RemoteControlPlane final : public internal::ControlPlane {
   std::mutex mutex_;  // Guards the connection and the tables.
   RingTable cq_rings_;
   RingTable qp_rings_;  // Shared receive queues have the indices of queue pairs.
+  std::map<std::uint32_t, std::shared_ptr<void>> dmabufs_;  // By key.
 };
 
 }  // namespace skerry::remote

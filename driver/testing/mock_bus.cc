@@ -119,6 +119,7 @@ void MockBus::Run(abi::Command command) {
         addresses[address.index()] = address;
       }
       break;
+    case abi::Command::kSetRule:
     case abi::Command::kSetMember:  // The mock receives no frames.
     case abi::Command::kInspectQp:  // Nor has it anything to report.
     case abi::Command::kInspectCq:

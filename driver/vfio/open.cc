@@ -62,6 +62,13 @@ class UninheritedBus final : public Bus {
     }
     return card_->MapDma(memory, access);
   }
+  Result<DeviceAddress> MapDmabuf(int descriptor, std::uint64_t offset, std::uint64_t length,
+                                  DmaAccess access) override {
+    return card_->MapDmabuf(descriptor, offset, length, access);
+  }
+  volatile std::uint32_t* RegisterAddress(std::uint32_t offset) override {
+    return in_child() ? nullptr : card_->RegisterAddress(offset);
+  }
   Result<void> UnmapDma(DeviceAddress address) override {
     return in_child() ? Result<void>() : card_->UnmapDma(address);
   }

@@ -31,6 +31,7 @@ class Window {
   std::uint32_t Read(std::uint32_t offset) const { return words_[offset / 4]; }
   // Follows every earlier write to memory.
   void Write(std::uint32_t offset, std::uint32_t value) const;
+  volatile std::uint32_t* AddressOf(std::uint32_t offset) const { return &words_[offset / 4]; }
 
  private:
   std::shared_ptr<void> pages_;

@@ -98,6 +98,21 @@ Result<DeviceAddress> VfioBus::MapDma(std::span<const std::byte> memory, DmaAcce
   return dma_->Map(reinterpret_cast<std::uintptr_t>(memory.data()), memory.size(), access);
 }
 
+Error NoDmabufs() {
+  return {ErrorCode::kUnsupported,
+          "a card cannot reach a dmabuf, as VFIO maps only the memory of a process: "
+          "use pinned host memory"};
+}
+
+Result<DeviceAddress> VfioBus::MapDmabuf(int /*descriptor*/, std::uint64_t /*offset*/,
+                                         std::uint64_t /*length*/, DmaAccess /*access*/) {
+  return NoDmabufs();
+}
+
+volatile std::uint32_t* VfioBus::RegisterAddress(std::uint32_t offset) {
+  return engine_.AddressOf(offset);
+}
+
 Result<void> VfioBus::UnmapDma(DeviceAddress address) { return dma_->Unmap(address); }
 
 BusTime VfioBus::Now() { return std::chrono::steady_clock::now().time_since_epoch(); }

@@ -16,6 +16,9 @@ namespace skerry::vfio {
 // Bus::Pause on std::chrono::steady_clock.
 bool SpinThenNap(BusTime deadline);
 
+// What a card answers to Bus::MapDmabuf.
+Error NoDmabufs();
+
 // The bus of a card. Its clock is std::chrono::steady_clock.
 class VfioBus final : public Bus {
  public:
@@ -30,10 +33,13 @@ class VfioBus final : public Bus {
   std::uint32_t ReadRegister(std::uint32_t offset) override;
   void WriteRegister(std::uint32_t offset, std::uint32_t value) override;
   Result<DeviceAddress> MapDma(std::span<const std::byte> memory, DmaAccess access) override;
+  Result<DeviceAddress> MapDmabuf(int descriptor, std::uint64_t offset, std::uint64_t length,
+                                  DmaAccess access) override;
   Result<void> UnmapDma(DeviceAddress address) override;
   BusTime Now() override;
   bool WaitForInterrupt(BusTime deadline) override;
   bool Pause(BusTime deadline) override;
+  volatile std::uint32_t* RegisterAddress(std::uint32_t offset) override;
   bool LinkIsUp() override;
 
   // The rest is for a daemon. Its clients map their doorbell page and their own memory.

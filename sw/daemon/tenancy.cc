@@ -7,6 +7,7 @@
 #include "driver/internal/common.h"
 #include "driver/remote/connection_calls.h"
 #include "driver/remote/nic_calls.h"
+#include "driver/remote/raw_calls.h"
 #include "driver/remote/socket.h"
 
 namespace skerry::daemon {
@@ -59,6 +60,7 @@ void Tenancy::Serve(Request& request) {
   memory_->Serve(request, control_->doorbell_page());
   ServeMemory(request);
   ServeQueues(request);
+  ServeRaw(request);
   ServeNic(request);
   congestion_.Serve(request, control_->congestion());
   request.On(call::kReadCounter, [this](std::uint32_t counter) -> Result<std::uint64_t> {
@@ -119,6 +121,17 @@ void Tenancy::ServeQueues(Request& request) {
   request.On(call::kModifyQp, std::bind_front(&Plane::ModifyQp, control_));
   request.On(call::kQueryQp, std::bind_front(&Plane::QueryQp, control_));
   request.On(call::kDestroyQp, std::bind_front(&Plane::DestroyQp, control_));
+}
+
+void Tenancy::ServeRaw(Request& request) {
+  namespace raw_call = remote::raw_call;
+  request.On(raw_call::kSteer, std::bind_front(&Plane::Steer, control_));
+  request.On(raw_call::kUnsteer, std::bind_front(&Plane::Unsteer, control_));
+  request.On(raw_call::kPlaceCq, std::bind_front(&Plane::PlaceCq, control_));
+  request.On(raw_call::kPlaceSendRing, std::bind_front(&Plane::PlaceSendRing, control_));
+  request.On(raw_call::kAdjustClock, [this](std::int64_t step) {
+    return control_->AdjustClock(std::chrono::nanoseconds(step));
+  });
 }
 
 void Tenancy::ServeNic(Request& request) {

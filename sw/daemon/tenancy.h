@@ -49,6 +49,7 @@ class Tenancy {
 
   void ServeMemory(Request& request);
   void ServeQueues(Request& request);
+  void ServeRaw(Request& request);
   void ServeNic(Request& request);
   Result<std::uint32_t> Share(Request& request, const Result<internal::CqGrant>& grant);
   Result<std::uint32_t> Share(Request& request, const Result<internal::QpSlot>& slot);

@@ -126,7 +126,7 @@ TEST_F(SelftestTest, RegistersFindACommandThatNeverEnds) {
 }
 
 TEST_F(SelftestTest, RegistersFindAClockThatStands) {
-  bus_.stuck = {{abi::kRegTime, 7}};
+  bus_.stuck = {{abi::kRegClock, 7}};
   Device device = Open();
   EXPECT_TRUE(Blames(CheckClock(device), "time input"));
 }
