@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "driver/internal/codes.h"
 #include "driver/internal/common.h"
 #include "driver/internal/paths.h"
 
