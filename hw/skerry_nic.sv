@@ -132,11 +132,6 @@ module skerry_nic
   probe_order_t probe;
   logic [63:0] transport_wake_at, net_wake_at, cores_wake_at;
 
-  // TIE-OFF: core
-  logic unused_news;
-  assign unused_news = ^{flow_news, order_ready, probe_ready};
-  assign {order_valid, order, probe_valid, probe} = '0;
-  assign cores_wake_at = '1;
 
   logic engine_rst_n, reset, resetting;
   logic awvalid, awready, wvalid, wready, bvalid, bready, arvalid, arready, rvalid, rready;
@@ -257,7 +252,9 @@ module skerry_nic
     .*
   );
 
-  cores #(.NumCores(NumCores), .CodeBytes(CodeBytes), .MemoryBytes(MemoryBytes)) u_cores (
+  cores #(
+    .NumQps(NumQps), .NumCores(NumCores), .CodeBytes(CodeBytes), .MemoryBytes(MemoryBytes)
+  ) u_cores (
     .clk_i,
     .time_ns_i,
     .rst_ni          (engine_rst_n),
@@ -306,6 +303,15 @@ module skerry_nic
     .host_rdata_i    (m_axi_rdata_i),
     .host_rresp_i    (m_axi_rresp_i),
     .host_rlast_i    (m_axi_rlast_i),
+    .port_config_i   (port_config),
+    .flow_news_i     (flow_news),
+    .order_valid_o   (order_valid),
+    .order_ready_i   (order_ready),
+    .order_o         (order),
+    .probe_valid_o   (probe_valid),
+    .probe_ready_i   (probe_ready),
+    .probe_o         (probe),
+    .wake_at_o       (cores_wake_at),
     .counts_o        (cores_counts),
     .busy_o          (cores_busy)
   );

@@ -9,6 +9,7 @@ rtl_library(
         # do not sort
         "rv32_pkg.sv",
         "cores_pkg.sv",
+        "congestion_pkg.sv",
     ],
     visibility = ["//visibility:public"],
     deps = ["//hw/lib:packages"],
@@ -33,6 +34,24 @@ rtl_library(
 )
 
 rtl_library(
+    name = "congestion_core",
+    srcs = [
+        "congestion_core.sv",
+        "congestion_dispatch.sv",
+        "congestion_registers.sv",
+        "congestion_tile.sv",
+        "flow_events.sv",
+        "flow_roster.sv",
+        "flow_tally.sv",
+    ],
+    deps = [
+        ":packages",
+        ":rv32_core",
+        "//hw/lib:cells",
+    ],
+)
+
+rtl_library(
     name = "cores",
     srcs = [
         "core_bridge.sv",
@@ -50,6 +69,7 @@ rtl_library(
         "write_router.sv",
     ],
     deps = [
+        ":congestion_core",
         ":packages",
         ":rv32_core",
         ":user_logic",
@@ -67,6 +87,26 @@ rtl_test(
     ],
     rtl = [":rv32_core"],
     top = "rv32_core",
+)
+
+rtl_test(
+    name = "congestion_core_test",
+    size = "medium",
+    srcs = [
+        "congestion_core_test.cc",
+        "congestion_fixture.cc",
+        "congestion_fixture.h",
+    ],
+    copts = ["-O0"],
+    parameters = {"NumQps": 16},
+    rtl = [":congestion_core"],
+    top = "congestion_core",
+    deps = [
+        "//hw/abi",
+        "//sw/firmware/congestion:layout",
+        "//sw/firmware/congestion/testing:witness_embedded",
+        "//sw/firmware/congestion/testing:witness_header",
+    ],
 )
 
 rtl_test(

@@ -42,6 +42,7 @@ module core_tile
   logic valid, ready, wild, aborts, feeds_watchdog, asleep, started_q, wild_q;
 
   rv32_core #(.CodeBytes(CodeBytes)) u_core (
+    .bank_i      ('0),
     .code_limit_i(config_i.code_bytes),
     .pages_i     (config_i.memory_pages),
     .bus_valid_o (valid),

@@ -1,9 +1,12 @@
 // Sits between the engine's memory port and the host, and keeps for the core complex what is
-// addressed to the NIC's own memory. Without cores it is only wires.
+// addressed to the NIC's own memory. The congestion core is here too. Without cores it is only
+// wires.
 module cores
+  import congestion_pkg::*;
   import cores_pkg::*;
   import engine_pkg::*;
 #(
+  parameter int unsigned NumQps      = 1024,
   parameter int unsigned NumCores    = 2,
   parameter int unsigned CodeBytes   = 65536,
   parameter int unsigned MemoryBytes = 1 << 20
@@ -20,6 +23,15 @@ module cores
   output logic             doorbell_valid_o,
   input  logic             doorbell_ready_i,
   output doorbell_t        doorbell_o,
+
+  input  abi_pkg::port_config_t port_config_i,
+  input  flow_news_t            flow_news_i,
+  output logic                  order_valid_o,
+  input  logic                  order_ready_i,
+  output flow_order_t           order_o,
+  output logic                  probe_valid_o,
+  input  logic                  probe_ready_i,
+  output probe_order_t          probe_o,
 
   input  logic        awvalid_i,
   output logic        awready_o,
@@ -64,6 +76,7 @@ module cores
   input  logic       host_rlast_i,
 
   output abi_pkg::counts_t counts_o,
+  output logic [63:0]      wake_at_o,
   output logic             busy_o
 );
   if (NumCores == 0) begin : g_none
@@ -75,8 +88,12 @@ module cores
     assign {rdata_o, rresp_o, rlast_o} = {host_rdata_i, host_rresp_i, host_rlast_i};
     assign core_answer_o = '{write_ready: 1'b1, read_done: 1'b1, read_data: '0};
     assign {doorbell_valid_o, doorbell_o, counts_o, busy_o} = '0;
+    assign {order_valid_o, order_o, probe_valid_o, probe_o} = '0;
+    assign wake_at_o = '1;
   end else begin : g_some
-    abi_pkg::counts_t read_counts, write_counts, complex_counts;
+    abi_pkg::counts_t read_counts, write_counts, complex_counts, congestion_counts;
+    register_answer_t complex_answer, congestion_answer;
+    logic complex_busy, congestion_busy;
     logic read_valid, read_ready, write_valid, write_ready;
     memory_line_t read;
     line_write_t write;
@@ -109,12 +126,31 @@ module cores
       .write_valid_i(write_valid),
       .write_ready_o(write_ready),
       .write_i      (write),
+      .core_answer_o(complex_answer),
       .counts_o     (complex_counts),
+      .busy_o       (complex_busy),
       .*
     );
 
+    congestion_core #(.NumQps(NumQps)) u_congestion (
+      .core_answer_o(congestion_answer),
+      .counts_o     (congestion_counts),
+      .busy_o       (congestion_busy),
+      .*
+    );
+
+    // Each ignores the other's registers, and reads them as 0.
+    assign core_answer_o = '{
+            write_ready: is_congestion_register(core_access_i.write_register)
+                ? congestion_answer.write_ready : complex_answer.write_ready,
+            read_done: is_congestion_register(core_access_i.read_register)
+                ? congestion_answer.read_done : complex_answer.read_done,
+            read_data: congestion_answer.read_data | complex_answer.read_data
+        };
+
     // The engine writes with ID 0 alone.
     assign bid_o    = host_bvalid_i ? host_bid_i : '0;
-    assign counts_o = read_counts | write_counts | complex_counts;
+    assign counts_o = read_counts | write_counts | complex_counts | congestion_counts;
+    assign busy_o   = complex_busy || congestion_busy;
   end
 endmodule

@@ -8,10 +8,12 @@ module rv32_core
   import cores_pkg::*;
   import rv32_pkg::*;
 #(
-  parameter int unsigned CodeBytes = 65536  // A power of two.
+  parameter int unsigned CodeBytes = 65536,  // A power of two.
+  parameter int unsigned Banks     = 1       // Codes of that size, which code_address_i counts through.
 ) (
   input logic         clk_i,
   input logic         run_i,
+  input logic [3:0]   bank_i,
   input word_t        code_limit_i,  // Bytes.
   input memory_page_t pages_i,
   input word_t        stack_limit_i,
@@ -101,13 +103,13 @@ module rv32_core
   assign fetches  = !decode_waits || redirects;
   assign fetch_pc = redirects ? memory_q.address[CodeBits-1:2] : decode_pc_q + 1'b1;
 
-  ram #(.T(instruction_t), .Depth(CodeBytes / 4), .IndexBits(32)) u_code (
+  ram #(.T(instruction_t), .Depth(Banks * CodeBytes / 4), .IndexBits(32)) u_code (
     .clk_i,
     .write_i      (code_write_i),
     .write_index_i(code_address_i >> 2),
     .write_data_i (code_data_i),
     .read_i       (fetches),
-    .read_index_i (32'(fetch_pc)),
+    .read_index_i (32'({bank_i, fetch_pc})),
     .read_data_o  (instruction)
   );
 

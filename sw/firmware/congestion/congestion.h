@@ -81,7 +81,7 @@ enum {
 typedef struct skerry_cc_results {
   // These hold what the flow's last event left in them.
   uint32_t rate;            // At first SKERRY_CC_FULL_RATE.
-  uint32_t credits;         // Most bytes unacknowledged, below 2^24. At first 0, which is no limit.
+  uint32_t credits;         // Most bytes unacknowledged, up to 2^23. At first 0, which is no limit.
   uint32_t events;          // The types that the flow hears of. At first what init returned.
   uint32_t transmit_bytes;  // A transmit event waits for this many, below 2^24, or for a probe.
   uint32_t probe_serial;    // Of the next probe. It counts up by itself, in 16 bits.

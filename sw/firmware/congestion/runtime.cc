@@ -100,6 +100,7 @@ extern "C" {
 
 // skerry_cc_builtin changes the code under the core's feet, and the data with it. That works as
 // these instructions are the same in every slot, but for the targets of the two last jumps.
+// A pointer to the caller's own data would then be one to the built-in's, so it is a fault.
 __attribute__((naked, section(".skerry_start"))) void skerry_cc_start() {
   asm(R"(
     .option push
@@ -109,6 +110,10 @@ __attribute__((naked, section(".skerry_start"))) void skerry_cc_start() {
     .globl skerry_cc_builtin
     .type skerry_cc_builtin, @function
   skerry_cc_builtin:
+    lui t0, %3
+    bltu a0, t0, 4f
+    bltu a1, t0, 4f
+    bltu a2, t0, 4f
     addi sp, sp, -16
     sw ra, 0(sp)
     lui t0, %1
@@ -122,6 +127,8 @@ __attribute__((naked, section(".skerry_start"))) void skerry_cc_start() {
     lw ra, 0(sp)
     addi sp, sp, 16
     ret
+  4:
+    ebreak
   2:
     j skerry_cc_run
   3:
@@ -130,7 +137,8 @@ __attribute__((naked, section(".skerry_start"))) void skerry_cc_start() {
   )"
       :
       : "n"(abi::kCongestionContext / abi::kPageBytes),
-        "n"(abi::kCongestionWords / abi::kPageBytes), "n"(Offset(CongestionWord::kBorrow)));
+        "n"(abi::kCongestionWords / abi::kPageBytes), "n"(Offset(CongestionWord::kBorrow)),
+        "n"(abi::kCoreMemory / abi::kPageBytes + 1));
 }
 
 __attribute__((used)) void skerry_cc_govern(void* context, const skerry_cc_event* event,
