@@ -1,8 +1,6 @@
 #include "driver/program.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 #include <cstring>
 #include <utility>
 #include <vector>
@@ -22,26 +20,6 @@ using internal::ThreadParts;
 using runtime::Role;
 
 Error Unloaded() { return internal::Gone("program"); }
-
-Result<std::vector<std::byte>> ReadFile(const std::string& path) {
-  // Debugging information can be far larger than the program.
-  constexpr std::size_t kMaxFileBytes = 64 << 20;
-  constexpr std::size_t kPieceBytes = 64 << 10;
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), &std::fclose);
-  std::vector<std::byte> bytes;
-  while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
-    const std::size_t size = bytes.size();
-    if (size > kMaxFileBytes) {
-      return Error(ErrorCode::kInvalidArgument, path + " is too large: it has over 64 MiB");
-    }
-    bytes.resize(size + kPieceBytes);
-    bytes.resize(size + std::fread(&bytes[size], 1, kPieceBytes, file.get()));
-  }
-  if (!file || std::ferror(file.get()) != 0) {
-    return Error(ErrorCode::kIo, "cannot read " + path + ": " + std::strerror(errno));
-  }
-  return bytes;
-}
 
 // What a kernel needs until its last thread has ended.
 struct Kernel {
@@ -72,7 +50,8 @@ const char* ToString(FaultCause cause) {
   return "unknown fault";
 }
 
-std::string ProgramFault::ToString() const {
+std::string internal::WhatAndWhere(const ProgramFault& fault) {
+  const auto& [cause, value, pc, function, entry, core] = fault;
   std::string text = skerry::ToString(cause);
   if (cause == FaultCause::kAborted) {
     text += " with code " + std::to_string(value);
@@ -83,12 +62,16 @@ std::string ProgramFault::ToString() const {
   if (!entry.empty() && entry != function) {
     text += ", reached from " + entry;
   }
-  return text + ", on core " + std::to_string(core);
+  return text;
+}
+
+std::string ProgramFault::ToString() const {
+  return internal::WhatAndWhere(*this) + ", on core " + std::to_string(core);
 }
 
 Result<Program> Program::Load(Device& device, const std::string& path,
                               const ProgramOptions& options) {
-  SKERRY_ASSIGN_OR_RETURN(const std::vector<std::byte> file, ReadFile(path));
+  SKERRY_ASSIGN_OR_RETURN(const std::vector<std::byte> file, internal::ReadElfFile(path));
   return Load(device, file, path, options);
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "driver/congestion/plane.h"
 
@@ -14,5 +16,8 @@ Result<void> CheckPort(const PortOptions& port);
 // plane.
 Result<std::shared_ptr<CongestionPlane>> StartCongestionControl(DeviceCore& core,
                                                                 const DeviceOptions& options);
+
+// As in PortInspection. It takes the core's lock.
+Result<std::vector<std::string>> ReadAlgorithmFaults(DeviceCore& core);
 
 }  // namespace skerry::internal

@@ -1,11 +1,10 @@
 #include "driver/congestion/shipped.h"
 
-#include <cerrno>
 #include <filesystem>
-#include <fstream>
 #include <system_error>
 
 #include "driver/congestion/plane.h"
+#include "driver/nic/elf.h"
 
 namespace skerry::internal {
 
@@ -17,30 +16,23 @@ Result<std::vector<std::byte>> ReadAlgorithm(const std::string& name_or_path) {
     }
     names += (names.empty() ? "" : ", ") + std::string(name);
   }
-  const std::string quoted = "'" + name_or_path + "'";
-  std::error_code error;
-  const std::filesystem::file_status status = std::filesystem::status(name_or_path, error);
+  std::error_code ignored;  // Reading the file reports it.
+  const std::filesystem::file_status status = std::filesystem::status(name_or_path, ignored);
   if (status.type() == std::filesystem::file_type::not_found) {
-    return Error(ErrorCode::kNotFound,
-                 quoted + " is neither a file nor a shipped algorithm (" + names + ")");
+    return Error(
+        ErrorCode::kNotFound,
+        "'" + name_or_path + "' is neither a file nor a shipped algorithm (" + names + ")");
   }
-  if (!error && !is_regular_file(status)) {
-    return Error(ErrorCode::kInvalidArgument, "cannot load " + quoted + ": it is not an ELF file");
+  // Each device reads it anew, which a pipe would not bear.
+  if (exists(status) && !is_regular_file(status)) {
+    return Error(ErrorCode::kInvalidArgument, "'" + name_or_path + "' is not a regular file");
   }
-  const std::uintmax_t size = std::filesystem::file_size(name_or_path, error);
-  if (!error && size > CongestionPlane::kMaxElfBytes) {
+  SKERRY_ASSIGN_OR_RETURN(std::vector<std::byte> elf, ReadElfFile(name_or_path));
+  if (elf.size() > CongestionPlane::kMaxElfBytes) {
     return Error(ErrorCode::kInvalidArgument,
-                 "cannot load " + quoted + ": it is too large to be an algorithm");
+                 "'" + name_or_path + "' is too large for an algorithm: it has over 4 MiB");
   }
-  std::vector<std::byte> bytes(error ? 0 : size);
-  if (!error && !std::ifstream(name_or_path, std::ios::binary)
-                     .read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes))) {
-    error.assign(errno, std::generic_category());
-  }
-  if (error) {
-    return Error(ErrorCode::kIo, "cannot read " + quoted + ": " + error.message());
-  }
-  return bytes;
+  return elf;
 }
 
 Result<std::uint32_t> CongestionPlane::LoadNamed(const std::string& name_or_path,

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <map>
 
+#include "driver/congestion/local_plane.h"
 #include "driver/internal/codes.h"
 #include "driver/internal/device_core.h"
 #include "driver/internal/local_control_plane.h"
@@ -124,6 +125,7 @@ Result<PortInspection> LocalDevice::InspectPort() {
     SKERRY_ASSIGN_OR_RETURN(port.last_drop,
                             ReadReport<abi::DropReport>(*core_, abi::kRegDropReport));
   }
+  SKERRY_ASSIGN_OR_RETURN(port.algorithm_faults, ReadAlgorithmFaults(*core_));
   const std::lock_guard lock(network_mutex_);
   if (network_) {
     port.silent_neighbours = network_->SilentNeighbours(core_->bus.Now());

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -20,7 +22,9 @@ constexpr std::size_t kMaxNameBytes = 1024;
 
 Error Bad(std::string why) { return {ErrorCode::kInvalidArgument, std::move(why)}; }
 
-Error Misplaced() { return Bad("it was not linked with Skerry's firmware.ld"); }
+Error Misplaced(std::string_view linker_script) {
+  return Bad("it was not linked with Skerry's " + std::string(linker_script));
+}
 
 Result<File> Part(File file, std::uint64_t offset, std::uint64_t size) {
   if (offset > file.size() || size > file.size() - offset) {
@@ -37,7 +41,7 @@ Result<std::vector<T>> Table(File file, std::uint64_t offset, std::uint64_t coun
   return table;
 }
 
-Result<Elf32_Ehdr> ReadHeader(File file) {
+Result<Elf32_Ehdr> ReadHeader(File file, std::string_view linker_script) {
   if (file.size() < SELFMAG || std::memcmp(file.data(), ELFMAG, SELFMAG) != 0) {
     return Bad("it is not an ELF file");
   }
@@ -58,12 +62,13 @@ Result<Elf32_Ehdr> ReadHeader(File file) {
     return Bad("it is not a linked program");
   }
   if (header.e_entry != abi::kCoreCode) {
-    return Misplaced();
+    return Misplaced(linker_script);
   }
   return header;
 }
 
-Result<void> AddSegment(Elf& elf, File file, const Elf32_Phdr& segment) {
+Result<void> AddSegment(Elf& elf, File file, const Elf32_Phdr& segment,
+                        std::string_view linker_script) {
   if (segment.p_type == PT_TLS) {
     elf.thread_local_bytes = segment.p_memsz;
     elf.thread_local_alignment = std::max(segment.p_align, 1U);
@@ -79,7 +84,7 @@ Result<void> AddSegment(Elf& elf, File file, const Elf32_Phdr& segment) {
   const std::uint32_t limit = is_code ? abi::kCoreMemory : abi::kCoreRegisters;
   if (segment.p_vaddr < start || segment.p_vaddr >= limit || segment.p_filesz > segment.p_memsz ||
       (is_code && (segment.p_vaddr | segment.p_filesz) % sizeof(std::uint32_t) != 0)) {
-    return Misplaced();
+    return Misplaced(linker_script);
   }
   if (segment.p_memsz > limit - segment.p_vaddr) {
     return Bad("it is too large for any NIC");
@@ -133,18 +138,38 @@ Result<void> AddSymbols(Elf& elf, File file, const std::vector<Elf32_Shdr>& sect
 
 }  // namespace
 
-Result<Elf> Elf::Parse(File file) {
-  SKERRY_ASSIGN_OR_RETURN(const Elf32_Ehdr header, ReadHeader(file));
+Result<std::vector<std::byte>> ReadElfFile(const std::string& path) {
+  // Debugging information can be far larger than the program.
+  constexpr std::size_t kMaxFileBytes = 64 << 20;
+  constexpr std::size_t kPieceBytes = 64 << 10;
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), &std::fclose);
+  std::vector<std::byte> bytes;
+  while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
+    const std::size_t size = bytes.size();
+    if (size > kMaxFileBytes) {
+      return Error(ErrorCode::kInvalidArgument, path + " is too large: it has over 64 MiB");
+    }
+    bytes.resize(size + kPieceBytes);
+    bytes.resize(size + std::fread(&bytes[size], 1, kPieceBytes, file.get()));
+  }
+  if (!file || std::ferror(file.get()) != 0) {
+    return Error(ErrorCode::kIo, "cannot read " + path + ": " + std::strerror(errno));
+  }
+  return bytes;
+}
+
+Result<Elf> Elf::Parse(File file, std::string_view linker_script) {
+  SKERRY_ASSIGN_OR_RETURN(const Elf32_Ehdr header, ReadHeader(file, linker_script));
   SKERRY_ASSIGN_OR_RETURN(const auto segments,
                           Table<Elf32_Phdr>(file, header.e_phoff, header.e_phnum));
   SKERRY_ASSIGN_OR_RETURN(const auto sections,
                           Table<Elf32_Shdr>(file, header.e_shoff, header.e_shnum));
   Elf elf;
   for (const Elf32_Phdr& segment : segments) {
-    SKERRY_RETURN_IF_ERROR(AddSegment(elf, file, segment));
+    SKERRY_RETURN_IF_ERROR(AddSegment(elf, file, segment, linker_script));
   }
   if (elf.code_bytes == 0) {
-    return Misplaced();
+    return Misplaced(linker_script);
   }
   SKERRY_RETURN_IF_ERROR(AddSymbols(elf, file, sections));
   return elf;

@@ -27,7 +27,8 @@ struct ElfSymbol {
 // A program for the cores. The driver reads the file itself, so that it needs no library.
 struct Elf {
   // The messages of errors say what is wrong, and leave naming the file to the caller.
-  static Result<Elf> Parse(std::span<const std::byte> file);
+  static Result<Elf> Parse(std::span<const std::byte> file,
+                           std::string_view linker_script = "firmware.ld");
 
   // By the name in the source, for C++ too where only one function has it.
   Result<const ElfSymbol*> Find(std::string_view name, bool function) const;
@@ -41,5 +42,7 @@ struct Elf {
   std::uint32_t thread_local_bytes = 0;
   std::uint32_t thread_local_alignment = 1;
 };
+
+Result<std::vector<std::byte>> ReadElfFile(const std::string& path);
 
 }  // namespace skerry::internal

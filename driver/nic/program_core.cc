@@ -44,6 +44,8 @@ Error TooLarge(const std::string& name, const char* part, std::uint64_t size, st
                                            std::to_string(room)};
 }
 
+}  // namespace
+
 FaultCause CauseOf(abi::ProgramFault fault) {
   switch (fault) {
     case abi::ProgramFault::kIllegalInstruction:
@@ -62,8 +64,6 @@ FaultCause CauseOf(abi::ProgramFault fault) {
       return FaultCause::kAborted;
   }
 }
-
-}  // namespace
 
 Result<std::shared_ptr<ProgramCore>> ProgramCore::Load(const std::shared_ptr<ControlPlane>& control,
                                                        Elf elf, std::string name,

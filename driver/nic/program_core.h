@@ -18,6 +18,10 @@
 
 namespace skerry::internal {
 
+FaultCause CauseOf(abi::ProgramFault fault);
+// ProgramFault::ToString without the core.
+std::string WhatAndWhere(const ProgramFault& fault);
+
 // A loaded program: its memory, its thread numbers, and the ways to learn what it does. Every call
 // is thread-safe.
 class ProgramCore : public std::enable_shared_from_this<ProgramCore> {

@@ -1,5 +1,6 @@
 #include "driver/status/explain.h"
 
+#include <iomanip>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +12,8 @@
 namespace skerry::status {
 namespace {
 
+constexpr int kPriorityShift = 5;  // Within the traffic class.
+
 void ExplainNotReady(const Ends& ends, Finding& finding) {
   constexpr std::uint32_t kMostCounted = (1U << abi::AckReport::kRnrRetriesBits) - 1;
   const std::uint32_t refusals = ends.qp.ack.rnr_retries();
@@ -18,6 +21,27 @@ void ExplainNotReady(const Ends& ends, Finding& finding) {
       Text(Name(ends.qp.number), " waits for ", PeerName(ends), " to post a receive for PSN ",
            ends.qp.ack.oldest_psn(), ", refused ", refusals == kMostCounted ? "at least " : "",
            Times(refusals)));
+}
+
+// Such as "the algorithm in slot 3". Empty if none governs it.
+std::string GovernorOf(const Qp& qp) {
+  const std::uint32_t slot = qp.attributes.connection.congestion_slot.value_or(kNoSlot);
+  if (slot == kNoSlot) {
+    return {};
+  }
+  return slot == kBuiltInSlot ? "DCQCN" : Text("the algorithm in slot ", slot);
+}
+
+void ExplainRate(const Qp& qp, Finding& finding) {
+  const std::uint32_t rate = qp.attributes.connection.rate;
+  const std::string limit =
+      Text("its limit of ", std::setprecision(3), 100.0 * rate / kFullRate, "% of the link");
+  const std::string governor = GovernorOf(qp);
+  Say(finding, Cause::kRate,
+      "the next packet waits to keep to " +
+          (governor.empty()
+               ? limit
+               : "the rate that " + governor + " allows" + (rate == 0 ? "" : ", within " + limit)));
 }
 
 void ExplainObstacle(const Qp& qp, Finding& finding) {
@@ -34,11 +58,14 @@ void ExplainObstacle(const Qp& qp, Finding& finding) {
                  "the next request waits, as half of all PSNs would be outstanding");
     case abi::Obstacle::kCredits:
       return Say(finding, Cause::kCredits,
-                 "the next packet waits for credits from its congestion control");
+                 "the next packet waits for credits: as much is unacknowledged as " +
+                     GovernorOf(qp) + " allows");
     case abi::Obstacle::kRate:
-      return Say(finding, Cause::kRate, "the next packet waits to keep to the queue pair's rate");
+      return ExplainRate(qp, finding);
     case abi::Obstacle::kPause:
-      return Say(finding, Cause::kPaused, "the link's other end has paused its priority");
+      return Say(finding, Cause::kPaused,
+                 Text("the link's other end has paused its priority, ",
+                      qp.attributes.connection.traffic_class >> kPriorityShift));
     case abi::Obstacle::kNone:
       if (qp.ack.oldest_index() != qp.ack.sent_index() &&
           qp.ack.sent_index() != qp.ring.posted_index()) {
@@ -151,6 +178,7 @@ QpStatus StatusOf(const Ends& ends, bool stood_still) {
                   .state = qp.state,
                   .process_id = qp.process_id,
                   .busy = IsBusy(qp),
+                  .rate = qp.attributes.connection.rate,
                   .resends = qp.ack.retries(),
                   .receives = qp.receive.receives(),
                   .send_cq = StatusOf(qp.send_cq),
@@ -162,6 +190,9 @@ QpStatus StatusOf(const Ends& ends, bool stood_still) {
   if (HasPeer(qp)) {
     status.peer_ip = qp.attributes.peer.ip;
     status.peer_qpn = qp.attributes.peer.qpn;
+    const ConnectionOptions& connection = qp.attributes.connection;
+    status.congestion = {connection.congestion_slot.value_or(kNoSlot),
+                         connection.probes.value_or(false)};
   }
   if (HasPeer(qp) && !IsUnread(qp)) {
     status.expected_psn = Psn{qp.receive.expected_psn()};
@@ -205,6 +236,9 @@ std::vector<Finding> FindingsOf(const Nic& nic) {
                 Times(neighbour.questions)),
            {Cause::kSilentNeighbour}});
     }
+  }
+  for (const std::string& fault : nic.port.algorithm_faults) {
+    findings.push_back({fault, {Cause::kAlgorithmFault}});
   }
   // It may be long ago, so it is the cause of nothing.
   if (const abi::DropReport drop = nic.port.last_drop; drop.cause() != abi::Drop::kNone) {

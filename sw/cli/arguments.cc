@@ -310,7 +310,7 @@ void CheckServe(const CLI::App& serve, const ServeOptions& options) {
   for (const CLI::Option* option : serve.get_options()) {
     const std::string name = option->get_name();
     if (!options.device.empty() && option->count() > 0 && option->get_group() != kCardGroup &&
-        name != "--socket" && name != "--stats") {
+        name != "--socket" && name != "--stats" && name != "--cc") {
       throw CLI::ValidationError(
           fmt::format("{} cannot be used with --device: it is for simulated NICs", name));
     }

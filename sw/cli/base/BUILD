@@ -30,6 +30,7 @@ cc_library(
         ":flags",
         ":wave_flags",
         "//driver:address",
+        "//driver:internal",
         "//driver:result",
         "//sim:fabric_file",
         "//sim:options",

@@ -4,6 +4,8 @@
 
 #include <limits>
 
+#include "driver/congestion/image.h"
+#include "driver/congestion/shipped.h"
 #include "sim/fabric_file.h"
 #include "sim/setup/flaws.h"
 #include "sw/cli/base/errors.h"
@@ -35,6 +37,22 @@ Parser AnotherPath(std::vector<std::string>& target) {
   return [&target](const std::string& text) { return OutputPath(target.emplace_back())(text); };
 }
 
+// Before any NIC is started, or any file overwritten.
+Result<void> CheckAlgorithm(const std::string& name_or_path) {
+  if (name_or_path == internal::kNoAlgorithmName) {
+    return {};
+  }
+  const Result<std::vector<std::byte>> elf = internal::ReadAlgorithm(name_or_path);
+  if (!elf) {
+    return BadInput("--cc: " + elf.error().message());
+  }
+  if (const auto image = internal::AlgorithmImage::Parse(*elf); !image) {
+    return BadInput(
+        fmt::format("--cc: cannot load '{}': {}", name_or_path, image.error().message()));
+  }
+  return {};
+}
+
 void Override(const FabricFlags& flags, FabricPlan& plan) {
   plan.nics = flags.nics.value_or(plan.nics);
   plan.first_ip = flags.first_ip.value_or(plan.first_ip);
@@ -47,6 +65,9 @@ void Override(const FabricFlags& flags, FabricPlan& plan) {
     if (flags.loss && setup.faults) {
       setup.faults->loss = *flags.loss;
     }
+  }
+  if (!flags.congestion_control.empty()) {
+    plan.congestion_control = flags.congestion_control;
   }
   plan.pcap_path = flags.pcap_path;
   plan.timeline_path = flags.timeline_path;
@@ -67,6 +88,9 @@ std::vector<Flag> CommonFabricFlags(FabricFlags& flags) {
       {{"--loss", "FRACTION", "a fraction from 0 to 1, such as 0.05",
         "Lose this share of the frames that NICs send"},
        InRange(flags.loss, 0.0, 1.0)},
+      {{"--cc", "NAME|FILE.elf", "an algorithm's name or file",
+        "Congestion control: dcqcn (the default), timely, rtt, none or a file"},
+       OutputPath(flags.congestion_control)},
       {{"--stats", "FILE.json", "a file name", "Write each NIC's counters at the end"},
        OutputPath(flags.stats_path)},
       {{"--record", "FILE", "a file name", "Keep all that enters the fabric, for 'skerry replay'"},
@@ -125,6 +149,7 @@ Result<FabricPlan> PlanFabric(const FabricFlags& flags) {
         fmt::format("--port and --uplink may be given {} times in all", sim::kMaxOutsidePorts));
   }
   Override(flags, plan);
+  SKERRY_RETURN_IF_ERROR(CheckAlgorithm(plan.congestion_control));
   if (const auto flaw = sim::FindFlaw(plan); flaw && flaw->field == "first_ip" && flags.first_ip) {
     return BadInput("--first-ip " + flaw->cause);
   }

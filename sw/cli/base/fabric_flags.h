@@ -20,6 +20,7 @@ struct FabricFlags {
   std::optional<IpAddress> first_ip;
   std::optional<std::uint64_t> seed;
   std::optional<double> loss;
+  std::string congestion_control;
   std::string pcap_path;
   WaveFlags wave;
   std::string timeline_path;

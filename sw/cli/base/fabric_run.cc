@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
+#include "driver/congestion.h"
 #include "sim/timeline/timeline.h"
 #include "sim/wave/save_file.h"
 #include "sw/cli/base/errors.h"
@@ -46,6 +48,10 @@ Result<void> Explain(const Result<void>& outcome, const Result<void>& finished) 
 
 Result<void> CheckFiles(const FabricPlan& plan, std::vector<FileArgument> files) {
   files.push_back({"--fabric", plan.file});
+  if (const std::string& algorithm = plan.congestion_control;
+      algorithm != "none" && std::ranges::count(CongestionControl::Shipped(), algorithm) == 0) {
+    files.push_back({"--cc", algorithm});
+  }
   for (const std::string& path : plan.ports) {
     files.push_back({"--port", path});
   }

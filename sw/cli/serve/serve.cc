@@ -68,7 +68,10 @@ Result<void> Serve(const ServeOptions& options, const FabricPlan& plan) {
     sockets.push_back({"--pci", path});
   }
   SKERRY_RETURN_IF_ERROR(CheckFiles(plan, sockets));
-  SKERRY_ASSIGN_OR_RETURN(const auto card, CardToServe(options));
+  SKERRY_ASSIGN_OR_RETURN(auto card, CardToServe(options));
+  if (card) {
+    card->device.congestion_control = plan.congestion_control;
+  }
   // The socket comes first: a second daemon must not overwrite the first one's recordings.
   const auto listener = daemon::Listener::Open(socket);
   if (!listener) {

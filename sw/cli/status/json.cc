@@ -34,21 +34,26 @@ Json Describe(const CqStatus& cq) {
 }
 
 Json Describe(const QpStatus& qp) {
-  return {{"qpn", Raw(qp.number)},
-          {"service", ToString(qp.service)},
-          {"state", Keyword(ToString(qp.state))},
-          {"pid", qp.process_id != 0 ? Json(qp.process_id) : Json(nullptr)},
-          {"busy", qp.busy},
-          {"peer_ip", qp.peer_ip ? Json(qp.peer_ip->ToString()) : Json(nullptr)},
-          {"peer_qpn", NumberOrNull(qp.peer_qpn)},
-          {"oldest_psn", NumberOrNull(qp.oldest_psn)},
-          {"next_psn", NumberOrNull(qp.next_psn)},
-          {"expected_psn", NumberOrNull(qp.expected_psn)},
-          {"resends", qp.resends},
-          {"receives", qp.receives},
-          {"send_cq", Describe(qp.send_cq)},
-          {"receive_cq", Describe(qp.receive_cq)},
-          {"finding", qp.finding ? Describe(*qp.finding) : Json(nullptr)}};
+  return {
+      {"qpn", Raw(qp.number)},
+      {"service", ToString(qp.service)},
+      {"state", Keyword(ToString(qp.state))},
+      {"pid", qp.process_id != 0 ? Json(qp.process_id) : Json(nullptr)},
+      {"busy", qp.busy},
+      {"peer_ip", qp.peer_ip ? Json(qp.peer_ip->ToString()) : Json(nullptr)},
+      {"peer_qpn", NumberOrNull(qp.peer_qpn)},
+      {"oldest_psn", NumberOrNull(qp.oldest_psn)},
+      {"next_psn", NumberOrNull(qp.next_psn)},
+      {"expected_psn", NumberOrNull(qp.expected_psn)},
+      {"congestion_slot",
+       qp.congestion && qp.congestion->slot != kNoSlot ? Json(qp.congestion->slot) : Json(nullptr)},
+      {"probes", qp.congestion && qp.congestion->probes},
+      {"rate", qp.rate},
+      {"resends", qp.resends},
+      {"receives", qp.receives},
+      {"send_cq", Describe(qp.send_cq)},
+      {"receive_cq", Describe(qp.receive_cq)},
+      {"finding", qp.finding ? Describe(*qp.finding) : Json(nullptr)}};
 }
 
 Json Describe(const DeviceStatus& device) {
