@@ -75,6 +75,8 @@ installed_tree(
         "zlib1g-dev",
     ],
     files = {
+        "//sim/example:dumbbell.toml": "share/skerry/fabrics/",
+        "//sim/example:leaf-spine.toml": "share/skerry/fabrics/",
         "//sw/cli:skerry": "bin/",
         "//sw/cli/completion:_skerry": "share/zsh/site-functions/",
         "//sw/cli/completion:skerry.fish": "share/fish/vendor_completions.d/",

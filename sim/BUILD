@@ -129,6 +129,7 @@ cc_library(
         "//sim/recording",
         "//sim/setup:defaults",
         "//sim/setup:flaws",
+        "//sim/setup:topology",
         "//sim/wave:blocks",
         "//sim/wave:save_file",
         "//sim/wave:trigger",
@@ -165,11 +166,14 @@ cc_test(
     copts = ["-O0"],  # They run for less time than optimising them takes.
     data = [
         "//sim/example:cluster.toml",
+        "//sim/example:dumbbell.toml",
+        "//sim/example:leaf-spine.toml",
         "//sim/testing:replay_on_altered",
     ],
     deps = [
         ":fabric_file",
         ":fabric_without_engine",
+        "//sim/link:test_frames",
         "//sim/recording",
         "//sim/setup:defaults",
         "//sim/testing:contents",

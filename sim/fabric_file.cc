@@ -17,6 +17,7 @@ namespace {
 // Files are kept, so a key never changes its meaning or its default within a version.
 constexpr int kVersion = 1;
 constexpr std::size_t kMaxFileBytes = std::size_t{1} << 20;
+constexpr int kLastPriority = 7;
 
 // Each of these changes only what the table names.
 
@@ -38,12 +39,107 @@ LinkFaults ReadFaults(const Entry& table, LinkFaults faults) {
   return faults;
 }
 
-SwitchOptions ReadSwitch(const Entry& table) {
-  SwitchOptions options;
-  table.AllowKeys({"latency_ns", "buffer_bytes"});
+// `ecn = false` is short for `ecn.enabled = false`.
+EcnOptions ReadEcn(const Entry& table, EcnOptions ecn) {
+  if (table.Is(TomlValue::Type::kBoolean)) {
+    table.Read(ecn.enabled);
+    return ecn;
+  }
+  table.AllowKeys({"enabled", "kmin_bytes", "kmax_bytes", "pmax"});
+  table.Key("enabled").Read(ecn.enabled);
+  table.Key("kmin_bytes").Read(ecn.kmin_bytes);
+  table.Key("kmax_bytes").Read(ecn.kmax_bytes);
+  table.Key("pmax").Read(ecn.pmax);
+  return ecn;
+}
+
+std::uint8_t ReadPriorities(const Entry& list) {
+  std::uint8_t bits = 0;
+  for (const Entry& entry : list.Elements("a list, such as [0, 3]")) {
+    int priority = 0;
+    entry.Read(priority);
+    if (priority > kLastPriority) {
+      entry.Fail("must be from 0 to 7: a priority is a DSCP divided by 8");
+    } else {
+      bits |= 1U << priority;
+    }
+  }
+  return bits;
+}
+
+PfcOptions ReadPfc(const Entry& table, PfcOptions pfc) {
+  if (table.Is(TomlValue::Type::kBoolean)) {
+    table.Read(pfc.enabled);
+    return pfc;
+  }
+  table.AllowKeys(
+      {"enabled", "priorities", "xoff_bytes", "xon_bytes", "headroom_bytes", "pause_outside"});
+  table.Key("enabled").Read(pfc.enabled);
+  if (const Entry list = table.Key("priorities"); list.present()) {
+    pfc.priorities = ReadPriorities(list);
+  }
+  table.Key("xoff_bytes").Read(pfc.xoff_bytes);
+  table.Key("xon_bytes").Read(pfc.xon_bytes);
+  table.Key("headroom_bytes").Read(pfc.headroom_bytes);
+  table.Key("pause_outside").Read(pfc.pause_outside);
+  return pfc;
+}
+
+SwitchOptions ReadSwitchOptions(const Entry& table, SwitchOptions options) {
   table.Key("latency_ns", "latency").Read(options.latency);
   table.Key("buffer_bytes").Read(options.buffer_bytes);
+  table.Key("shared_buffer_bytes").Read(options.shared_buffer_bytes);
+  options.ecn = ReadEcn(table.Key("ecn"), options.ecn);
+  options.pfc = ReadPfc(table.Key("pfc"), options.pfc);
   return options;
+}
+
+// A name, or a table with it.
+SwitchSetup ReadSwitch(const Entry& entry, const FabricOptions& fabric) {
+  SwitchSetup setup;
+  if (!entry.Is(TomlValue::Type::kTable)) {
+    entry.Part("name").Read(setup.name);
+    return setup;
+  }
+  entry.AllowKeys({"name", "latency_ns", "buffer_bytes", "shared_buffer_bytes", "ecn", "pfc"});
+  if (!entry.Key("name").present()) {
+    entry.Fail("lacks the key 'name'");
+  }
+  entry.Key("name").Read(setup.name);
+  setup.options =
+      ReadSwitchOptions(entry.Part("options"), fabric.ethernet_switch.value_or(SwitchOptions{}));
+  return setup;
+}
+
+Trunk ReadTrunk(const Entry& table, const FabricOptions& fabric) {
+  Trunk trunk;
+  table.AllowKeys({"from", "to", "link"});
+  for (const char* key : {"from", "to"}) {
+    if (!table.Key(key).present()) {
+      table.Fail("lacks the key '" + std::string(key) + "'");
+    }
+  }
+  table.Key("from", "one").Read(trunk.one);
+  table.Key("to", "other").Read(trunk.other);
+  trunk.link = ReadLink(table.Key("link"), fabric.link);
+  return trunk;
+}
+
+void ReadSwitches(const Entry& root, FabricOptions& fabric) {
+  if (const Entry table = root.Key("switch", "ethernet_switch"); table.present()) {
+    if (table.Is(TomlValue::Type::kArray)) {
+      table.Fail("must be one table, for all switches; each one's own is headed [[switches]]");
+    }
+    table.AllowKeys({"latency_ns", "buffer_bytes", "shared_buffer_bytes", "ecn", "pfc"});
+    fabric.ethernet_switch = ReadSwitchOptions(table, {});
+  }
+  for (const Entry& entry :
+       root.Key("switches").Elements("a list of names, or tables headed [[switches]]")) {
+    fabric.switches.push_back(ReadSwitch(entry, fabric));
+  }
+  for (const Entry& table : root.Key("trunk", "trunks").Elements("tables headed [[trunk]]")) {
+    fabric.trunks.push_back(ReadTrunk(table, fabric));
+  }
 }
 
 PcieOptions ReadPcie(const Entry& table) {
@@ -97,7 +193,7 @@ LocalAddress ReadAddress(const Entry& entry) {
 
 NicSetup ReadNic(const Entry& table, const FabricOptions& fabric) {
   NicSetup setup;
-  table.AllowKeys({"name", "mac", "addresses", "mtu", "link", "faults"});
+  table.AllowKeys({"name", "mac", "addresses", "mtu", "link", "faults", "switch", "sends_pauses"});
   table.Key("name").Read(setup.name);
   table.Key("mac").Read(setup.mac);
   const Entry addresses = table.Key("addresses");
@@ -108,6 +204,8 @@ NicSetup ReadNic(const Entry& table, const FabricOptions& fabric) {
     addresses.Fail("must not be empty; leave it out for the default address");
   }
   table.Key("mtu").Read(setup.mtu);
+  table.Key("switch", "switch_name").Read(setup.switch_name);
+  table.Key("sends_pauses").Read(setup.sends_pauses);
   if (const Entry link = table.Key("link"); link.present()) {
     setup.link = ReadLink(link, fabric.link);
   }
@@ -145,16 +243,15 @@ FabricOptions ReadFabric(const Entry& root) {
     root.Key("version").Fail("must be 1: this release of Skerry knows no other");
   }
   root.AllowKeys({"version", "seed", "hostile", "nics", "first_ip", "link", "faults", "switch",
-                  "pcie", "nic"});
+                  "pcie", "nic", "switches", "trunk", "nics_send_pauses"});
   FabricOptions fabric;
   root.Key("seed").Read(fabric.seed);
   root.Key("hostile").Read(fabric.hostile);
+  root.Key("nics_send_pauses").Read(fabric.nics_send_pauses);
   root.Key("first_ip").Read(fabric.first_ip);
   fabric.link = ReadLink(root.Key("link"), fabric.link);
   fabric.faults = ReadFaults(root.Key("faults"), fabric.faults);
-  if (const Entry table = root.Key("switch", "ethernet_switch"); table.present()) {
-    fabric.ethernet_switch = ReadSwitch(table);
-  }
+  ReadSwitches(root, fabric);
   fabric.pcie = ReadPcie(root.Key("pcie"));
   ReadNics(root, fabric);
   return fabric;

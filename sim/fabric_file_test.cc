@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <array>
 #include <string>
 #include <utility>
 #include <vector>
@@ -74,7 +75,7 @@ TEST(FabricFileTest, TheDefaultsOfVersion1Stand) {
   EXPECT_THAT(IdentitiesOf(fabric)[1],
               FieldsAre("skerry1", MacAddress::Parse("02:53:4b:00:00:02").value(), Ip("127.77.0.2"),
                         ElementsAre(LocalAddress{Ip("127.77.0.2"), 24}), 4096, FieldsAre(100, 10ns),
-                        FieldsAre(0, 0, 0, 0, 0, 2000ns)));
+                        FieldsAre(0, 0, 0, 0, 0, 2000ns), "", 0));
 }
 
 TEST(FabricFileTest, EachKeySetsItsOwnOption) {
@@ -109,6 +110,84 @@ TEST(FabricFileTest, EachKeySetsItsOwnOption) {
   EXPECT_EQ(fabric.ethernet_switch.value().latency, 0ns);
   EXPECT_EQ(fabric.ethernet_switch.value().buffer_bytes, 32'768U);
   EXPECT_THAT(fabric.pcie, FieldsAre(16, 21ns, 22ns, 23ns, 3, 4));
+}
+
+TEST(FabricFileTest, ASwitchInheritsWhatItDoesNotSay) {
+  const FabricOptions fabric = Parse(R"(nics_send_pauses = true
+      nic = [{switch = "b"}, {sends_pauses = false}, {switch = "a"}]
+      trunk = [{from = "a", to = "b", link.gbps = 10}]
+      link.latency_ns = 70
+      [switch]
+      shared_buffer_bytes = 1e6
+      ecn = {kmin_bytes = 1, kmax_bytes = 2, pmax = 0.5}
+      [switch.pfc]
+      priorities = [0, 3]
+      xoff_bytes = 5
+      xon_bytes = 4
+      headroom_bytes = 6
+      pause_outside = true
+      [[switches]]
+      name = "a"
+      latency_ns = 9
+      ecn = false
+      pfc = {enabled = false, priorities = [7]}
+      [[switches]]
+      name = "b")");
+  ASSERT_EQ(fabric.switches.size(), 2U);
+  EXPECT_THAT(fabric.switches[0].options.value(),
+              FieldsAre(9ns, std::nullopt, 1'000'000, FieldsAre(false, 1, 2, .5),
+                        FieldsAre(false, 0x80, 5, 4, 6, true)));
+  EXPECT_THAT(fabric.switches[1].options.value(),
+              FieldsAre(300ns, std::nullopt, 1'000'000, FieldsAre(true, 1, 2, .5),
+                        FieldsAre(true, 0x09, 5, 4, 6, true)));
+  EXPECT_THAT(fabric.trunks, ElementsAre(FieldsAre("a", "b", FieldsAre(10, 70ns))));
+  const std::vector<NicIdentity> nics = IdentitiesOf(fabric);
+  EXPECT_THAT((std::array{nics[0].pause_sent, nics[1].pause_sent, nics[2].pause_sent}),
+              ElementsAre(0x09, 0, 0x80));
+}
+
+TEST(FabricFileTest, MoreNicsTakeTurnsAmongTheSwitchesOfTheShippedFabrics) {
+  const auto switches_of = [](const std::string& path, int nics) {
+    FabricOptions fabric = LoadFabricFile(path).value();
+    fabric.nics = nics;
+    std::string names;
+    for (const NicIdentity& nic : IdentitiesOf(fabric)) {
+      names += nic.switch_name + " ";
+    }
+    return names;
+  };
+  EXPECT_EQ(switches_of("sim/example/dumbbell.toml", 9), Repeat("left right ", 4) + "left ");
+  EXPECT_EQ(switches_of("sim/example/leaf-spine.toml", 12), Repeat("leaf0 leaf1 leaf2 leaf3 ", 3));
+}
+
+TEST(FabricFileTest, AMistakeInASwitchOrATrunkGetsItsLine) {
+  const std::string two = "switches = ['a', 'b']\n[[trunk]]\n";
+  ExpectErrors({
+      {"[switch.ecn]\npmax = 5", "f:2: switch.ecn.pmax: must be from 0 to 1: 0.05 is 5%"},
+      {"\n[switch.ecn]\nkmax_bytes = 5000",
+       "f:2: switch.ecn: must not have kmin_bytes (100000) above kmax_bytes (5000)"},
+      {"[switch]\npfc = {xoff_bytes = 1, xon_bytes = 2}",
+       "f:2: switch.pfc: must not have xon_bytes (2) above xoff_bytes (1)"},
+      {"[switch.pfc]\nheadroom_bytes = 2e9", "f:2: switch.pfc.headroom_bytes: must be at most"},
+      {"[switch.pfc]\npriorities = [3,\n26]", "f:3: switch.pfc.priorities[1]: must be from 0 to 7"},
+      {"[switch]\nshared_buffer_bytes = 12",
+       "f:2: switch.shared_buffer_bytes: must be from 16,384"},
+      {"[switch.ecn]\nKmin_bytes = 1", "f:2: switch.ecn.Kmin_bytes: unknown key; did you mean"},
+      {"\n[[switch]]", "f:2: switch: must be one table, for all switches; each one's own is"},
+      {"\nswitches = 2", "f:2: switches: must be a list of names, or tables headed"},
+      {"\n[[switches]]", "f:2: switches[0]: lacks the key 'name'"},
+      {"[[switches]]\nname = 'a'\necn.pmax = 2", "f:3: switches[0].ecn.pmax: must be from 0 to 1"},
+      {"switches = ['a',\n'a']", "f:2: switches[1]: repeats the name a, which switch 0 has"},
+      {"\nswitches = ['skerry1']", "f:2: switches[0]: repeats the name skerry1, which NIC 1"},
+      {"\nswitches = ['a b']", "f:2: switches[0]: must be a letter and"},
+      {"\nswitches = [" + Repeat("'a',", 65) + "]", "f:2: switches: must be at most 64"},
+      {"switches = ['a',\n'b']", "f:2: switches[1]: is cut off: no trunks lead from a to b"},
+      {"[[nic]]\nswitch = 'a'", "f:2: nic[0].switch: names 'a', and 'switches' has none"},
+      {two + "from = 'a'", "f:2: trunk[0]: lacks the key 'to'"},
+      {two + "from = 'a'\nto = 'c'", "f:4: trunk[0].to: names 'c', and 'switches' has only a, b"},
+      {two + "from = 'a'\nto = 'a'", "f:4: trunk[0].to: joins a to itself"},
+      {two + "from = 'a'\nto = 'b'\nlink.gbps = 400", "f:5: trunk[0].link.gbps: must be from 0.1"},
+  });
 }
 
 TEST(FabricFileTest, ANicInheritsWhatItDoesNotSayWhereverThatStands) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sim/fabric.h"
+#include "sim/fabric_file.h"
 #include "sim/testing/contents.h"
 #include "sim/testing/recording_memory.h"
 #include "sim/testing/specimen.h"
@@ -55,6 +56,20 @@ TEST(ManyNicsTest, TwoNicsAreCabledDirectlyUnlessASwitchIsAskedFor) {
   EXPECT_THAT(FlightTime({.ethernet_switch = SwitchOptions{}}), near(326ns));
   EXPECT_THAT(FlightTime({.nics = 3, .setups = {{}, {}, {.link = LinkOptions{1, 1us}}}}),
               near(10ns + 300ns + 672ns + 1us));
+}
+
+TEST(ManyNicsTest, TheShippedFabricsAddTheirTrunksAndRunAlikeWhetherIdleTimeIsSkippedOrNot) {
+  // A cable takes 500 ns, and a switch 300 and then 16.8 for the frame.
+  for (const auto& [path, flight] :
+       {std::pair{"sim/example/dumbbell.toml", 2634}, {"sim/example/leaf-spine.toml", 2950}}) {
+    FabricOptions options = LoadFabricFile(path).value();
+    EXPECT_NEAR(static_cast<double>(FlightTime(options).count()), flight, 1) << path;
+    options.ethernet_switch.value().pfc.xoff_bytes = 100;
+    const std::string skipping = CaptureOfAStorm(options);
+    options.skip_idle = false;
+    EXPECT_TRUE(skipping == CaptureOfAStorm(options)) << path;
+    EXPECT_THAT(skipping, testing::HasSubstr(">skerry0")) << "nobody was paused";
+  }
 }
 
 TEST(ManyNicsTest, ANicSendsAtItsLinksRate) {

@@ -21,18 +21,21 @@ std::uint64_t SeedFor(std::uint64_t seed, SeedUse use, int nic = 0) {
   return Random(seed).At(static_cast<std::uint64_t>(nic) * kSeedUses + use);
 }
 
-// The stations are the NICs and then the outside ports. Station n has end n. With a switch, its
-// port n has the nth end behind the stations'.
+// The stations are the NICs and then the outside ports. Station n has end n, and switch port n the
+// nth end behind the stations'.
 Links::Layout LayoutOf(const FabricOptions& options, const std::vector<NicIdentity>& identities) {
   const int stations = options.nics + options.outside_ports;
+  const Topology topology = TopologyOf(options, identities);
   Links::Layout layout{.nics = stations};
-  if (!SwitchOf(options)) {
+  if (topology.ports.empty()) {
     layout.cables.push_back({0, 1, identities[0].link});
-    return layout;
   }
-  for (int end = 0; end < stations; ++end) {
-    layout.cables.push_back(
-        {end, stations + end, end < options.nics ? identities[end].link : options.link});
+  for (int index = 0; std::cmp_less(index, topology.ports.size()); ++index) {
+    if (const Topology::Port& port = topology.ports[index]; !port.peer) {
+      layout.cables.push_back({index, stations + index, port.link});
+    } else if (index < *port.peer) {
+      layout.cables.push_back({stations + index, stations + *port.peer, port.link});
+    }
   }
   return layout;
 }
@@ -72,7 +75,7 @@ Result<std::unique_ptr<Platform>> Platform::Create(const FabricOptions& options,
     platform->AddOutsidePort(options);
   }
   if (SwitchOf(options)) {
-    platform->AddSwitch(options, identities);
+    platform->AddSwitches(options, TopologyOf(options, identities));
   }
   return platform;
 }
@@ -151,17 +154,18 @@ void Platform::set_outside_listener(OutsideListener listener) {
       listener ? std::make_shared<const OutsideListener>(std::move(listener)) : nullptr;
 }
 
-void Platform::AddSwitch(const FabricOptions& options, const std::vector<NicIdentity>& identities) {
-  std::vector<double> rates;
-  for (const Links::Cable& cable : LayoutOf(options, identities).cables) {
-    rates.push_back(cable.options.gbps);
-  }
-  switch_ = std::make_unique<Switch>(":switch", *SwitchOf(options), rates,
-                                     SeedFor(options.seed, kLinkSeed, 1));
-  const auto ports = static_cast<int>(rates.size());
-  for (int port = 0; port < ports; ++port) {
-    links_.to(ports + port).bind(switch_->in(port));
-    switch_->out(port).bind(links_.from(ports + port));
+void Platform::AddSwitches(const FabricOptions& options, const Topology& topology) {
+  const auto on_queue = [this](const QueueEvent& event) {
+    for (const QueueObserver& observer : queue_observers_) {
+      observer(event);
+    }
+  };
+  switches_ = std::make_unique<Switches>(":switches", topology, SeedFor(options.seed, kLinkSeed, 1),
+                                         on_queue);
+  const int stations = options.nics + options.outside_ports;
+  for (int port = 0; std::cmp_less(port, topology.ports.size()); ++port) {
+    links_.to(stations + port).bind(switches_->in(port));
+    switches_->out(port).bind(links_.from(stations + port));
   }
 }
 
@@ -247,7 +251,7 @@ void Platform::OnDma(int nic, DmaEvent event) {
 }
 
 bool Platform::IsQuiet() const {
-  return links_.IsQuiet() && (!switch_ || switch_->IsQuiet()) &&
+  return links_.IsQuiet() && (!switches_ || switches_->IsQuiet()) &&
          std::all_of(nodes_.begin(), nodes_.end(),
                      [](const auto& node) { return node->host.IsQuiet() && node->nic.IsQuiet(); });
 }
@@ -286,11 +290,8 @@ Statistics Platform::statistics() const {
     const auto end = static_cast<int>(nodes_.size() + port);
     AddTo(total, total.outside_ports.emplace_back(links_.statistics(end)));
   }
-  if (switch_) {
-    total.switch_ports = switch_->statistics();
-    for (const SwitchPortStatistics& port : total.switch_ports) {
-      total.frames_dropped += port.frames_dropped;
-    }
+  if (switches_) {
+    switches_->AddTo(total);
   }
   files_->AddTo(total);
   return total;

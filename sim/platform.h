@@ -22,6 +22,7 @@
 #include "sim/options.h"
 #include "sim/recording/file.h"
 #include "sim/run_files.h"
+#include "sim/setup/topology.h"
 #include "sim/statistics.h"
 
 namespace skerry::sim {
@@ -99,7 +100,7 @@ class Platform {
   void AddNode(const FabricOptions& options, const NicIdentity& identity, const Playback& playback);
   Host::DmaHook DmaHookOf(int nic, const Playback& playback);
   void AddOutsidePort(const FabricOptions& options);
-  void AddSwitch(const FabricOptions& options, const std::vector<NicIdentity>& identities);
+  void AddSwitches(const FabricOptions& options, const Topology& topology);
   void OnFrame(const Frame& frame, const Fate& fate);
   void OnDma(int nic, DmaEvent event);
   void OnFailure(int nic, const std::string& message);
@@ -108,7 +109,7 @@ class Platform {
 
   std::unique_ptr<RunFiles> files_;
   Links links_;
-  std::unique_ptr<Switch> switch_;
+  std::unique_ptr<Switches> switches_;
   std::vector<std::unique_ptr<Node>> nodes_;
   std::vector<std::unique_ptr<OutsidePort>> outside_ports_;
   // Shared, so that a listener may replace itself.

@@ -16,8 +16,10 @@
 #include <tuple>
 
 #include "sim/fabric.h"
+#include "sim/link/test_frames.h"
 #include "sim/probe.h"
 #include "sim/recording/file.h"
+#include "sim/recording/reader.h"
 #include "sim/recording/records.h"
 #include "sim/testing/contents.h"
 #include "sim/testing/recording_memory.h"
@@ -295,6 +297,60 @@ TEST_F(RecordingTest, ARecordThatPassesItsCheckAndIsImpossibleIsRefused) {
     });
     EXPECT_THAT(Refusal(), HasSubstr("is impossible"));
   }
+}
+
+// Broadcasts from outside fill a slow trunk, and then the slower cable of NIC 1.
+void Congest(Fabric& fabric) {
+  for (int frame = 0; frame < 40; ++frame) {
+    ASSERT_TRUE(fabric.SendFromOutside(0, Letter{.to = 0x0100'0000'0000, .ecn = 2}.Bytes()).ok());
+  }
+  ASSERT_TRUE(fabric.RunUntilIdle(1ms));
+}
+
+TEST_F(RecordingTest, SwitchesMarkAndPauseAgainAsTheyDid) {
+  const SwitchOptions common{.ecn = {true, 1000, 9000, .5},
+                             .pfc = {.xoff_bytes = 9000, .pause_outside = true}};
+  const SwitchOptions own{.latency = 70ns, .pfc = {.xoff_bytes = 5000, .xon_bytes = 1000}};
+  Statistics live;
+  Record({.setups = {{.switch_name = "b"}, {.link = LinkOptions{5}, .switch_name = "a"}},
+          .ethernet_switch = common,
+          .switches = {{"a", own}, {"b"}},
+          .trunks = {{"a", "b", {25, 80ns}}},
+          .outside_ports = 1},
+         [&live](Fabric& fabric) {
+           Congest(fabric);
+           live = fabric.statistics();
+         });
+  const Statistics replayed = ExpectAFaithfulReplay().statistics;
+  EXPECT_GT(live.frames_marked, 5U);
+  EXPECT_EQ(replayed.frames_marked, live.frames_marked);
+  EXPECT_EQ(replayed.pause_frames, live.pause_frames);
+  EXPECT_THAT(Contents(capture_), testing::AllOf(HasSubstr("a>b"), HasSubstr("b>port:0")));
+}
+
+TEST_F(RecordingTest, TheSwitchOfAnEarlierReleaseNeitherMarksNorPauses) {
+  // The setup is written anew without the records that such a release lacked.
+  Record({.setups = {{}, {.link = LinkOptions{5}}},
+          .ethernet_switch = SwitchOptions{.buffer_bytes = 20'000, .ecn = {.enabled = false}},
+          .outside_ports = 1},
+         Congest);
+  std::filesystem::rename(path_, TempFile("new"));
+  auto in = recording::ChunkReader::Begin(recording::File::Open(TempFile("new")).value()).value();
+  recording::ChunkWriter out(recording::File::Create(path_).value());
+  while (const std::optional<Chunk> chunk = in.Next().value()) {
+    recording::RecordWriter kept;
+    const auto records = recording::ParseRecords(chunk->contents).value();
+    for (const recording::Record& record : records) {
+      if (record.body.index() <= recording::Body(recording::FailureRecord{}).index()) {
+        kept.Add(record.station, record.time, record.body);
+      }
+    }
+    ASSERT_TRUE(out.Write(chunk->kind, chunk->until, kept.bytes()).ok());
+  }
+  EXPECT_GT(ExpectAFaithfulReplay().statistics.frames_dropped, 10U);
+  const auto reader = recording::Reader::Begin(recording::File::Open(path_).value()).value();
+  const SwitchOptions plain = reader.options().ethernet_switch.value();
+  EXPECT_FALSE(plain.ecn.enabled || plain.pfc.enabled);
 }
 
 TEST_F(RecordingTest, WhatALaterReleaseMayAddIsSkipped) {

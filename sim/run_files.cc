@@ -68,6 +68,7 @@ Result<std::unique_ptr<RunFiles>> RunFiles::Create(const FabricOptions& options,
     const std::vector<std::string> senders = SendersOf(nics, options.outside_ports);
     SKERRY_ASSIGN_OR_RETURN(files->capture_, Capture::Create(options.pcap_path, senders));
     files->injector_ = senders.size() - 1;
+    files->topology_ = TopologyOf(options, nics);
   }
   if (!options.record_path.empty()) {
     SKERRY_ASSIGN_OR_RETURN(const auto file, File::Create(options.record_path));
@@ -130,14 +131,25 @@ void RunFiles::OnCycle(int nic, const Cycle& cycle) {
   }
 }
 
+std::size_t RunFiles::InterfaceOf(const Frame& frame, Capture& capture) {
+  if (frame.sender != Frame::kSwitch) {
+    return frame.sender == Frame::kInjected ? injector_ : static_cast<std::size_t>(frame.sender);
+  }
+  const auto [pauser, is_new] = pausers_.try_emplace(frame.switch_port);
+  if (is_new) {
+    const Topology::Port& port = topology_.ports[frame.switch_port];
+    pauser->second =
+        capture.AddSender(topology_.switches[port.switch_index].name + ">" + port.name);
+  }
+  return pauser->second;
+}
+
 void RunFiles::OnFrame(const Frame& frame, const Fate& fate) {
-  const bool injected = frame.sender == Frame::kInjected;
   const std::string_view fault = CommentOn(fate);
   if (capture_) {
-    capture_->Add(injected ? injector_ : static_cast<std::size_t>(frame.sender), frame.time,
-                  frame.bytes, fault);
+    capture_->Add(InterfaceOf(frame, *capture_), frame.time, frame.bytes, fault);
   }
-  if (!injected && (!fault.empty() || fate.keeps_order)) {
+  if (frame.sender >= 0 && (!fault.empty() || fate.keeps_order)) {
     Record(frame.sender, recording::FateRecord{fate});
   }
   for (const auto& probe : probes_) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,6 +19,7 @@
 #include "sim/recording/file.h"
 #include "sim/recording/pin_digest.h"
 #include "sim/recording/recorder.h"
+#include "sim/setup/topology.h"
 #include "sim/statistics.h"
 #include "sim/wave/trigger.h"
 
@@ -62,6 +64,7 @@ class RunFiles {
   RunFiles(WaveOptions wave, const std::vector<NicIdentity>& nics);
 
   Result<void> BeginWaveform(const FabricOptions& options, const std::vector<NicIdentity>& nics);
+  std::size_t InterfaceOf(const Frame& frame, Capture& capture);
   void RecordAt(int station, Picos time, const recording::Body& body);
   void CloseRecorder(std::optional<recording::Recorder>& recorder, Picos end,
                      const std::optional<std::string>& failure);
@@ -71,6 +74,8 @@ class RunFiles {
   const WaveOptions wave_;
   std::vector<std::string> shown_nics_;
   std::size_t injector_ = 0;  // Its interface in the capture.
+  Topology topology_;
+  std::map<int, std::size_t> pausers_;  // The interface of each switch port that has sent a pause.
 
   std::optional<Capture> capture_;
   std::unique_ptr<Waveform> waveform_;

@@ -18,6 +18,10 @@ cc_test(
     ],
 )
 
-exports_files(["cluster.toml"])
+exports_files([
+    "cluster.toml",
+    "dumbbell.toml",
+    "leaf-spine.toml",
+])
 
 lint_package()

@@ -25,11 +25,22 @@ cc_library(
 )
 
 cc_library(
+    name = "headers",
+    srcs = ["headers.cc"],
+    hdrs = ["headers.h"],
+    deps = [
+        "//sim/base:picos",
+        "//sim/base:random",
+    ],
+)
+
+cc_library(
     name = "link",
     srcs = ["link.cc"],
     hdrs = ["link.h"],
     deps = [
         ":fate",
+        ":headers",
         "//sim:events",
         "//sim:options",
         "//sim:statistics",
@@ -43,15 +54,24 @@ cc_library(
 
 cc_library(
     name = "switch",
-    srcs = ["switch.cc"],
+    srcs = [
+        "routes.cc",
+        "routes.h",
+        "shared_buffer.cc",
+        "shared_buffer.h",
+        "switch.cc",
+    ],
     hdrs = ["switch.h"],
     deps = [
+        ":headers",
+        "//sim:events",
         "//sim:options",
         "//sim:statistics",
         "//sim/base:agenda",
         "//sim/base:frame_sockets",
         "//sim/base:picos",
         "//sim/base:random",
+        "//sim/setup:topology",
         "@system//:systemc",
     ],
 )
@@ -67,20 +87,35 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "test_frames",
+    testonly = True,
+    hdrs = ["test_frames.h"],
+)
+
 cc_test(
     name = "link_test",
     size = "small",
     srcs = [
         "capture_test.cc",
+        "congestion_test.cc",
+        "headers_test.cc",
         "link_test.cc",
         "switch_test.cc",
+        "test_switches.h",
+        "trunk_test.cc",
     ],
+    copts = ["-O0"],  # They run for less time than optimising them takes.
     deps = [
         ":capture",
         ":fate",
+        ":headers",
         ":link",
         ":switch",
+        ":test_frames",
         "//sim/base:kernel",
+        "//sim/setup:defaults",
+        "//sim/setup:topology",
         "//tests/support:main",
     ],
 )

@@ -58,14 +58,7 @@ Result<Capture> Capture::Create(const std::string& path, std::span<const std::st
   capture.EndBlock();
 
   for (const std::string& sender : senders) {
-    capture.BeginBlock(kInterfaceBlock);
-    capture.Put(kEthernet);
-    capture.Put(std::uint16_t{0});
-    capture.Put(kSnapLength);
-    capture.PutOption(kInterfaceName, sender);
-    capture.PutOption(kTimeResolution, kNanoseconds);
-    capture.PutOption(kEndOfOptions, {});
-    capture.EndBlock();
+    capture.AddSender(sender);
   }
 
   // A full disk should be known before the run, not after it.
@@ -73,6 +66,18 @@ Result<Capture> Capture::Create(const std::string& path, std::span<const std::st
     return WriteError(path, errno);
   }
   return capture;
+}
+
+std::size_t Capture::AddSender(std::string_view name) {
+  BeginBlock(kInterfaceBlock);
+  Put(kEthernet);
+  Put(std::uint16_t{0});
+  Put(kSnapLength);
+  PutOption(kInterfaceName, name);
+  PutOption(kTimeResolution, kNanoseconds);
+  PutOption(kEndOfOptions, {});
+  EndBlock();
+  return senders_++;
 }
 
 void Capture::Add(std::size_t sender, Time time, std::span<const std::byte> frame,

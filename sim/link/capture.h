@@ -20,6 +20,9 @@ class Capture {
   // Each sender becomes an interface of that name. Fails with kIo if the file cannot be written.
   static Result<Capture> Create(const std::string& path, std::span<const std::string> senders);
 
+  // One more, at any time. Returns its number.
+  std::size_t AddSender(std::string_view name);
+
   // After an error, frames are dropped until Close reports it.
   void Add(std::size_t sender, Time time, std::span<const std::byte> frame,
            std::string_view comment = {});
@@ -41,6 +44,7 @@ class Capture {
   std::string path_;
   File file_;
   std::vector<std::byte> block_;
+  std::size_t senders_ = 0;
   int error_ = 0;
 };
 

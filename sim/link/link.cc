@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "sim/link/fate.h"
+#include "sim/link/headers.h"
 
 namespace skerry::sim {
 namespace {
@@ -143,6 +144,8 @@ void Links::Depart(Parcel& parcel, Picos now) {
   }
   if (IsNic(parcel.sender) || parcel.sender == Frame::kInjected) {
     observer_(frame, fate);
+  } else if (PauseFrame::Of(frame.bytes)) {
+    observer_({Frame::kSwitch, frame.time, frame.bytes, parcel.sender - nics_}, fate);
   }
   if (fate.lost) {
     free_parcels_.push_back(&parcel);

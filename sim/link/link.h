@@ -32,7 +32,8 @@ class Links : public sc_core::sc_module {
 
   struct Layout {
     // The ends below this are the NICs' and the outside ports'. Frames from the others are only
-    // passing through: they have been observed already, and have met their fate.
+    // passing through: they have been observed already, and have met their fate. A switch's pause
+    // frames are observed too, and spared every fault. Its port n has end `nics` + n.
     int nics = 2;
     std::vector<Cable> cables{};  // Their ends are numbered from 0, without gaps.
   };

@@ -7,172 +7,387 @@
 namespace skerry::sim {
 namespace {
 
-constexpr std::size_t kHeaderBytes = 14;
-constexpr std::size_t kTaggedHeaderBytes = 18;
-constexpr std::uint64_t kVlanType = 0x8100;
-constexpr std::uint64_t kVlanIdMask = 0xFFF;
-constexpr std::uint64_t kGroupBit = std::uint64_t{1} << 40;
-// 01:80:c2:00:00:00 to 0f are for the neighbour on the link, as pause frames are.
-constexpr std::uint64_t kFirstLinkOnlyAddress = 0x0180'C200'0000;
-constexpr std::uint64_t kLinkOnlyAddresses = 16;
+// A port's own address is this and its number.
+constexpr std::uint64_t kFirstPortMac = 0x0253'5700'0000;
 
-// Room is made before it is asked for.
-constexpr int kFinishRank = -1;
+// Of what is due together, pauses hold first, and room is made before it is asked for.
+constexpr int kObeyRank = -2;
+constexpr int kOutputRank = -1;
 
-struct Header {
-  std::uint64_t destination;
-  std::uint64_t source;
-  std::uint64_t vlan;
+// Draws below these are the ports' own, for frames that arrive together.
+constexpr std::uint64_t kFirstMarkingDraw = 1 << 16;
+constexpr std::uint64_t kFirstPathDraw = 2 << 16;
 
-  std::uint64_t Station(std::uint64_t mac) const { return vlan << 48 | mac; }
-};
+std::uint64_t Station(std::uint64_t vlan, std::uint64_t mac) { return vlan << 48 | mac; }
 
-std::uint64_t BigEndian(std::span<const std::byte> bytes) {
-  std::uint64_t value = 0;
-  for (const std::byte byte : bytes) {
-    value = value << 8 | static_cast<std::uint64_t>(byte);
+bool DrawMark(const EcnOptions& ecn, std::size_t waiting, Random& random) {
+  if (!ecn.enabled || waiting <= ecn.kmin_bytes) {
+    return false;
   }
-  return value;
-}
-
-bool IsTagged(std::span<const std::byte> frame) {
-  return BigEndian(frame.subspan(12, 2)) == kVlanType;
-}
-
-bool HasWholeHeader(std::span<const std::byte> frame) {
-  return frame.size() >= kHeaderBytes && (!IsTagged(frame) || frame.size() >= kTaggedHeaderBytes);
-}
-
-Header HeaderOf(std::span<const std::byte> frame) {
-  return {.destination = BigEndian(frame.first(6)),
-          .source = BigEndian(frame.subspan(6, 6)),
-          .vlan = IsTagged(frame) ? BigEndian(frame.subspan(14, 2)) & kVlanIdMask : 0};
+  return waiting > ecn.kmax_bytes ||
+         random.Chance(ecn.pmax * static_cast<double>(waiting - ecn.kmin_bytes) /
+                       static_cast<double>(ecn.kmax_bytes - ecn.kmin_bytes));
 }
 
 }  // namespace
 
-Switch::Port::Port(Switch& owner, int index, double rate)
+Switches::Port::Port(Switches& owner, int index, const Topology::Port& given, std::uint64_t seed)
     : in(("in" + std::to_string(index)).c_str()),
       out(("out" + std::to_string(index)).c_str()),
       receiver([&owner, index](std::span<const std::byte> frame, bool bad_fcs, Picos time) {
         owner.Accept(index, frame, bad_fcs, time);
       }),
-      gbps(rate) {
+      setup(given),
+      statistics{.switch_index = given.switch_index, .name = given.name},
+      random(seed) {
   in.bind(receiver);
   out.bind(sender);
 }
 
-Switch::Switch(const sc_core::sc_module_name& name, const SwitchOptions& options,
-               std::span<const double> port_gbps, std::uint64_t seed)
-    : sc_module(name), options_(options), random_(seed) {
-  for (const double gbps : port_gbps) {
-    ports_.push_back(std::make_unique<Port>(*this, static_cast<int>(ports_.size()), gbps));
+Switches::Switches(const sc_core::sc_module_name& name, const Topology& topology,
+                   std::uint64_t seed, QueueObserver observer)
+    : sc_module(name), random_(seed), observer_(std::move(observer)), routes_(topology) {
+  for (const Topology::Port& port : topology.ports) {
+    ports_.push_back(std::make_unique<Port>(*this, static_cast<int>(ports_.size()), port,
+                                            random_.At(kFirstMarkingDraw + ports_.size())));
+  }
+  for (const Topology::Switch& setup : topology.switches) {
+    AddSwitch(setup, random_.At(kFirstPathDraw + nodes_.size()));
   }
   SC_METHOD(RunAgenda);
   sensitive << agenda_.event();
 }
 
-std::vector<SwitchPortStatistics> Switch::statistics() const {
-  std::vector<SwitchPortStatistics> all;
-  all.reserve(ports_.size());
+void Switches::AddSwitch(const Topology::Switch& setup, std::uint64_t path_salt) {
+  const PfcOptions& pfc = setup.options.pfc;
+  std::size_t ports = 0;
+  std::size_t all_headroom = 0;
   for (const auto& port : ports_) {
-    all.push_back(port->statistics);
-  }
-  return all;
-}
-
-void Switch::Accept(int port, std::span<const std::byte> frame, bool bad_fcs, Picos time) {
-  if (bad_fcs || !HasWholeHeader(frame)) {
-    agenda_.Add(time, {Step::kDiscard, port});
-    return;
-  }
-  // With a fixed order, senders that run in step would lose the same one's frames every time.
-  const auto rank = static_cast<int>(Random(random_.At(port)).At(time.count()) >> 33);
-  agenda_.Add(
-      time + options_.latency,
-      {Step::kForward, port, std::make_shared<Stored::element_type>(frame.begin(), frame.end())},
-      rank);
-}
-
-void Switch::RunAgenda() {
-  agenda_.RunDue([this](const Task& task, Picos now) {
-    SwitchPortStatistics& statistics = ports_[task.port]->statistics;
-    switch (task.step) {
-      case Step::kForward:
-        ++statistics.frames_in;
-        Forward(task.port, task.frame, now);
-        break;
-      case Step::kDiscard:
-        ++statistics.frames_in;
-        ++statistics.frames_bad;
-        break;
-      case Step::kFinishSending:
-        ++statistics.frames_out;
-        FinishSending(task.port, now);
-        break;
+    if (std::cmp_equal(port->setup.switch_index, nodes_.size())) {
+      const std::size_t headroom = SharedBuffer::HeadroomFor(setup.options, port->setup.link);
+      port->inlets.fill({.most_headroom = headroom});
+      if (pfc.enabled && (!port->setup.outside || pfc.pause_outside)) {
+        port->lossless = pfc.priorities;
+      }
+      ++ports;
+      all_headroom += port->lossless.count() * headroom;
     }
+  }
+  nodes_.push_back({setup, SharedBuffer(setup.options, ports, all_headroom), path_salt});
+}
+
+bool Switches::IsQuiet() const {
+  return frames_in_motion_ == 0 &&
+         std::ranges::all_of(nodes_, [](const Node& node) { return node.buffer.empty(); });
+}
+
+void Switches::AddTo(Statistics& statistics) const {
+  for (const Node& node : nodes_) {
+    statistics.switches.push_back({node.setup.name, node.buffer.size(), node.buffer.most_used()});
+  }
+  for (const auto& port : ports_) {
+    SwitchPortStatistics& counts = statistics.switch_ports.emplace_back(port->statistics);
+    counts.frames_dropped =
+        counts.drops.port_full + counts.drops.buffer_full + counts.drops.headroom_full;
+    statistics.frames_dropped += counts.frames_dropped;
+    statistics.frames_marked += counts.frames_marked;
+    statistics.pause_frames += counts.pauses_sent + (port->setup.peer ? 0 : counts.pauses_received);
+  }
+}
+
+void Switches::Plan(Picos time, const Task& task, int rank) {
+  frames_in_motion_ += task.step < Step::kEndPause ? 1 : 0;
+  agenda_.Add(time, task, rank);
+}
+
+void Switches::RunAgenda() {
+  agenda_.RunDue([this](const Task& task, Picos now) {
+    frames_in_motion_ -= task.step < Step::kEndPause ? 1 : 0;
+    Perform(task, now);
   });
 }
 
-void Switch::Forward(int from, const Stored& frame, Picos now) {
-  const Header header = HeaderOf(*frame);
-  if ((header.source & kGroupBit) == 0) {
-    Learn(header.Station(header.source), from);
+void Switches::Perform(const Task& task, Picos now) {
+  Port& port = *ports_[task.port];
+  switch (task.step) {
+    case Step::kForward:
+      ++port.statistics.frames_in;
+      Forward(task.frame, now);
+      break;
+    case Step::kDiscard:
+      ++port.statistics.frames_in;
+      ++port.statistics.frames_bad;
+      break;
+    case Step::kObey:
+      ++port.statistics.frames_in;
+      ++port.statistics.frames_filtered;
+      ++port.statistics.pauses_received;
+      Obey(task.port, PauseFrame::Of(task.frame->bytes).value_or(PauseFrame{}), now);
+      break;
+    case Step::kFinishSending:
+      ++port.statistics.frames_out;
+      FinishSending(task.port, now);
+      break;
+    case Step::kEndPause:
+      break;
+    case Step::kRenewPause:
+      for (int priority = 0; priority < kPriorities && now == port.renew_pause_at; ++priority) {
+        port.untold[priority] = port.untold[priority] || port.inlets[priority].pausing;
+      }
+      break;
   }
-  const auto station = stations_.find(header.Station(header.destination));
-  const bool known = station != stations_.end();
-  if (header.destination - kFirstLinkOnlyAddress < kLinkOnlyAddresses ||
-      (known && station->second == from)) {
-    ++ports_[from]->statistics.frames_filtered;
+  // Each step may have given the port something to send, or leave to send it.
+  SendNext(task.port, now);
+}
+
+void Switches::Accept(int from, std::span<const std::byte> bytes, bool bad_fcs, Picos time) {
+  const auto header = EthernetHeader::Of(bytes);
+  if (bad_fcs || !header) {
+    Plan(time, {Step::kDiscard, from}, 0);
+    return;
+  }
+  Port& port = *ports_[from];
+  const int priority = PriorityOf(bytes);
+  const auto frame = std::make_shared<Stored>(Stored{.bytes = {bytes.begin(), bytes.end()},
+                                                     .header = *header,
+                                                     .from = from,
+                                                     .priority = priority,
+                                                     .lossless = port.lossless[priority]});
+  if (PauseFrame::Of(bytes)) {
+    Plan(time, {Step::kObey, from, frame}, kObeyRank);
+    return;
+  }
+  if (!port.flood_tags.empty()) {
+    frame->flooded = port.flood_tags.front();
+    port.flood_tags.pop_front();
+  }
+  // With a fixed order, senders that run in step would lose the same one's frames every time.
+  const auto rank = static_cast<int>(Random(random_.At(from)).At(time.count()) >> 33);
+  Plan(time + NodeOf(port).setup.options.latency, {Step::kForward, from, frame}, rank);
+}
+
+void Switches::Obey(int from, const PauseFrame& pause, Picos now) {
+  Port& port = *ports_[from];
+  for (int priority = 0; priority < kPriorities; ++priority) {
+    if (const auto& quanta = pause.quanta[priority]; quanta && port.lossless[priority]) {
+      const Picos end = now + PauseFrame::TimeOf(*quanta, port.setup.link.gbps);
+      port.queues[priority].paused_until = end;
+      Plan(end, {Step::kEndPause, from}, kOutputRank);
+    }
+  }
+}
+
+void Switches::Forward(const std::shared_ptr<Stored>& frame, Picos now) {
+  Port& from = *ports_[frame->from];
+  const EthernetHeader& header = frame->header;
+  if (!header.from_group() && !from.setup.peer) {
+    Learn(Station(header.vlan, header.source), frame->from);
+  }
+  const auto station = stations_.find(Station(header.vlan, header.destination));
+  const bool known = station != stations_.end() && !frame->flooded;
+  if (header.to_neighbour() || (known && station->second == frame->from)) {
+    ++from.statistics.frames_filtered;
   } else if (known) {
-    Enqueue(station->second, frame, now);
+    Enqueue(PortTowards(station->second, *frame), frame, now);
   } else {
-    ++ports_[from]->statistics.frames_flooded;
-    for (int to = 0; std::cmp_less(to, ports_.size()); ++to) {
-      if (to != from) {
+    ++from.statistics.frames_flooded;
+    frame->flooded = true;
+    for (const int to : routes_.Flooded(from.setup.switch_index)) {
+      if (to != frame->from) {
         Enqueue(to, frame, now);
       }
     }
   }
 }
 
-void Switch::Learn(std::uint64_t station, int port) {
+void Switches::Learn(std::uint64_t station, int port) {
   if (stations_.size() < kMaxStations || stations_.contains(station)) {
     stations_[station] = port;
   }
 }
 
-void Switch::Enqueue(int to, const Stored& frame, Picos now) {
+int Switches::PortTowards(int station_port, const Stored& frame) const {
+  const int here = ports_[frame.from]->setup.switch_index;
+  const int there = ports_[station_port]->setup.switch_index;
+  if (here == there) {
+    return station_port;
+  }
+  const std::span<const int> trunks = routes_.Towards(here, there);
+  return trunks[FlowHash(frame.bytes, nodes_[here].path_salt) % trunks.size()];
+}
+
+void Switches::Enqueue(int to, const std::shared_ptr<Stored>& frame, Picos now) {
   Port& port = *ports_[to];
-  if (port.queued_bytes + frame->size() > options_.buffer_bytes.value_or(1 << 20)) {
-    ++port.statistics.frames_dropped;
+  SwitchPortStatistics& statistics = port.statistics;
+  const bool admitted = Admit(port, *frame);
+  if (admitted) {
+    Queue& queue = port.queues[frame->priority];
+    const std::size_t size = frame->bytes.size();
+    ++frame->queues;
+    queue.frames.push_back({frame, now});
+    queue.bytes += size;
+    queue.lossy_bytes += frame->lossless ? 0 : size;
+    statistics.queued_bytes += size;
+    statistics.max_queued_bytes = std::max(statistics.max_queued_bytes, statistics.queued_bytes);
+  }
+  observer_({.kind = admitted ? QueueEvent::Kind::kQueued : QueueEvent::Kind::kDropped,
+             .port = to,
+             .priority = frame->priority,
+             .time = Nanos(now),
+             .queued_bytes = statistics.queued_bytes,
+             .bytes = frame->bytes});
+  SendNext(to, now);
+}
+
+// Takes room for the frame unless it has some, or counts why there is none.
+bool Switches::Admit(Port& to, const Stored& frame) {
+  Node& node = NodeOf(to);
+  const std::size_t size = frame.bytes.size();
+  DropCounts& drops = to.statistics.drops;
+  if (const auto& most = node.setup.options.buffer_bytes;
+      most && to.statistics.queued_bytes + size > *most) {
+    ++drops.port_full;
+    return false;
+  }
+  if (!frame.lossless && !node.buffer.Fits(size, to.queues[frame.priority].lossy_bytes)) {
+    ++drops.buffer_full;
+    return false;
+  }
+  if (frame.queues > 0) {
+    return true;
+  }
+  if (!frame.lossless) {
+    node.buffer.Take(size);
+    return true;
+  }
+  Port& from = *ports_[frame.from];
+  SharedBuffer::Inlet& inlet = from.inlets[frame.priority];
+  const bool was_pausing = inlet.pausing;
+  const bool taken = node.buffer.Take(inlet, size);
+  if (inlet.pausing != was_pausing) {
+    from.untold.set(frame.priority);
+  }
+  from.statistics.max_headroom_bytes =
+      std::max<std::uint64_t>(from.statistics.max_headroom_bytes, inlet.headroom);
+  drops.headroom_full += taken ? 0 : 1;
+  return taken;
+}
+
+void Switches::Release(const Stored& frame) {
+  Port& from = *ports_[frame.from];
+  if (!frame.lossless) {
+    NodeOf(from).buffer.Release(frame.bytes.size());
     return;
   }
-  port.queue.push_back(frame);
-  port.queued_bytes += frame->size();
-  port.statistics.max_queued_bytes =
-      std::max<std::uint64_t>(port.statistics.max_queued_bytes, port.queued_bytes);
-  if (port.queue.size() == 1) {
-    StartSending(to, now);
+  SharedBuffer::Inlet& inlet = from.inlets[frame.priority];
+  const bool was_pausing = inlet.pausing;
+  NodeOf(from).buffer.Release(inlet, frame.bytes.size());
+  if (inlet.pausing != was_pausing) {
+    from.untold.set(frame.priority);
   }
 }
 
-void Switch::StartSending(int to, Picos now) {
+void Switches::SendNext(int to, Picos now) {
   Port& port = *ports_[to];
-  std::vector<std::byte>& frame = *port.queue.front();
-  const Picos sent = now + FrameTime(frame.size(), port.gbps);
+  if (port.sending) {
+    return;
+  }
+  if (port.untold.any()) {
+    SendPause(to, now);
+    return;
+  }
+  Queue* queue = NextQueue(port, now);
+  if (queue == nullptr) {
+    return;
+  }
+  const auto [frame, since] = std::move(queue->frames.front());
+  queue->frames.pop_front();
+  queue->bytes -= frame->bytes.size();
+  if (frame->priority != kUrgentPriority) {
+    port.turn = std::max(port.turn, queue->next_turn);
+    queue->next_turn = port.turn + frame->bytes.size() + kFrameOverheadBytes;
+  }
+
+  const bool marked = DrawMark(NodeOf(port).setup.options.ecn, queue->bytes, port.random) &&
+                      EcnOf(frame->bytes) == Ecn::kCapable;
+  if (marked) {
+    port.marked_copy = frame->bytes;
+    MarkCongested(port.marked_copy);
+  }
+  if (port.setup.peer) {
+    ports_[*port.setup.peer]->flood_tags.push_back(frame->flooded);
+  }
+  port.sending = {frame, now - since, marked};
+  Transmit(to, marked ? port.marked_copy : frame->bytes, now);
+}
+
+Switches::Queue* Switches::NextQueue(Port& port, Picos now) {
+  const auto is_ready = [now](const Queue& queue) {
+    return queue.bytes > 0 && queue.paused_until <= now;
+  };
+  if (is_ready(port.queues[kUrgentPriority])) {
+    return &port.queues[kUrgentPriority];
+  }
+  Queue* next = nullptr;
+  for (Queue& queue : port.queues) {
+    if (is_ready(queue) && (next == nullptr || queue.next_turn < next->next_turn)) {
+      next = &queue;
+    }
+  }
+  return next;
+}
+
+// It renews every pause that is in force, so that one timer serves them all.
+void Switches::SendPause(int to, Picos now) {
+  Port& port = *ports_[to];
+  PauseFrame pause;
+  for (int priority = 0; priority < kPriorities; ++priority) {
+    if (port.inlets[priority].pausing) {
+      pause.quanta[priority] = PauseFrame::kLongest;
+    } else if (port.untold[priority]) {
+      pause.quanta[priority] = 0;
+    }
+  }
+  if (std::ranges::any_of(port.inlets, &SharedBuffer::Inlet::pausing)) {
+    port.renew_pause_at = now + PauseFrame::TimeOf(PauseFrame::kLongest, port.setup.link.gbps) / 2;
+    Plan(port.renew_pause_at, {Step::kRenewPause, to}, kOutputRank);
+  }
+  port.untold.reset();
+  port.sending = Sending{};
+  auto bytes = pause.Bytes(kFirstPortMac + to);
+  Transmit(to, bytes, now);
+}
+
+void Switches::Transmit(int to, std::span<std::byte> bytes, Picos now) {
+  Port& port = *ports_[to];
+  const Picos sent = now + FrameTime(bytes.size(), port.setup.link.gbps);
   if (port.out.size() != 0) {
-    port.sender.Send(*port.out[0], frame, /*bad_fcs=*/false, sent);
+    port.sender.Send(*port.out[0], bytes, /*bad_fcs=*/false, sent);
   }
-  agenda_.Add(sent, {Step::kFinishSending, to}, kFinishRank);
+  Plan(sent, {Step::kFinishSending, to}, kOutputRank);
 }
 
-void Switch::FinishSending(int to, Picos now) {
+void Switches::FinishSending(int to, Picos now) {
   Port& port = *ports_[to];
-  port.queued_bytes -= port.queue.front()->size();
-  port.queue.pop_front();
-  if (!port.queue.empty()) {
-    StartSending(to, now);
+  const auto [frame, waited, marked] = std::exchange(port.sending, {}).value_or(Sending{});
+  if (!frame) {
+    ++port.statistics.pauses_sent;
+    return;
+  }
+  port.statistics.frames_marked += marked ? 1 : 0;
+  port.statistics.queued_bytes -= frame->bytes.size();
+  port.queues[frame->priority].lossy_bytes -= frame->lossless ? 0 : frame->bytes.size();
+  observer_({.kind = QueueEvent::Kind::kSent,
+             .port = to,
+             .priority = frame->priority,
+             .time = Nanos(now),
+             .queued_bytes = port.statistics.queued_bytes,
+             .marked = marked,
+             .waited = Nanos(waited),
+             .bytes = marked ? port.marked_copy : frame->bytes});
+  if (--frame->queues == 0) {
+    Release(*frame);
+    SendNext(frame->from, now);
   }
 }
 

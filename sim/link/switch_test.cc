@@ -4,13 +4,8 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <array>
-#include <deque>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "sim/base/kernel.h"
+#include "sim/link/test_switches.h"
 
 namespace skerry::sim {
 namespace {
@@ -19,99 +14,10 @@ using namespace std::chrono_literals;
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-constexpr std::uint64_t kAlice = 0x0200'0000'000A;
-constexpr std::uint64_t kBob = 0x0200'0000'000B;
-constexpr std::uint64_t kCarol = 0x0200'0000'000C;
-constexpr std::uint64_t kBroadcast = 0xFFFF'FFFF'FFFF;
-constexpr std::size_t kSize = 1226;  // 100 ns at 100 Gb/s.
-
-struct Letter {
-  std::uint64_t to = kBroadcast;
-  std::uint64_t from = kAlice;
-  std::optional<std::uint16_t> tag{};  // Priority and VLAN id.
-
-  std::vector<std::byte> Bytes() const {
-    std::vector<std::byte> bytes;
-    const auto put = [&bytes](std::uint64_t value, int size) {
-      while (size-- > 0) {
-        bytes.push_back(static_cast<std::byte>(value >> 8 * size));
-      }
-    };
-    put(to, 6);
-    put(from, 6);
-    put(tag ? 0x8100'0000 | *tag : 0x0800'4500, 4);
-    bytes.resize(kSize);
-    return bytes;
-  }
-};
-
-struct Station : sc_core::sc_module {
-  explicit Station(const sc_core::sc_module_name& name) : sc_module(name) {
-    out.bind(sender);
-    in.bind(receiver);
-  }
-
-  tlm::tlm_initiator_socket<> out{"out"};
-  tlm::tlm_target_socket<> in{"in"};
-  std::vector<Picos> times;
-  std::vector<std::vector<std::byte>> frames;
-  FrameSender sender;
-  FrameReceiver receiver{[this](std::span<const std::byte> frame, bool /*bad_fcs*/, Picos time) {
-    times.push_back(time);
-    frames.emplace_back(frame.begin(), frame.end());
-  }};
-};
-
-// Four ports with room for three frames each. The last runs at 25 Gb/s.
-class SwitchTest : public testing::Test {
+// Each port has room for three frames.
+class SwitchTest : public SwitchesTest {
  protected:
-  SwitchTest() {
-    for (int port = 0; port < 4; ++port) {
-      Station& station = stations_.emplace_back(("station" + std::to_string(port)).c_str());
-      station.out.bind(switch_.in(port));
-      switch_.out(port).bind(station.in);
-    }
-    sc_core::sc_start(sc_core::SC_ZERO_TIME);
-  }
-
-  // Its last bit comes in `after` from now.
-  void Send(int port, std::vector<std::byte> frame, Picos after = 0ns, bool bad_fcs = false) {
-    stations_[port].sender.Send(*stations_[port].out[0], frame, bad_fcs, KernelTime() + after);
-  }
-
-  // Runs until all is sent. Gives the port of each frame that left, and makes times relative.
-  std::vector<int> Drain() {
-    for (Station& station : stations_) {
-      station.times.clear();
-      station.frames.clear();
-    }
-    const Picos start = KernelTime();
-    sc_core::sc_start(ToScTime(1ms));
-    EXPECT_TRUE(switch_.IsQuiet());
-    std::vector<int> ports;
-    for (int port = 0; port < 4; ++port) {
-      for (Picos& time : stations_[port].times) {
-        time -= start;
-        ports.push_back(port);
-      }
-    }
-    return ports;
-  }
-
-  std::vector<int> Route(int port, const Letter& letter) {
-    Send(port, letter.Bytes());
-    return Drain();
-  }
-
-  SwitchPortStatistics statistics(int port) const { return switch_.statistics().at(port); }
-
-  Kernel kernel_;
-  Kernel::Scope scope_{kernel_};
-  Switch switch_{"switch",
-                 {.latency = 300ns, .buffer_bytes = 3 * kSize},
-                 std::array{100.0, 100.0, 100.0, 25.0},
-                 /*seed=*/1};
-  std::deque<Station> stations_;
+  SwitchTest() { Build({.latency = 300ns, .buffer_bytes = 3 * kLetterBytes}); }
 };
 
 TEST_F(SwitchTest, FloodsUntilItHasHeardFromAnAddress) {
@@ -183,9 +89,9 @@ TEST_F(SwitchTest, AFullPortDropsWhatComesLastAndHoldsUpNoOther) {
   EXPECT_THAT(stations_[3].frames, ElementsAre(sent(0), sent(1), sent(2), sent(4)));
   EXPECT_THAT(stations_[3].times, ElementsAre(700ns, 1100ns, 1500ns, 1900ns));
   EXPECT_EQ(statistics(3).frames_dropped, 2U);
-  EXPECT_EQ(statistics(3).max_queued_bytes, 3 * kSize);
+  EXPECT_EQ(statistics(3).max_queued_bytes, 3 * kLetterBytes);
   EXPECT_THAT(stations_[1].times, ElementsAre(400ns, 500ns, 600ns, 700ns, 800ns, 900ns));
-  EXPECT_EQ(statistics(1).max_queued_bytes, kSize);
+  EXPECT_EQ(statistics(1).max_queued_bytes, kLetterBytes);
 }
 
 TEST_F(SwitchTest, SendersInStepShareAFullPort) {
@@ -200,7 +106,7 @@ TEST_F(SwitchTest, SendersInStepShareAFullPort) {
 }
 
 TEST_F(SwitchTest, AFullTableFloodsNewAddressesAndStillFollowsOldOnes) {
-  for (std::size_t station = 0; station < Switch::kMaxStations; ++station) {
+  for (std::size_t station = 0; station < Switches::kMaxStations; ++station) {
     auto frame = Letter{.to = kAlice, .from = kAlice + station}.Bytes();
     frame.resize(60);
     Send(0, frame);

@@ -31,6 +31,7 @@ cc_library(
         "//sim:options",
         "//sim/base:picos",
         "//sim/nic:pins",
+        "//sim/setup:defaults",
         "//sim/setup:flaws",
         "@system//:lz4",
         "@system//:zlib",

@@ -3,6 +3,7 @@
 #include <utility>
 #include <variant>
 
+#include "sim/setup/defaults.h"
 #include "sim/setup/flaws.h"
 
 namespace skerry::sim::recording {
@@ -10,6 +11,27 @@ namespace {
 
 // A MAC would drop the copies beyond these.
 constexpr int kMostDuplicates = 1 << 20;
+
+void TakeSwitches(const RunRecord& run, const std::vector<Record>& setup, FabricOptions& options) {
+  if (run.ethernet_switch || SwitchOf(options)) {
+    const PlainSwitch plain = run.ethernet_switch.value_or(PlainSwitch{});
+    options.ethernet_switch = {.latency = plain.latency,
+                               .buffer_bytes = plain.buffer_bytes,
+                               .ecn = {.enabled = false},
+                               .pfc = {.enabled = false}};
+  }
+  for (const Record& record : setup) {
+    if (const auto* trunk = std::get_if<TrunkRecord>(&record.body)) {
+      options.trunks.push_back(trunk->trunk);
+    } else if (const auto* found = std::get_if<SwitchRecord>(&record.body)) {
+      if (found->setup.name.empty()) {
+        options.ethernet_switch = found->setup.options;
+      } else {
+        options.switches.push_back(found->setup);
+      }
+    }
+  }
+}
 
 }  // namespace
 
@@ -53,6 +75,10 @@ Result<void> Reader::TakeSetup(const Batch& batch) {
                local != nullptr && !nics_.empty()) {
       nics_.back().addresses.push_back(local->address);
       nics_.back().ip = nics_.back().addresses.front().ip;
+    } else if (const auto* port = std::get_if<PortRecord>(&record.body);
+               port != nullptr && !nics_.empty()) {
+      nics_.back().switch_name = port->switch_name;
+      nics_.back().pause_sent = port->pause_sent;
     }
   }
   if (batch.chunk.kind != Chunk::Kind::kSetup || run == nullptr) {
@@ -63,17 +89,20 @@ Result<void> Reader::TakeSetup(const Batch& batch) {
               .seed = run->seed,
               .pcie = run->pcie,
               .link = run->link,
-              .ethernet_switch = run->ethernet_switch,
               .outside_ports = run->outside_ports,
               .hostile = run->hostile,
               .skip_idle = run->skip_idle,
               .title = run->title};
+  TakeSwitches(*run, batch.records, options_);
   // Only what the platform needs is checked. Addresses reach the NICs through their registers.
   for (const NicIdentity& nic : nics_) {
     if (nic.name.empty()) {
       return chunks_.file().Corrupt("a NIC has no name");
     }
-    options_.setups.push_back({.name = nic.name, .link = nic.link, .faults = nic.faults});
+    options_.setups.push_back({.name = nic.name,
+                               .link = nic.link,
+                               .faults = nic.faults,
+                               .switch_name = options_.switches.empty() ? "" : nic.switch_name});
   }
   if (const Result<void> valid = Validate(options_); !valid) {
     return chunks_.file().Corrupt("its fabric's " + valid.error().message());

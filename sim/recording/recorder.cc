@@ -2,12 +2,21 @@
 
 #include <utility>
 
+#include "sim/setup/defaults.h"
+
 namespace skerry::sim::recording {
 namespace {
 
 constexpr std::size_t kChunkBytes = 256 << 10;
 constexpr std::chrono::milliseconds kLongestUnwritten{20};
 constexpr std::size_t kLongestText = 4096;
+
+std::optional<PlainSwitch> PlainPartOf(const std::optional<SwitchOptions>& options) {
+  if (!options) {
+    return std::nullopt;
+  }
+  return PlainSwitch{options->latency, options->buffer_bytes.value_or(PlainSwitch{}.buffer_bytes)};
+}
 
 }  // namespace
 
@@ -24,9 +33,19 @@ Result<Recorder> Recorder::Begin(std::shared_ptr<File> file, const FabricOptions
                         .outside_ports = options.outside_ports,
                         .pcie = options.pcie,
                         .link = options.link,
-                        .ethernet_switch = options.ethernet_switch});
+                        .ethernet_switch = PlainPartOf(options.ethernet_switch)});
+  if (const auto common = SwitchOf(options)) {
+    records.Add(0, Picos{0}, SwitchRecord{{.options = common}});
+  }
+  for (const SwitchSetup& setup : options.switches) {
+    records.Add(0, Picos{0}, SwitchRecord{setup});
+  }
+  for (const Trunk& trunk : options.trunks) {
+    records.Add(0, Picos{0}, TrunkRecord{trunk});
+  }
   for (int nic = 0; std::cmp_less(nic, nics.size()); ++nic) {
     records.Add(nic, Picos{0}, NicRecord{nics[nic]});
+    records.Add(nic, Picos{0}, PortRecord{nics[nic].switch_name, nics[nic].pause_sent});
     for (const LocalAddress& address : nics[nic].addresses) {
       records.Add(nic, Picos{0}, AddressRecord{address});
     }

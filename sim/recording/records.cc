@@ -24,7 +24,16 @@ void Members(auto& codec, PcieOptions& pcie) {
 
 void Members(auto& codec, LinkOptions& link) { codec(link.gbps, link.latency); }
 
-void Members(auto& codec, SwitchOptions& options) { codec(options.latency, options.buffer_bytes); }
+void Members(auto& codec, PlainSwitch& plain) { codec(plain.latency, plain.buffer_bytes); }
+
+void Members(auto& codec, SwitchOptions& options) {
+  EcnOptions& ecn = options.ecn;
+  PfcOptions& pfc = options.pfc;
+  codec(options.latency, options.buffer_bytes, options.shared_buffer_bytes);
+  codec(ecn.enabled, ecn.kmin_bytes, ecn.kmax_bytes, ecn.pmax);
+  codec(pfc.enabled, pfc.priorities, pfc.xoff_bytes, pfc.xon_bytes, pfc.headroom_bytes,
+        pfc.pause_outside);
+}
 
 void Members(auto& codec, LinkFaults& faults) {
   codec(faults.loss, faults.corruption, faults.duplication, faults.reordering, faults.delay,
@@ -71,6 +80,14 @@ void Members(auto& codec, NoteRecord& record) {
 void Members(auto& codec, PinsRecord& pins) { codec(pins.channels, pins.digest); }
 
 void Members(auto& codec, FailureRecord& failure) { codec(failure.message); }
+
+void Members(auto& codec, SwitchRecord& record) { codec(record.setup.name, record.setup.options); }
+
+void Members(auto& codec, TrunkRecord& record) {
+  codec(record.trunk.one, record.trunk.other, record.trunk.link);
+}
+
+void Members(auto& codec, PortRecord& port) { codec(port.switch_name, port.pause_sent); }
 
 namespace {
 

@@ -19,6 +19,12 @@
 // end, and nothing may change its place or meaning, the numbers of enums included.
 namespace skerry::sim::recording {
 
+// All that a recording without a SwitchRecord says of its switch, which neither marked nor paused.
+struct PlainSwitch {
+  Time latency{300};
+  std::size_t buffer_bytes = std::size_t{1} << 20;
+};
+
 struct RunRecord {
   std::string rtl{};
   std::string title{};
@@ -28,7 +34,7 @@ struct RunRecord {
   int outside_ports = 0;
   PcieOptions pcie{};
   LinkOptions link{};
-  std::optional<SwitchOptions> ethernet_switch{};
+  std::optional<PlainSwitch> ethernet_switch{};
 };
 
 // Without its addresses, which follow it.
@@ -85,10 +91,25 @@ struct FailureRecord {
   std::string message{};
 };
 
+// Without a name, it has the options of the switches that have none of their own.
+struct SwitchRecord {
+  SwitchSetup setup{};
+};
+
+struct TrunkRecord {
+  Trunk trunk{};
+};
+
+// Of the last NIC.
+struct PortRecord {
+  std::string switch_name{};
+  std::uint8_t pause_sent = 0;
+};
+
 // A record's type is its place here. Type 0 stands for those of later releases.
-using Body =
-    std::variant<std::monostate, RunRecord, NicRecord, AddressRecord, RegisterRecord, DmaRecord,
-                 FateRecord, FrameRecord, MacRecord, NoteRecord, PinsRecord, FailureRecord>;
+using Body = std::variant<std::monostate, RunRecord, NicRecord, AddressRecord, RegisterRecord,
+                          DmaRecord, FateRecord, FrameRecord, MacRecord, NoteRecord, PinsRecord,
+                          FailureRecord, SwitchRecord, TrunkRecord, PortRecord>;
 
 struct Record {
   int station = 0;  // A NIC's index, or nics + an outside port's.

@@ -18,6 +18,17 @@ cc_library(
 )
 
 cc_library(
+    name = "topology",
+    srcs = ["topology.cc"],
+    hdrs = ["topology.h"],
+    deps = [
+        ":defaults",
+        "//sim:identity",
+        "//sim:options",
+    ],
+)
+
+cc_library(
     name = "flaws",
     srcs = ["flaws.cc"],
     hdrs = ["flaws.h"],
@@ -28,6 +39,7 @@ cc_library(
     ],
     deps = [
         ":defaults",
+        ":topology",
         "//driver:result",
         "//hw/abi",
         "//sim:options",

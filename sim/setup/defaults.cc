@@ -50,6 +50,38 @@ NicIdentity IdentityOf(const FabricOptions& options, int nic) {
           .faults = setup.faults.value_or(options.faults)};
 }
 
+// Those that NICs name, in the order in which they first do.
+std::vector<std::string> SwitchesForTheRest(const FabricOptions& options) {
+  std::vector<std::string> names;
+  for (int nic = 0; nic < options.nics; ++nic) {
+    const std::string& name = SetupOf(options, nic).switch_name;
+    if (!name.empty() && std::ranges::find(names, name) == names.end()) {
+      names.push_back(name);
+    }
+  }
+  if (names.empty()) {
+    names.push_back(options.switches.empty() ? kOnlySwitchName : options.switches[0].name);
+  }
+  return names;
+}
+
+void PlugIntoSwitches(const FabricOptions& options, std::vector<NicIdentity>& nics) {
+  const std::vector<std::string> names = SwitchesForTheRest(options);
+  std::size_t turn = 0;
+  for (int nic = 0; nic < options.nics; ++nic) {
+    const std::string& name = SetupOf(options, nic).switch_name;
+    nics[nic].switch_name = name.empty() ? names[turn++ % names.size()] : name;
+  }
+}
+
+std::uint8_t PausedPriorities(const FabricOptions& options, const std::string& switch_name) {
+  const auto setup = std::ranges::find(options.switches, switch_name, &SwitchSetup::name);
+  const bool has_own = setup != options.switches.end() && setup->options;
+  return (has_own ? setup->options : options.ethernet_switch)
+      .value_or(SwitchOptions{})
+      .pfc.priorities;
+}
+
 }  // namespace
 
 const NicSetup& SetupOf(const FabricOptions& options, int nic) {
@@ -58,7 +90,7 @@ const NicSetup& SetupOf(const FabricOptions& options, int nic) {
 }
 
 std::optional<SwitchOptions> SwitchOf(const FabricOptions& options) {
-  return options.nics > 2 || options.outside_ports > 0
+  return options.nics > 2 || options.outside_ports > 0 || !options.switches.empty()
              ? options.ethernet_switch.value_or(SwitchOptions{})
              : options.ethernet_switch;
 }
@@ -69,9 +101,16 @@ std::vector<NicIdentity> IdentitiesOf(const FabricOptions& options) {
   for (int nic = 0; nic < options.nics; ++nic) {
     nics.push_back(IdentityOf(options, nic));
   }
-  if (options.nics == 2 && !SwitchOf(options)) {
+  if (SwitchOf(options)) {
+    PlugIntoSwitches(options, nics);
+  } else if (options.nics == 2) {
     nics[0].link = nics[1].link = {.gbps = std::min(nics[0].link.gbps, nics[1].link.gbps),
                                    .latency = std::max(nics[0].link.latency, nics[1].link.latency)};
+  }
+  for (int nic = 0; nic < options.nics; ++nic) {
+    if (SetupOf(options, nic).sends_pauses.value_or(options.nics_send_pauses)) {
+      nics[nic].pause_sent = PausedPriorities(options, nics[nic].switch_name);
+    }
   }
   return nics;
 }

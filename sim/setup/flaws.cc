@@ -12,6 +12,7 @@
 #include "hw/abi/abi.h"
 #include "sim/base/picos.h"
 #include "sim/setup/defaults.h"
+#include "sim/setup/topology.h"
 
 namespace skerry::sim {
 namespace {
@@ -23,6 +24,9 @@ constexpr std::size_t kLongestName = 31;
 constexpr std::size_t kMaxAddresses = abi::kLocalAddresses - 1;
 constexpr std::uint32_t kLargestVlan = 4094;
 constexpr int kLastHostByte = 254;
+constexpr std::size_t kLeastBuffer = std::size_t{1} << 14;
+constexpr std::size_t kLargestBuffer = std::size_t{1} << 30;
+constexpr const char* kNotAName = "must be a letter and up to 30 more letters, digits, '_' and '-'";
 constexpr const char* kNotBroadcast = "must not be the broadcast address of its subnet";
 
 template <typename Value, typename Least, typename Most>
@@ -33,7 +37,7 @@ bool Within(Value value, Least least, Most most) {
 // It names a device, a directory of sysfs and a scope of the waveform.
 bool IsName(std::string_view name) {
   const auto is_letter = [](char c) { return Within(c, 'a', 'z') || Within(c, 'A', 'Z'); };
-  return name.size() <= kLongestName && is_letter(name.front()) &&
+  return Within(name.size(), 1U, kLongestName) && is_letter(name.front()) &&
          std::ranges::all_of(name, [&](char c) {
            return is_letter(c) || Within(c, '0', '9') || c == '_' || c == '-';
          });
@@ -61,6 +65,10 @@ std::string FieldOf(int nic, std::size_t address) {
   return FieldOf(nic) + "addresses[" + std::to_string(address) + "].";
 }
 
+std::string Element(const char* list, std::size_t index) {
+  return list + ("[" + std::to_string(index) + "]");
+}
+
 std::string Describe(const LocalAddress& address) {
   return address.ip.ToString() +
          (address.vlan == 0 ? "" : " on VLAN " + std::to_string(address.vlan));
@@ -80,7 +88,7 @@ class Inspector {
     Inspect(options.link, "link.");
     Inspect(options.faults, "faults.");
     if (options.ethernet_switch) {
-      Inspect(*options.ethernet_switch);
+      Inspect(*options.ethernet_switch, "ethernet_switch.");
     }
     InspectFiles(options);
     Require(IsUnicast(options.first_ip), "first_ip", "must be a unicast address");
@@ -95,6 +103,7 @@ class Inspector {
     for (int nic = 0; nic < options.nics; ++nic) {
       Inspect(SetupOf(options, nic), nic, nics[nic]);
     }
+    InspectSwitches(options, nics);
     for (const std::string& name : options.wave.nics) {
       Require(std::ranges::find(nics, name, &NicIdentity::name) != nics.end(), "wave.nics",
               "names '" + name + "', and the fabric has no such NIC; its first is " + nics[0].name);
@@ -157,11 +166,83 @@ class Inspector {
             "must be from 10 ns to 100 ms");
   }
 
-  void Inspect(const SwitchOptions& options) {
-    Require(Within(options.latency, 0ns, 1ms), "ethernet_switch.latency", "must be from 0 to 1 ms");
-    Require(Within(options.buffer_bytes.value_or(1U << 14), 1U << 14, 1U << 30),
-            "ethernet_switch.buffer_bytes",
-            "must be from 16,384 (16 KiB) to 1,073,741,824 (1 GiB)");
+  void Inspect(const SwitchOptions& options, const std::string& prefix) {
+    const EcnOptions& ecn = options.ecn;
+    const PfcOptions& pfc = options.pfc;
+    Require(Within(options.latency, 0ns, 1ms), prefix + "latency", "must be from 0 to 1 ms");
+    for (const auto& [name, size] : {std::pair{"buffer_bytes", options.buffer_bytes},
+                                     {"shared_buffer_bytes", options.shared_buffer_bytes}}) {
+      Require(!size || Within(*size, kLeastBuffer, kLargestBuffer), prefix + name,
+              "must be from 16,384 (16 KiB) to 1,073,741,824 (1 GiB)");
+    }
+    for (const auto& [name, size] : {std::pair{"pfc.xoff_bytes", pfc.xoff_bytes},
+                                     {"pfc.xon_bytes", pfc.xon_bytes},
+                                     {"pfc.headroom_bytes", pfc.headroom_bytes},
+                                     {"ecn.kmin_bytes", ecn.kmin_bytes},
+                                     {"ecn.kmax_bytes", ecn.kmax_bytes}}) {
+      Require(size <= kLargestBuffer, prefix + name, "must be at most 1,073,741,824 (1 GiB)");
+    }
+    Require(Within(ecn.pmax, 0, 1), prefix + "ecn.pmax", "must be from 0 to 1: 0.05 is 5%");
+    Require(ecn.kmin_bytes <= ecn.kmax_bytes, prefix + "ecn",
+            "must not have kmin_bytes (" + std::to_string(ecn.kmin_bytes) + ") above kmax_bytes (" +
+                std::to_string(ecn.kmax_bytes) + ")");
+    if (pfc.xon_bytes && pfc.xoff_bytes) {
+      Require(*pfc.xon_bytes <= *pfc.xoff_bytes, prefix + "pfc",
+              "must not have xon_bytes (" + std::to_string(*pfc.xon_bytes) +
+                  ") above xoff_bytes (" + std::to_string(*pfc.xoff_bytes) + ")");
+    }
+  }
+
+  void InspectSwitches(const FabricOptions& options, const std::vector<NicIdentity>& nics) {
+    Require(options.switches.size() <= kMaxSwitches, "switches",
+            "must be at most " + std::to_string(kMaxSwitches));
+    Require(options.trunks.size() <= kMaxTrunks, "trunks",
+            "must be at most " + std::to_string(kMaxTrunks));
+    for (std::size_t index = 0; index < options.switches.size() && !flaw_; ++index) {
+      const SwitchSetup& setup = options.switches[index];
+      const std::string field = Element("switches", index);
+      Require(IsName(setup.name), field + ".name", kNotAName);
+      Claim("the name " + setup.name, field + ".name",
+            "switch " + std::to_string(index) + " has already");
+      if (setup.options) {
+        Inspect(*setup.options, field + ".options.");
+      }
+    }
+    for (int nic = 0; nic < options.nics; ++nic) {
+      if (const std::string& name = SetupOf(options, nic).switch_name; !name.empty()) {
+        RequireSwitch(options, name, FieldOf(nic) + "switch_name");
+      }
+    }
+    for (std::size_t index = 0; index < options.trunks.size() && !flaw_; ++index) {
+      const Trunk& trunk = options.trunks[index];
+      const std::string field = Element("trunks", index);
+      RequireSwitch(options, trunk.one, field + ".one");
+      RequireSwitch(options, trunk.other, field + ".other");
+      Require(trunk.one != trunk.other, field + ".other", "joins " + trunk.one + " to itself");
+      Inspect(trunk.link, field + ".link.");
+    }
+    if (!flaw_ && !options.switches.empty()) {
+      const std::vector<int> distances = TopologyOf(options, nics).DistancesFrom(0);
+      for (std::size_t index = 0; index < distances.size(); ++index) {
+        Require(distances[index] != Topology::kUnreachable, Element("switches", index),
+                "is cut off: no trunks lead from " + options.switches[0].name + " to " +
+                    options.switches[index].name);
+      }
+    }
+  }
+
+  void RequireSwitch(const FabricOptions& options, const std::string& name, std::string field) {
+    const auto& switches = options.switches;
+    if (std::ranges::find(switches, name, &SwitchSetup::name) != switches.end()) {
+      return;
+    }
+    std::string known;
+    for (const SwitchSetup& setup : switches) {
+      known += (known.empty() ? "" : ", ") + setup.name;
+    }
+    Require(
+        false, std::move(field),
+        "names '" + name + "', and 'switches' has " + (known.empty() ? "none" : "only " + known));
   }
 
   void ClaimDefaults(const FabricOptions& options, int nic, const NicIdentity& identity) {
@@ -187,8 +268,7 @@ class Inspector {
     const std::string field = FieldOf(nic);
     const std::string owner = "NIC " + std::to_string(nic) + " has already";
     if (!setup.name.empty()) {
-      Require(IsName(setup.name), field + "name",
-              "must be a letter and up to 30 more letters, digits, '_' and '-'");
+      Require(IsName(setup.name), field + "name", kNotAName);
       Claim("the name " + setup.name, field + "name", owner);
     }
     if (setup.mac) {

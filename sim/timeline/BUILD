@@ -7,7 +7,10 @@ cc_library(
     name = "packet",
     srcs = ["packet.cc"],
     hdrs = ["packet.h"],
-    deps = ["@system//:fmt"],
+    deps = [
+        "//sim/link:headers",
+        "@system//:fmt",
+    ],
 )
 
 cc_library(
@@ -49,6 +52,7 @@ cc_library(
         "//hw/abi",
         "//sim:probe",
         "//sim/base:picos",
+        "//sim/link:headers",
         "//sim/nic:pins",
     ],
 )

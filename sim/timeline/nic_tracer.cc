@@ -274,13 +274,13 @@ void NicTracer::OnSending(FrameRecord& frame) {
            : packet.source_qpn != 0            ? Find(packet.source_qpn)
            : route != routes_.end()            ? route->second
                                                : nullptr;
-  if (qp == nullptr) {
+  if (qp == nullptr || packet.is_pause()) {
     return;
   }
   frame.source_qpn = qp->config.qpn();
   if (packet.is_answer()) {
     qp->inbox.OnAnswering(frame);
-  } else {
+  } else if (packet.kind != Packet::Kind::kSignal) {
     qp->sends.OnSending(frame);
   }
 }
@@ -294,7 +294,7 @@ void NicTracer::OnDelivered(const FrameRecord& frame, int nic, Time arrived) {
 
 bool NicTracer::OnArrived(const FrameRecord& frame, Interval when) {
   const Packet& packet = frame.packet;
-  if (packet.destination_mac != mac_ && !packet.to_group()) {
+  if ((packet.destination_mac != mac_ && !packet.to_group()) || packet.is_pause()) {
     return false;
   }
   if (packet.qpn == abi::kMulticastQpn) {
@@ -306,7 +306,7 @@ bool NicTracer::OnArrived(const FrameRecord& frame, Interval when) {
   } else if (Qp* qp = Find(packet.kind == Packet::Kind::kOther ? raw_target_.qpn() : packet.qpn)) {
     if (packet.is_answer()) {
       qp->sends.OnAnswer(frame, when.end);
-    } else if (packet.kind != Packet::Kind::kUnknown) {
+    } else if (packet.kind != Packet::Kind::kUnknown && packet.kind != Packet::Kind::kSignal) {
       qp->inbox.OnArrived(frame, when);
     }
   }

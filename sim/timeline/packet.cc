@@ -6,6 +6,9 @@
 #include <algorithm>
 #include <array>
 #include <string_view>
+#include <utility>
+
+#include "sim/link/headers.h"
 
 namespace skerry::sim::timeline {
 namespace {
@@ -18,6 +21,8 @@ constexpr std::uint16_t kIpv6 = 0x86DD;
 constexpr std::uint16_t kRocev2Port = 4791;
 constexpr std::uint64_t kMappedIpv4 = 0xFFFF'0000'0000;
 constexpr std::uint8_t kCongestionNotification = 0x81;
+constexpr std::uint8_t kProbe = 0xC0;
+constexpr std::uint8_t kProbeReply = 0xC1;
 constexpr std::size_t kUdpBytes = 8;
 constexpr std::size_t kBthBytes = 12;
 constexpr std::size_t kDethBytes = 8;
@@ -75,6 +80,20 @@ Number Field(std::span<const std::byte> frame, std::size_t offset,
   return static_cast<Number>(value);
 }
 
+// Empty for any other opcode.
+std::string_view SignalName(std::uint32_t opcode) {
+  switch (opcode) {
+    case kCongestionNotification:
+      return "CNP";
+    case kProbe:
+      return "probe";
+    case kProbeReply:
+      return "probe reply";
+    default:
+      return "";
+  }
+}
+
 Kind KindOfAcknowledgement(std::uint8_t syndrome) {
   switch (syndrome >> 5 & 3) {
     case 0:
@@ -88,9 +107,9 @@ Kind KindOfAcknowledgement(std::uint8_t syndrome) {
 
 void DecodeTransport(std::span<const std::byte> udp, Packet& packet) {
   const auto bth = udp.subspan(kUdpBytes);
-  packet.kind = Kind::kUnknown;
   packet.udp_source_port = Field<std::uint16_t>(udp, 0);
   packet.opcode = Field<std::uint8_t>(bth, 0);
+  packet.kind = SignalName(packet.opcode).empty() ? Kind::kUnknown : Kind::kSignal;
   packet.qpn = Field<std::uint32_t>(bth, 5, 3);
   packet.psn = Field<std::uint32_t>(bth, 9, 3);
   const int service = packet.opcode >> 5;
@@ -119,6 +138,28 @@ void DecodeTransport(std::span<const std::byte> udp, Packet& packet) {
   }
 }
 
+void DecodePause(const PauseFrame& pause, Packet& packet) {
+  for (int priority = 0; priority < kPriorities; ++priority) {
+    if (const auto& quanta = pause.quanta[priority]) {
+      (*quanta == 0 ? packet.resumed : packet.paused) |= 1U << priority;
+    }
+  }
+}
+
+// Such as "pause 0, 3; resume 5".
+std::string PauseName(const Packet& packet) {
+  std::string name;
+  for (const auto& [verb, bits] : {std::pair{"pause", packet.paused}, {"resume", packet.resumed}}) {
+    std::string lead = fmt::format("{}{} ", name.empty() ? "" : "; ", verb);
+    for (int priority = 0; priority < kPriorities; ++priority) {
+      if ((bits >> priority & 1) != 0) {
+        name += std::exchange(lead, ", ") + std::to_string(priority);
+      }
+    }
+  }
+  return name;
+}
+
 std::string IpProtocolName(int protocol) {
   switch (protocol) {
     case IPPROTO_ICMP:
@@ -144,9 +185,14 @@ std::string NakName(int code) {
 }  // namespace
 
 Packet Packet::Decode(std::span<const std::byte> head) {
-  Packet packet{.ether_type = Field<std::uint16_t>(head, 12),
+  Packet packet{.priority = static_cast<std::uint8_t>(PriorityOf(head)),
+                .marked = EcnOf(head) == Ecn::kMarked,
+                .ether_type = Field<std::uint16_t>(head, 12),
                 .destination_mac = Field<std::uint64_t>(head, 0, 6),
                 .source_mac = Field<std::uint64_t>(head, 6, 6)};
+  if (const auto pause = PauseFrame::Of(head)) {
+    DecodePause(*pause, packet);
+  }
   std::size_t ip = 14;
   if (packet.ether_type == kVlan) {
     packet.ether_type = Field<std::uint16_t>(head, ip + 2);
@@ -170,6 +216,9 @@ Packet Packet::Decode(std::span<const std::byte> head) {
 }
 
 std::string Packet::Label() const {
+  if (is_pause()) {
+    return PauseName(*this);
+  }
   switch (kind) {
     case Kind::kOther:
       return ether_type == kIpv4 || ether_type == kIpv6 ? IpProtocolName(ip_protocol)
@@ -188,8 +237,8 @@ std::string Packet::Label() const {
 }
 
 std::string OpcodeName(std::uint32_t opcode) {
-  if (opcode == kCongestionNotification) {
-    return "CNP";
+  if (const std::string_view signal = SignalName(opcode); !signal.empty()) {
+    return std::string(signal);
   }
   const std::size_t service = opcode >> 5;
   const std::size_t operation = opcode & 0x1F;

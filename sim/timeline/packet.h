@@ -30,6 +30,7 @@ struct Packet {
     kRnrNak,
     kSequenceNak,
     kErrorNak,
+    kSignal,   // A congestion notification, a probe or its reply. Its PSN is not the connection's.
     kUnknown,  // RoCEv2 with any other opcode.
   };
 
@@ -39,16 +40,21 @@ struct Packet {
   bool is_request() const { return kind >= Kind::kSend && kind <= Kind::kAtomic; }
   bool is_answer() const { return kind >= Kind::kResponse && kind <= Kind::kErrorNak; }
   bool is_nak() const { return kind >= Kind::kRnrNak && kind <= Kind::kErrorNak; }
+  bool is_pause() const { return (paused | resumed) != 0; }
   bool to_group() const { return (destination_mac >> 40 & 1) != 0; }
 
-  // Such as "WRITE first", "UD SEND only", "NAK: sequence error" or "ARP".
+  // Such as "WRITE first", "UD SEND only", "NAK: sequence error", "pause 0, 3" or "ARP".
   std::string Label() const;
 
   Kind kind = Kind::kOther;
   std::uint8_t opcode = 0;
   std::uint8_t syndrome = 0;
   std::uint8_t ip_protocol = 0;
-  bool first = false;  // Of its message.
+  std::uint8_t priority = 0;
+  std::uint8_t paused = 0;  // A bit for each priority, in a pause frame.
+  std::uint8_t resumed = 0;
+  bool marked = false;  // By ECN.
+  bool first = false;   // Of its message.
   bool last = false;
   bool takes_receive = false;  // Its message does, as far as this packet shows.
   std::uint16_t ether_type = 0;

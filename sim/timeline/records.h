@@ -30,7 +30,7 @@ constexpr std::uint32_t PsnsFor(std::uint32_t bytes, abi::Mtu mtu) {
   return bytes == 0 ? 1 : ((bytes - 1) >> (7 + static_cast<int>(mtu))) + 1;
 }
 
-// Stations are the NICs, then the outside ports, and last the sender of injected frames.
+// Stations are the NICs, the outside ports, the sender of injected frames, and all the switches.
 inline constexpr int kNoStation = -1;
 
 enum class Stage : std::uint8_t {

@@ -25,8 +25,8 @@ constexpr Time kInside{1};
 
 std::string TitleOf(const FrameRecord& frame) {
   const std::string_view fate = NameOf(frame.fate);
-  return (fate.empty() ? "" : fmt::format("{}: ", fate)) + (frame.resent ? "resent " : "") +
-         frame.packet.Label();
+  return (fate.empty() ? "" : fmt::format("{}: ", fate)) + (frame.packet.marked ? "marked " : "") +
+         (frame.resent ? "resent " : "") + frame.packet.Label();
 }
 
 // As text, since JSON's numbers end at 53 bits.
@@ -41,6 +41,9 @@ std::string DetailsOf(const FrameRecord& frame) {
   }
   if (frame.packet.kind != Packet::Kind::kOther) {
     details += fmt::format(R"(,"psn":{},"to_qp":{})", frame.packet.psn, frame.packet.qpn);
+  }
+  if (frame.packet.priority != 0) {
+    details += fmt::format(R"(,"priority":{})", frame.packet.priority);
   }
   if (frame.source_qpn) {
     details += fmt::format(R"(,"from_qp":{})", *frame.source_qpn);
@@ -178,6 +181,9 @@ void Timeline::OnSent(const FrameRecord& frame) {
 void Timeline::OnArrived(const FrameRecord& frame, int nic, Interval when) {
   const Track track = PortOf(nic).receive;
   file_.Slice(track, when, TitleOf(frame), DetailsOf(frame));
+  if (frame.packet.is_pause()) {
+    file_.Mark({PortOf(nic).troubles, when.end}, TitleOf(frame), DetailsOf(frame));
+  }
   if (frame.sender != kNoStation && frame.sending.length() > kInside) {
     file_.Arrow({PortOf(frame.sender).transmit, frame.sending.end - kInside},
                 {track, when.begin + kInside});

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sim/base/picos.h"
+#include "sim/link/headers.h"
 #include "sim/timeline/nic_tracer.h"
 #include "sim/timeline/pin_decoder.h"
 #include "sim/timeline/transit.h"
@@ -64,10 +65,15 @@ class Tracer final : public Probe {
 
   struct Station {
     double gbps;
+    std::string switch_name{};
     Time free_at{0};
   };
 
   bool IsNic(int station) const { return station >= 0 && station < std::ssize(nodes_); }
+  int injector() const { return switches() - 1; }
+  int switches() const { return static_cast<int>(stations_.size()) - 1; }
+  int ReceiverOf(const Frame& frame, const Packet& packet) const;
+  std::uint64_t LaneOf(const Frame& frame, const FrameRecord& record, int nic) const;
 
   std::shared_ptr<Listener> listener_;
   std::deque<Node> nodes_;
@@ -84,19 +90,40 @@ void Tracer::OnStart(std::span<const NicIdentity> nics, int outside_ports) {
       mac = mac << 8 | byte;
     }
     owners_[mac] = nodes_.emplace_back(*this, static_cast<int>(nodes_.size())).index;
-    stations_.push_back({nic.link.gbps});
+    stations_.push_back({nic.link.gbps, nic.switch_name});
     names.push_back(nic.name);
   }
   for (int port = 0; port <= outside_ports; ++port) {
     stations_.push_back({LinkOptions{}.gbps});
     names.push_back(port < outside_ports ? OutsidePortName(port) : "injected");
   }
+  stations_.push_back({LinkOptions{}.gbps});
+  names.emplace_back("switch");
   listener_->OnStart(names);
+}
+
+int Tracer::ReceiverOf(const Frame& frame, const Packet& packet) const {
+  if (frame.sender == Frame::kSwitch) {
+    return frame.switch_port < injector() ? frame.switch_port : switches();
+  }
+  if (packet.is_pause() && frame.sender != Frame::kInjected && !stations_[0].switch_name.empty()) {
+    return switches();
+  }
+  const auto owner = owners_.find(packet.destination_mac);
+  return owner != owners_.end() ? owner->second : kNoStation;
+}
+
+// Priorities overtake each other, and between switches so do flows.
+std::uint64_t Tracer::LaneOf(const Frame& frame, const FrameRecord& record, int nic) const {
+  const bool one_path = stations_[record.sender].switch_name == stations_[nic].switch_name;
+  return record.packet.priority + (one_path ? 0 : FlowHash(frame.bytes, 0));
 }
 
 void Tracer::OnFrame(const Frame& frame, const Fate& fate) {
   const bool injected = frame.sender == Frame::kInjected;
-  const int sender = injected ? static_cast<int>(stations_.size()) - 1 : frame.sender;
+  const int sender = injected                         ? injector()
+                     : frame.sender == Frame::kSwitch ? switches()
+                                                      : frame.sender;
   Station& station = stations_[sender];
   const Time begin = frame.time - Nanos(FrameTime(frame.bytes.size(), station.gbps));
   FrameRecord record{
@@ -108,12 +135,10 @@ void Tracer::OnFrame(const Frame& frame, const Fate& fate) {
       .fate = fate};
   if (IsNic(sender)) {
     nodes_[sender].queues.OnSending(record);
-  } else if (owners_.size() < kMostAddresses) {
+  } else if (sender != switches() && owners_.size() < kMostAddresses) {
     owners_.try_emplace(record.packet.source_mac, sender);
   }
-  if (const auto owner = owners_.find(record.packet.destination_mac); owner != owners_.end()) {
-    record.receiver = owner->second;
-  }
+  record.receiver = ReceiverOf(frame, record.packet);
   listener_->OnSent(record);
   if (fate.lost) {
     return;
@@ -123,7 +148,7 @@ void Tracer::OnFrame(const Frame& frame, const Fate& fate) {
   for (Node& node : nodes_) {
     if (node.index == record.receiver ||
         (node.index != sender && (record.receiver == kNoStation || injected))) {
-      node.transit.Expect(record, fingerprint);
+      node.transit.Expect(record, fingerprint, LaneOf(frame, record, node.index));
     }
   }
 }
@@ -137,6 +162,7 @@ void Tracer::Node::OnFrameArrived(std::span<const std::byte> head, std::size_t b
              .packet = Packet::Decode(head),
              .fate{.bad_fcs = bad_fcs}};
   }
+  frame->packet.marked = EcnOf(head) == Ecn::kMarked;
   tracer.listener_->OnArrived(*frame, index, when);
   if (!frame->fate.corrupted() && queues.OnArrived(*frame, when) && tracer.IsNic(frame->sender)) {
     tracer.nodes_[frame->sender].queues.OnDelivered(*frame, index, when.end);

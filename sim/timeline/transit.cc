@@ -5,6 +5,8 @@
 #include <functional>
 #include <string_view>
 
+#include "sim/link/headers.h"
+
 namespace skerry::sim::timeline {
 namespace {
 
@@ -13,7 +15,7 @@ namespace {
 constexpr Time kLongSilence{5'000};
 // The end of a run says less than a second copy does, as a cable may be long.
 constexpr Time kFinalSilence{1'000'000};
-// Twice what the default switch holds for a port, in the smallest frames.
+// More than the default switch holds, in frames of 512 bytes.
 constexpr std::size_t kMostExpected = 1 << 15;
 
 }  // namespace
@@ -25,15 +27,16 @@ std::size_t Transit::Fingerprint(std::span<const std::byte> head, std::size_t by
   if (fate.flipped_bit && *fate.flipped_bit / 8 % bytes < copy.size()) {
     copy[*fate.flipped_bit / 8 % bytes] ^= std::byte{1} << (*fate.flipped_bit % 8);
   }
+  MarkCongested(copy);
   return std::hash<std::string_view>()({reinterpret_cast<const char*>(copy.data()), copy.size()}) +
          bytes;
 }
 
-void Transit::Expect(const FrameRecord& frame, std::size_t fingerprint) {
+void Transit::Expect(const FrameRecord& frame, std::size_t fingerprint, std::uint64_t lane) {
   if (expected_.size() == kMostExpected) {
     expected_.pop_front();
   }
-  expected_.push_back({frame, fingerprint, 1 + std::max(frame.fate.duplicates, 0)});
+  expected_.push_back({frame, fingerprint, lane, 1 + std::max(frame.fate.duplicates, 0)});
 }
 
 std::optional<FrameRecord> Transit::Arrive(std::size_t fingerprint, Interval when) {
@@ -56,10 +59,11 @@ std::optional<FrameRecord> Transit::Arrive(std::size_t fingerprint, Interval whe
   }
 
   const FrameRecord frame = match->frame;
+  const std::uint64_t lane = match->lane;
   const auto behind = --match->copies == 0 ? expected_.erase(match) : match;
-  // A sender's frames keep their order, but for those that the link holds back.
+  // A lane's frames keep their order, but for those that the link holds back.
   const auto overtaken = [&](const Expected& earlier) {
-    const bool gone = earlier.frame.sender == frame.sender &&
+    const bool gone = earlier.frame.sender == frame.sender && earlier.lane == lane &&
                       earlier.frame.sending.end + earlier.frame.fate.delay < frame.sending.end;
     if (gone) {
       GiveUp(earlier);

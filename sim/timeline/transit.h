@@ -14,13 +14,15 @@ namespace skerry::sim::timeline {
 // arrive. A resent frame has the bytes of its first copy, so order and time must decide.
 class Transit {
  public:
-  // Stands for a frame's size and its first Packet::kHeadBytes, as `fate` leaves them.
+  // Stands for a frame's size and its first Packet::kHeadBytes, as `fate` leaves them, whether a
+  // switch marks it or not.
   static std::size_t Fingerprint(std::span<const std::byte> head, std::size_t bytes,
                                  const Fate& fate = {});
 
   Transit(int nic, Listener& listener) : nic_(nic), listener_(listener) {}
 
-  void Expect(const FrameRecord& frame, std::size_t fingerprint);
+  // Only those of a sender's frames keep their order that have the same `lane`.
+  void Expect(const FrameRecord& frame, std::size_t fingerprint, std::uint64_t lane);
   std::optional<FrameRecord> Arrive(std::size_t fingerprint, Interval when);
   void Finish(Time end);
 
@@ -28,6 +30,7 @@ class Transit {
   struct Expected {
     FrameRecord frame;
     std::size_t fingerprint;
+    std::uint64_t lane;
     int copies;
   };
 

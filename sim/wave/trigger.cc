@@ -145,7 +145,7 @@ bool TriggerProbe::Matches(const Packet& packet) {
   Flow* flow = found != flows_.end() ? &found->second : nullptr;
   switch (trigger_.kind) {
     case Kind::kPacket:
-      return packet.psn == trigger_.psn &&
+      return packet.kind != Packet::Kind::kSignal && packet.psn == trigger_.psn &&
              (packet.qpn == trigger_.qpn || (flow != nullptr && flow->sender_qp == trigger_.qpn));
     case Kind::kNak:
       return packet.is_nak();

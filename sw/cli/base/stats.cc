@@ -47,9 +47,39 @@ Json ToJson(const sim::SwitchPortStatistics& port) {
           {"frames_flooded", port.frames_flooded},
           {"frames_filtered", port.frames_filtered},
           {"frames_bad", port.frames_bad},
+          {"pauses_received", port.pauses_received},
           {"frames_out", port.frames_out},
+          {"frames_marked", port.frames_marked},
           {"frames_dropped", port.frames_dropped},
-          {"max_queued_bytes", port.max_queued_bytes}};
+          {"drops",
+           {{"port_full", port.drops.port_full},
+            {"buffer_full", port.drops.buffer_full},
+            {"headroom_full", port.drops.headroom_full}}},
+          {"pauses_sent", port.pauses_sent},
+          {"max_queued_bytes", port.max_queued_bytes},
+          {"max_headroom_bytes", port.max_headroom_bytes}};
+}
+
+// "ports" has those of the stations, whichever switch they are on.
+Json SwitchesToJson(const sim::Statistics& fabric) {
+  Json all = {{"frames_marked", fabric.frames_marked},
+              {"frames_dropped", fabric.frames_dropped},
+              {"pause_frames", fabric.pause_frames}};
+  for (const sim::SwitchStatistics& one : fabric.switches) {
+    all["switches"][one.name] = {{"buffer_bytes", one.buffer_bytes},
+                                 {"max_buffered_bytes", one.max_buffered_bytes}};
+  }
+  for (std::size_t index = 0; index < fabric.switch_ports.size(); ++index) {
+    const sim::SwitchPortStatistics& port = fabric.switch_ports[index];
+    const std::string& owner = fabric.switches[port.switch_index].name;
+    if (index < fabric.nics.size() + fabric.outside_ports.size()) {
+      all["ports"][port.name] = ToJson(port);
+      all["ports"][port.name]["switch"] = owner;
+    } else {
+      all["switches"][owner]["trunks"][port.name] = ToJson(port);
+    }
+  }
+  return all;
 }
 
 Json ToJson(const Stats& stats) {
@@ -71,16 +101,15 @@ Json ToJson(const Stats& stats) {
       nic["link"] = ToJson(port);
     }
     root["nics"][name] = nic;
-    if (stats.fabric && index < stats.fabric->switch_ports.size()) {
-      root["switch"]["ports"][name] = ToJson(stats.fabric->switch_ports[index]);
-    }
+  }
+  if (stats.fabric && !stats.fabric->switches.empty()) {
+    root["switch"] = SwitchesToJson(*stats.fabric);
   }
   for (std::size_t index = 0; stats.fabric && index < stats.sockets.size(); ++index) {
     const std::string name = sim::OutsidePortName(static_cast<int>(index));
     root["outside"][name] = {{"socket", stats.sockets[index].path},
                              {"counters", ToJson(stats.sockets[index].counters)},
                              {"link", ToJson(stats.fabric->outside_ports[index])}};
-    root["switch"]["ports"][name] = ToJson(stats.fabric->switch_ports[stats.nics.size() + index]);
   }
   return root;
 }

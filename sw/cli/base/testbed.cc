@@ -58,8 +58,8 @@ Result<void> Testbed::Run(const FabricPlan& plan,
 // Roughly, for a request that waits behind others.
 sim::Time Testbed::RoundTrip() const {
   double gbps = plan_.pcie.gbps;
-  sim::Time one_way = plan_.pcie.read_latency + plan_.pcie.write_latency +
-                      plan_.ethernet_switch.value_or(sim::SwitchOptions{}).latency;
+  const sim::SwitchOptions common = plan_.ethernet_switch.value_or(sim::SwitchOptions{});
+  sim::Time one_way = plan_.pcie.read_latency + plan_.pcie.write_latency + common.latency;
   for (int index = 0; index < std::min(plan_.nics, 2); ++index) {
     const sim::NicIdentity& nic = fabric_->identity(index);
     gbps = std::min(gbps, nic.link.gbps);
@@ -67,6 +67,14 @@ sim::Time Testbed::RoundTrip() const {
     if (nic.faults.delay > 0 || nic.faults.reordering > 0) {
       one_way += nic.faults.max_delay;
     }
+  }
+  // No path is longer than all the switches and trunks together.
+  for (const sim::SwitchSetup& setup : plan_.switches) {
+    one_way += setup.options.value_or(common).latency;
+  }
+  for (const sim::Trunk& trunk : plan_.trunks) {
+    gbps = std::min(gbps, trunk.link.gbps);
+    one_way += trunk.link.latency;
   }
   return 2 * one_way + sim::Time(static_cast<sim::Time::rep>(8 * kBytesInFlight / gbps));
 }

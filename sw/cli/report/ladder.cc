@@ -60,6 +60,9 @@ std::string DetailsOf(const Row& row) {
   if (packet.kind == Packet::Kind::kOther) {
     return fmt::format("{} B", row.first.bytes);
   }
+  if (packet.kind == Packet::Kind::kSignal) {
+    return fmt::format("to QP {}", packet.qpn);
+  }
   return fmt::format("PSN {}{} · to QP {}{}", packet.psn,
                      row.count > 1 ? fmt::format("–{}", row.last_psn) : "", packet.qpn,
                      row.payload_bytes > 0 ? " · " + Grouped(row.payload_bytes) + " B" : "");
