@@ -23,7 +23,7 @@ Context::Context(ibv_device* listed)
   context.async_fd = events_.asynchronous()->descriptor();
   context.num_comp_vectors = kCompletionVectors;
   for (const auto add : {AddQueryVerbs, AddMemoryVerbs, AddCompletionVerbs, AddQueuePairVerbs,
-                         AddSendVerbs, AddReceiveVerbs}) {
+                         AddSendVerbs, AddReceiveVerbs, AddFlowVerbs}) {
     add(*this);
   }
 }

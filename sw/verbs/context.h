@@ -75,5 +75,6 @@ void AddCompletionVerbs(verbs_context& table);
 void AddQueuePairVerbs(verbs_context& table);
 void AddSendVerbs(verbs_context& table);
 void AddReceiveVerbs(verbs_context& table);
+void AddFlowVerbs(verbs_context& table);
 
 }  // namespace skerry::verbs

@@ -81,7 +81,7 @@ ibv_device_attr DescribeDevice(ibv_context* context) {
       .device_cap_flags = IBV_DEVICE_BAD_PKEY_CNTR | IBV_DEVICE_BAD_QKEY_CNTR |
                           IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN |
                           IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_MGT_EXTENSIONS |
-                          IBV_DEVICE_MEM_WINDOW_TYPE_2B,
+                          IBV_DEVICE_MEM_WINDOW_TYPE_2B | IBV_DEVICE_MANAGED_FLOW_STEERING,
       .max_sge = count(MaxSgesOfAnyQueue(limits)),
       .max_sge_rd = count(MaxSgesOfAnyQueue(limits)),
       .max_cq = count(limits.completion_queues),

@@ -43,8 +43,10 @@ Service ServiceOf(ibv_qp_type type) {
       return Service::kUnreliable;
     case IBV_QPT_UD:
       return Service::kDatagram;
+    case IBV_QPT_RAW_PACKET:
+      return Service::kRaw;
     default:
-      Refuse(EOPNOTSUPP, "queue pairs other than RC, UC and UD");
+      Refuse(EOPNOTSUPP, "queue pairs other than RC, UC, UD and raw packet");
   }
 }
 
@@ -173,7 +175,8 @@ void Qp::Modify(const ibv_qp_attr& given, int mask) {
 
   QueuePairAttributes current = pair_.attributes();
   if (from == IBV_QPS_RESET) {
-    current.connection = {.mtu = owner().device().mtu(), .max_reads_out = 0, .max_reads_in = 0};
+    const Mtu mtu = qp_base.qp_type == IBV_QPT_RAW_PACKET ? Mtu::k4096 : owner().device().mtu();
+    current.connection = {.mtu = mtu, .max_reads_out = 0, .max_reads_in = 0};
   }
   const QueuePairAttributes wanted = Apply(owner().device(), current, given, mask);
   if (from == IBV_QPS_RTS && to == IBV_QPS_SQD) {

@@ -30,6 +30,9 @@ class Qp : public Object, public EventSource, public ibv_qp_ex {
   ibv_qp_attr Query();
   void Attach(const IpAddress& group);
   void Detach(const IpAddress& group);
+  void Steer(const SteeringRule& rule) { Take(pair_.Steer(rule)); }
+  // It fails only with the device, which then steers nothing.
+  void Unsteer(const SteeringRule& rule) { (void)pair_.Unsteer(rule); }
 
   // A list binds windows of `window_type` only.
   int PostSends(ibv_send_wr* list, ibv_send_wr** refused, ibv_mw_type window_type);

@@ -15,6 +15,7 @@ namespace {
 constexpr std::uint32_t kMaxQpn = 0xFFFFFF;
 constexpr std::uint32_t kKeyTag = 0xFF;
 constexpr std::uint32_t kAtomicBytes = 8;
+constexpr std::uint32_t kLeastFrameBytes = 14;
 
 // By ibv_wr_opcode, which is also the number of its bit in ibv_qp_create_send_ops_flags.
 constexpr std::array kOpcodes{
@@ -30,6 +31,13 @@ bool IsAtomic(Opcode opcode) {
 
 bool IsLocal(Opcode opcode) { return opcode == Opcode::kBind || opcode == Opcode::kInvalidate; }
 
+std::uint64_t LongestMessage(Service service, const Device& device) {
+  if (service == Service::kRaw) {
+    return Raw(Mtu::k4096);
+  }
+  return service == Service::kDatagram ? Raw(device.mtu()) : device.limits().message_bytes;
+}
+
 }  // namespace
 
 std::uint64_t OperationsOf(Service service) {
@@ -43,6 +51,9 @@ std::uint64_t OperationsOf(Service service) {
   if (service == Service::kReliable) {
     return kReliable;
   }
+  if (service == Service::kRaw) {
+    return IBV_QP_EX_WITH_SEND;
+  }
   return service == Service::kUnreliable ? kUnreliable : kDatagram;
 }
 
@@ -53,9 +64,7 @@ SendBatch::SendBatch(const Pd& domain, const QueuePairOptions& options, bool sig
       operations_(OperationsOf(service_)),
       max_sges_(options.max_send_sges),
       max_inline_bytes_(options.max_inline_bytes),
-      max_message_bytes_(service_ == Service::kDatagram
-                             ? Raw(domain.owner().device().mtu())
-                             : domain.owner().device().limits().message_bytes),
+      max_message_bytes_(LongestMessage(service_, domain.owner().device())),
       signal_all_(signal_all),
       capacity_(capacity),
       inline_bytes_(std::make_unique_for_overwrite<std::byte[]>(capacity * max_inline_bytes_)) {
@@ -69,9 +78,10 @@ SendRequest& SendBatch::Begin(ibv_wr_opcode opcode, std::uint64_t id, unsigned f
   current_ = {.id = id,
               .signalled = signal_all_ || (flags & IBV_SEND_SIGNALED) != 0,
               .fence = (flags & IBV_SEND_FENCE) != 0,
-              .solicited = (flags & IBV_SEND_SOLICITED) != 0};
+              .solicited = (flags & IBV_SEND_SOLICITED) != 0,
+              .checksums = (flags & IBV_SEND_IP_CSUM) != 0};
   const auto number = static_cast<std::size_t>(opcode);
-  if (number >= kOpcodes.size() || (flags & IBV_SEND_IP_CSUM) != 0 ||
+  if (number >= kOpcodes.size() || (current_.checksums && service_ != Service::kRaw) ||
       (opcode == IBV_WR_SEND_WITH_INV && service_ == Service::kUnreliable)) {
     Fail(EOPNOTSUPP);
     return current_;
@@ -139,6 +149,7 @@ void SendBatch::End() {
     length += sge.length;
   }
   Check(length <= max_message_bytes_);
+  Check(service_ != Service::kRaw || length >= kLeastFrameBytes);
   Check(!IsAtomic(opcode) || (list.size() == 1 && length >= kAtomicBytes));
   Check(!IsLocal(opcode) || (list.empty() && length == 0));
   Check(service_ != Service::kDatagram || current_.to.address != nullptr);

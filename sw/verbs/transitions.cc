@@ -16,6 +16,7 @@ constexpr std::uint32_t kPsnMask = 0xFFFFFF;
 // Each type takes only its own attributes from the masks below.
 constexpr int kOfAll = IBV_QP_STATE | IBV_QP_CUR_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY |
                        IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_SQ_PSN;
+constexpr int kOfRaw = IBV_QP_STATE | IBV_QP_CUR_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY | IBV_QP_PORT;
 constexpr int kOfUd = kOfAll | IBV_QP_QKEY;
 constexpr int kOfUc = kOfAll | IBV_QP_ACCESS_FLAGS | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_RQ_PSN |
                       IBV_QP_DEST_QPN | IBV_QP_PATH_MIG_STATE;
@@ -62,6 +63,19 @@ Transition FindTransition(ibv_qp_state from, ibv_qp_state to) {
   return *found;
 }
 
+int AttributesOf(ibv_qp_type type) {
+  switch (type) {
+    case IBV_QPT_RC:
+      return kOfRc;
+    case IBV_QPT_UC:
+      return kOfUc;
+    case IBV_QPT_UD:
+      return kOfUd;
+    default:
+      return kOfRaw;
+  }
+}
+
 std::string BitsOf(int mask) {
   std::string bits;
   for (int bit = 0; bit < 32; ++bit) {
@@ -97,7 +111,7 @@ void CheckTransition(ibv_qp_type type, ibv_qp_state from, ibv_qp_state to, int m
   RequireSupported((mask & (IBV_QP_ALT_PATH | IBV_QP_CAP | IBV_QP_RATE_LIMIT)) == 0,
                    "an alternate path, resizing or a rate limit");
   const Transition move = FindTransition(from, to);
-  const int own = type == IBV_QPT_RC ? kOfRc : type == IBV_QPT_UC ? kOfUc : kOfUd;
+  const int own = AttributesOf(type);
   const int missing = move.required & own & ~mask;
   const int surplus = mask & ~((IBV_QP_STATE | move.required | move.optional) & own);
   Require(missing == 0, "this move needs in attr_mask:" + BitsOf(missing));

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import tomllib
 import unittest
@@ -60,6 +61,7 @@ class PyverbsTest(FabricCase):
         self.assertGreater(len(passed), SOFT_ROCE_PASSES)
         groups = tomllib.loads((HERE / "pyverbs_skips.toml").read_text())["skip"]
         self.assertTrue(all(group["reason"] for group in groups))
+        groups = [group for group in groups if not (group.get("unless_root") and os.geteuid() == 0)]
         self.assertEqual(skipped, {name for group in groups for name in group["tests"]})
         for counter in (
             "rx_requests",

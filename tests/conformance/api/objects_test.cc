@@ -46,7 +46,7 @@ TEST_F(ObjectsTest, AdvertisesNothingThatItRefuses) {
                 device.max_wq_type_rq,
             0U);
 
-  for (const ibv_qp_type type : {IBV_QPT_RAW_PACKET, IBV_QPT_XRC_SEND}) {
+  for (const ibv_qp_type type : {IBV_QPT_XRC_RECV, IBV_QPT_XRC_SEND}) {
     auto request = alice.QpRequest(type);
     EXPECT_EQ(ErrnoOf(ibv_create_qp_ex(alice.context, &request)), EOPNOTSUPP);
   }
