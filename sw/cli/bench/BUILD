@@ -35,6 +35,7 @@ cc_library(
     deps = [
         ":measure",
         ":ping_pong",
+        ":raw",
         ":round_trip",
         ":stream",
         "//driver:result",
@@ -92,6 +93,19 @@ cc_library(
         "//sw/cli/base:errors",
         "//sw/cli/base:testbed",
         "//sw/cli/hosts",
+    ],
+)
+
+cc_library(
+    name = "raw",
+    srcs = ["raw.cc"],
+    hdrs = ["raw.h"],
+    deps = [
+        ":measure",
+        "//driver:result",
+        "//sw/cli/base:errors",
+        "//sw/cli/base:output",
+        "//sw/cli/base:testbed",
     ],
 )
 

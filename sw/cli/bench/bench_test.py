@@ -1,4 +1,4 @@
-"""`skerry bench` measures what it names. Of speed, only what the cores gain is asked here."""
+"""`skerry bench` measures what it names. Only cores and raw queues are held to a speed."""
 
 import json
 import re
@@ -72,6 +72,16 @@ class BenchTest(CommandTest):
             re.findall(r"rx_requests +(\d+) +(\d+)", outcome.stderr), [("100", "100")] * 2
         )
         self.assertNotIn("tx_rnr_naks", outcome.stderr)
+
+    def test_raw_frames_fill_the_link_and_all_arrive(self):
+        outcome = self.skerry("bench", "raw", "--counters", "--json")
+        figures = json.loads(outcome.stdout)
+        self.assertEqual(list(figures), ["raw_line_share", "raw_mpps"])
+        self.assertTrue(0.99 <= figures["raw_line_share"] <= 1, figures)
+        self.assertTrue(50 <= figures["raw_mpps"] <= 100e3 / 8 / (64 + 24), figures)
+        self.assertEqual(
+            re.findall(r"rx_steered_frames +0 +(\d+)", outcome.stderr), ["5120", "17408"]
+        )
 
     def test_a_dead_link_gives_no_figure(self):
         report = self.skerry_json("bench", "latency", "--loss", 1, code=1)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "sw/cli/bench/ping_pong.h"
+#include "sw/cli/bench/raw.h"
 #include "sw/cli/bench/round_trip.h"
 #include "sw/cli/bench/stream.h"
 
@@ -78,6 +79,16 @@ Values LossyGbps(Testbed& testbed, const Progress& progress) {
 Values WriteNanoseconds(Testbed& testbed, const Progress& /*progress*/) {
   SKERRY_ASSIGN_OR_RETURN(const sim::Time latency, MeasureWriteLatency(testbed, kConnection));
   return std::vector{static_cast<double>(latency.count())};
+}
+
+Values RawLineShare(Testbed& testbed, const Progress& progress) {
+  SKERRY_ASSIGN_OR_RETURN(const RawRate rate, MeasureRawRate(testbed, 1024, 4096, progress));
+  return std::vector{rate.line_share};
+}
+
+Values RawMpps(Testbed& testbed, const Progress& progress) {
+  SKERRY_ASSIGN_OR_RETURN(const RawRate rate, MeasureRawRate(testbed, 64, 16'384, progress));
+  return std::vector{rate.frames_per_second * 1e-6};
 }
 
 Values SimulatorSpeed(Testbed& testbed, const Progress& progress) {
@@ -157,6 +168,8 @@ std::vector<Experiment> Experiments() {
       RoundTrip("nic_round_trip_ns", "8-byte SENDs between threads on the NICs",
                 MeasureNicRoundTrip),
       RoundTrip("host_round_trip_ns", "the same between hosts that poll", MeasureHostRoundTrip),
+      {"raw", {{"raw_line_share", "", 3, "of the link, by 1,024-byte frames"}}, RawLineShare},
+      {"raw", {{"raw_mpps", "million/s", 2, "64-byte frames"}}, RawMpps},
       {"simulator",
        {{"cycles_per_second", "cycles/s", 0, "of one NIC at line rate, by the wall clock"},
         {"model_share", "", 3, "of that time in Verilated code"}},
