@@ -28,6 +28,8 @@ std::string_view NameOf(abi::WorkOpcode opcode) {
       return "bind";
     case kInvalidate:
       return "invalidate";
+    case kWait:
+      return "wait";
     default:
       return "malformed request";
   }

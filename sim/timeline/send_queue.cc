@@ -97,8 +97,9 @@ void SendQueue::AddDescriptor(Interval fetch) {
   const auto header = LayoutAt<abi::SendHeader>(descriptor_, 0);
   const abi::Service service = around_.config.service();
   const bool datagram = service == abi::Service::kDatagram;
-  const bool local =
-      header.opcode() == abi::WorkOpcode::kBind || header.opcode() == abi::WorkOpcode::kInvalidate;
+  const bool local = header.opcode() == abi::WorkOpcode::kBind ||
+                     header.opcode() == abi::WorkOpcode::kInvalidate ||
+                     header.opcode() == abi::WorkOpcode::kWait;
   const abi::Path path = datagram ? LayoutAt<abi::Path>(descriptor_, sizeof(header)) : around_.path;
 
   Progress& progress = requests_.emplace_back(Begin(next_unit_));
