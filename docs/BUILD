@@ -6,7 +6,10 @@ exports_files(
 )
 
 exports_files(
-    ["firmware.md"],
+    [
+        "congestion-programs.md",
+        "firmware.md",
+    ],
     visibility = ["//tests/install:__pkg__"],
 )
 

@@ -6,6 +6,7 @@ py_test(
     srcs = ["install_test.py"],
     data = [
         "//:install",
+        "//docs:congestion-programs.md",
         "//docs:firmware.md",
         "//sw/examples/write:write.cc",
     ],

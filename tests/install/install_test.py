@@ -80,6 +80,28 @@ class InstallTest(unittest.TestCase):
         called = run(self.prefix / "bin/skerry", "run", "--", "./a.out", cwd=self.folder)
         self.assertEqual(self.output_of(called), "dividing by 7\n13000000000\n")
 
+    def test_an_algorithm_builds_by_the_documented_command_within_its_limits(self):
+        page = Path("docs/congestion-programs.md").read_text()
+        source, command = re.findall(r"^```\w+\n(.*?)^```", page, re.M | re.S)[:2]
+        environment = os.environ | {"PREFIX": str(self.prefix)}
+
+        def build(parameters=1, counters=1, more=""):
+            lines = [source, more]
+            lines += [f'SKERRY_CC_PARAMETER(p{i}, 0, 0, 1, "");' for i in range(1, parameters)]
+            lines += [f'SKERRY_CC_COUNTER(c{i}, "");' for i in range(1, counters)]
+            (self.folder / "halve.c").write_text("\n".join(lines))
+            return run("sh", "-ec", command, cwd=self.folder, env=environment)
+
+        self.output_of(build(parameters=38, counters=63))
+        for result, cause in [
+            (build(parameters=39), "at most 38 parameters"),
+            (build(counters=64), "at most 63 counters"),
+            (build(more="char table[4096];"), "more data than a slot holds"),
+            (build(more='SKERRY_CC_PARAMETER(gain, 5, 1, 4, "");'), "the default of gain"),
+        ]:
+            self.assertNotEqual(result.returncode, 0)
+            self.assertIn(cause, result.stderr)
+
     def test_the_public_headers_need_no_private_one(self):
         headers = sorted((self.prefix / "include").rglob("*.h"))
         self.assertIn(self.prefix / "include/skerry/sim/nic/nic.h", headers)
