@@ -43,6 +43,7 @@ rtl_library(
         "flow_events.sv",
         "flow_roster.sv",
         "flow_tally.sv",
+        "word_ram.sv",
     ],
     deps = [
         ":packages",

@@ -49,14 +49,11 @@ module congestion_tile
     AreaWords
   } area_e;
 
-  word_t pages   [(Banks + 1) * PageWords];
-  word_t contexts[NumQps * 16];
-
   bus_request_t request;
   fault_t core_fault, own_fault_q;
   area_e area_q;
   bank_t bank_q;
-  word_t pc, page_word_q, context_word_q, other_word_q;
+  word_t pc, page_word, context_word, other_word_q;
   logic [$clog2(CongestionWatchdogCycles)-1:0] cycles_q;
   logic valid, ready, halted_q, borrowing_q;
 
@@ -84,7 +81,7 @@ module congestion_tile
   assign ready   = !access_valid_i && !raise_valid_o && !halted_q;
   assign fault_o = core_fault.cause != ProgramFaultNone ? core_fault : own_fault_q;
   assign data_o  = area_q == AreaWords ? other_word_q
-      : area_q == AreaContext ? context_word_q : page_word_q;
+      : area_q == AreaContext ? context_word : page_word;
 
   // ---- Where an access goes ----
 
@@ -110,28 +107,28 @@ module congestion_tile
 
   // ---- The memories ----
 
-  always_ff @(posedge clk_i) begin
-    if (access_valid_i || (acts && area inside {AreaData, AreaStack})) begin
-      automatic logic [$bits(bank_t)+9:0] index = access_valid_i
-          ? {access_i.bank, access_i.word[11:2]}
-          : {area == AreaStack ? StackPage : bank_q, request.address[11:2]};
-      automatic logic [3:0] lanes = access_valid_i ? {4{access_i.write && !access_i.is_code}}
-          : request.write ? request.lanes : '0;
-      automatic word_t data = access_valid_i ? access_i.data : request.data;
-      page_word_q <= pages[index];
-      for (int i = 0; i < 4; i++) if (lanes[i]) pages[index][8*i+:8] <= data[8*i+:8];
-    end
-  end
+  logic [3:0] lanes;
 
-  always_ff @(posedge clk_i) begin
-    if (acts && area == AreaContext) begin
-      automatic logic [QpBits+3:0] index = {job_i.qp[QpBits-1:0], word[3:0]};
-      context_word_q <= contexts[index];
-      for (int i = 0; i < 4; i++) begin
-        if (request.write && request.lanes[i]) contexts[index][8*i+:8] <= request.data[8*i+:8];
-      end
-    end
-  end
+  assign lanes = request.write ? request.lanes : '0;
+
+  word_ram #(.Words((Banks + 1) * PageWords)) u_pages (
+    .clk_i,
+    .valid_i(access_valid_i ? !access_i.is_code : acts && area inside {AreaData, AreaStack}),
+    .index_i(access_valid_i ? {access_i.bank, access_i.word[11:2]}
+        : {area == AreaStack ? StackPage : bank_q, request.address[11:2]}),
+    .lanes_i(access_valid_i ? {4{access_i.write}} : lanes),
+    .data_i(access_valid_i ? access_i.data : request.data),
+    .data_o(page_word)
+  );
+
+  word_ram #(.Words(NumQps * 16)) u_contexts (
+    .clk_i,
+    .valid_i(acts && area == AreaContext),
+    .index_i({job_i.qp[QpBits-1:0], word[3:0]}),
+    .lanes_i(lanes),
+    .data_i (request.data),
+    .data_o (context_word)
+  );
 
   // ---- The words ----
 
