@@ -99,7 +99,7 @@ const char* Call() {
 extern "C" {
 
 // skerry_cc_builtin changes the code under the core's feet, and the data with it. That works as
-// these instructions are the same in every slot, but for the targets of the two last jumps.
+// these instructions are the same in every slot, but for the targets of the three last jumps.
 // A pointer to the caller's own data would then be one to the built-in's, so it is a fault.
 __attribute__((naked, section(".skerry_start"))) void skerry_cc_start() {
   asm(R"(
@@ -128,7 +128,7 @@ __attribute__((naked, section(".skerry_start"))) void skerry_cc_start() {
     addi sp, sp, 16
     ret
   4:
-    ebreak
+    j skerry_cc_builtin_given_static_data
   2:
     j skerry_cc_run
   3:
@@ -140,6 +140,9 @@ __attribute__((naked, section(".skerry_start"))) void skerry_cc_start() {
         "n"(abi::kCongestionWords / abi::kPageBytes), "n"(Offset(CongestionWord::kBorrow)),
         "n"(abi::kCoreMemory / abi::kPageBytes + 1));
 }
+
+// The report of the fault names this function.
+__attribute__((used)) void skerry_cc_builtin_given_static_data() { __builtin_trap(); }
 
 __attribute__((used)) void skerry_cc_govern(void* context, const skerry_cc_event* event,
                                             skerry_cc_results* results) {
