@@ -119,7 +119,10 @@ cc_library(
 # The connection manager's interface, which is not installed.
 cc_library(
     name = "connections",
-    hdrs = ["cm/connections.h"],
+    hdrs = [
+        "cm/connections.h",
+        "cm/messages.h",
+    ],
     visibility = ["//sw/verbs:__subpackages__"],
     deps = [":internal"],
 )

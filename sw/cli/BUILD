@@ -34,6 +34,7 @@ cc_library(
         "//sw/cli/base:fabric_flags",
         "//sw/cli/base:flags",
         "//sw/cli/bench",
+        "//sw/cli/cc",
         "//sw/cli/check",
         "//sw/cli/completion",
         "//sw/cli/copy",

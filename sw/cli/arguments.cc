@@ -186,11 +186,55 @@ void Describe(CLI::App& command, ServeOptions& options) {
   command.footer("It serves until SIGINT or SIGTERM. 'skerry run --attach' runs programs on it.");
 }
 
-void Describe(CLI::App& command, StatusOptions& options) {
+void AddDaemonSocket(CLI::App& command, std::string& socket) {
   Add(command,
       {"--socket", "PATH", "a file name",
        "Where the daemon listens (default: $SKERRY_SOCKET, or its private path)"},
-      OutputPath(options.socket));
+      OutputPath(socket));
+}
+
+void Describe(CLI::App& command, CcOptions& options) {
+  using enum CcOptions::Action;
+  Add(command,
+      {"ACTION", "list|load|use|unload|get|set|counters|port",
+       "list, load, use, unload, get, set, counters or port", "See below (default: list)"},
+      OneOf(options.action, {{"list", kList},
+                             {"load", kLoad},
+                             {"use", kUse},
+                             {"unload", kUnload},
+                             {"get", kGet},
+                             {"set", kSet},
+                             {"counters", kCounters},
+                             {"port", kPort}}))
+      ->required(false);
+  command.add_option("WORD", options.words, "The action's arguments")->type_name("...");
+  Add(command,
+      {"--slot", "N", "a slot from 0 to 7",
+       "Where to load it (default: its own, or the first free one)"},
+      [&options](const std::string& text) {
+        options.slot = ParseNumber<std::uint32_t>(text);
+        return options.slot && *options.slot < kUserSlots;
+      });
+  command.add_flag_callback(
+      "--clear", [&options] { options.clear = true; }, "Zero the counters after reading them");
+  AddDaemonSocket(command, options.socket);
+  Add(command, {"--device", "NAME", "a device's name", "Only this one, such as skerry0"},
+      OutputPath(options.device));
+  AddJsonFlag(command, options.json);
+  command.footer(
+      "Actions, where ALGORITHM is a loaded one's name or slot:\n"
+      "  list                              the slots, and what new connections get\n"
+      "  load NAME|FILE.elf                loads timely, rtt or your own\n"
+      "  use ALGORITHM|NAME|FILE.elf|none  gives it to new connections\n"
+      "  unload ALGORITHM                  its flows fall back to dcqcn\n"
+      "  get [ALGORITHM [NAME...]]         parameters, with their ranges\n"
+      "  set [ALGORITHM] NAME=VALUE...     all of them, or none\n"
+      "  counters [ALGORITHM [NAME...]]\n"
+      "  port [NAME=VALUE...]              ECN, CNPs and pauses");
+}
+
+void Describe(CLI::App& command, StatusOptions& options) {
+  AddDaemonSocket(command, options.socket);
   Add(command, {"--device", "NAME", "a device's name", "Show only this one, such as skerry0"},
       OutputPath(options.device));
   AddJsonFlag(command, options.json);
@@ -372,6 +416,8 @@ Result<Arguments> ParseArguments(std::vector<std::string> words) {
   AddCommand<ServeOptions>(app, arguments, "serve", "Keep a fabric or a card ready for programs");
   AddPlainCommand<StatusOptions>(app, arguments, "status",
                                  "Say why a running daemon's queue pairs wait");
+  AddPlainCommand<CcOptions>(app, arguments, "cc",
+                             "Load, tune and watch a running daemon's congestion control");
   AddQemuCommand(app, arguments);
   AddCommand<ReplayCommandOptions>(
       app, arguments, "replay", "Run a recorded fabric again, for its capture, waves or timeline");

@@ -7,6 +7,7 @@
 #include "driver/result.h"
 #include "sw/cli/base/fabric_flags.h"
 #include "sw/cli/bench/bench.h"
+#include "sw/cli/cc/cc.h"
 #include "sw/cli/check/check.h"
 #include "sw/cli/copy/copy.h"
 #include "sw/cli/devices/devices.h"
@@ -31,8 +32,8 @@ struct Notice {
 
 struct Arguments {
   std::variant<Notice, DemoOptions, CopyOptions, CheckOptions, BenchOptions, RunOptions,
-               ServeOptions, QemuOptions, StatusOptions, ReplayCommandOptions, ReportOptions,
-               DevicesOptions, SelftestOptions>
+               ServeOptions, QemuOptions, StatusOptions, CcOptions, ReplayCommandOptions,
+               ReportOptions, DevicesOptions, SelftestOptions>
       command;
   FabricFlags fabric{};
 };

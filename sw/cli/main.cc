@@ -69,6 +69,11 @@ class Dispatcher {
     return EXIT_SUCCESS;
   }
 
+  Result<int> operator()(const CcOptions& options) const {
+    SKERRY_RETURN_IF_ERROR(ControlCongestion(options));
+    return EXIT_SUCCESS;
+  }
+
   Result<int> operator()(const QemuOptions& options) const { return BecomeQemu(options); }
 
   Result<int> operator()(const ReplayCommandOptions& options) const {
@@ -131,8 +136,8 @@ Result<int> Run(const std::vector<std::string>& words) {
 
 int Main(const std::vector<std::string>& words) {
   // The command that `run` runs must inherit the signals as the user left them, and `status`
-  // has nothing to complete.
-  if (!IsRun(words) && (words.empty() || words.front() != "status")) {
+  // and `cc` have nothing to complete.
+  if (!IsRun(words) && (words.empty() || (words.front() != "status" && words.front() != "cc"))) {
     CatchStopSignals();
   }
   const Result<int> code = Run(words);

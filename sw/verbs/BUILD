@@ -20,6 +20,7 @@ cc_binary(
     deps = [
         "//driver",
         "//driver:connections",
+        "//hw/abi",
         "@system//:ibverbs_headers",
     ],
 )

@@ -10,6 +10,8 @@
 #include <list>
 #include <span>
 
+#include "driver/cm/messages.h"
+#include "sw/verbs/congestion.h"
 #include "sw/verbs/context.h"
 #include "sw/verbs/limits.h"
 #include "sw/verbs/visible_devices.h"
@@ -19,8 +21,7 @@
 namespace skerry::verbs {
 namespace {
 
-// The start of the default MAC addresses, and "SK". perftest changes its ways for parts it knows.
-constexpr std::uint32_t kVendor = 0x02534B;
+// "SK". perftest changes its ways for parts it knows.
 constexpr std::uint32_t kPart = 0x534B;
 constexpr std::uint64_t kPageBytes = 4096;
 constexpr std::uint64_t kClockKhz = 1'000'000;
@@ -74,7 +75,7 @@ ibv_device_attr DescribeDevice(ibv_context* context) {
       .sys_image_guid = Listed(context->device).guid,
       .max_mr_size = UINT64_MAX,
       .page_size_cap = ~(kPageBytes - 1),
-      .vendor_id = kVendor,
+      .vendor_id = cm::kVendor,
       .vendor_part_id = kPart,
       .max_qp = count(limits.queue_pairs),
       .max_qp_wr = count(MaxQueueDepth(limits)),
@@ -194,6 +195,7 @@ int QueryDeviceEx(ibv_context* context, const ibv_query_device_ex_input* /*input
                                .completion_timestamp_mask = UINT64_MAX,
                                .hca_core_clock = kClockKhz,
                                .device_cap_flags_ex = basics.device_cap_flags,
+                               .packet_pacing_caps = PacingOf(Context::Of(context).device()),
                                .phys_port_cnt_ex = basics.phys_port_cnt},
             out, size);
   });

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "driver/cm/messages.h"
+#include "sw/verbs/congestion.h"
 #include "sw/verbs/cq.h"
 #include "sw/verbs/limits.h"
 #include "sw/verbs/srq.h"
@@ -104,6 +106,14 @@ ibv_qp* CreateEx(ibv_context* context, ibv_qp_init_attr_ex* request) {
   });
 }
 
+int ModifyRateLimit(ibv_qp* qp, ibv_qp_rate_limit_attr* request) {
+  return ErrnoOf("ibv_modify_qp_rate_limit", [&] {
+    // Its sizes of a burst and a packet are hints, which the limiter does without.
+    Require(request->comp_mask == 0, "comp_mask must be 0");
+    Qp::Of(qp).Modify({.rate_limit = request->rate_limit}, IBV_QP_RATE_LIMIT);
+  });
+}
+
 }  // namespace
 
 Qp::Qp(Context& owner, Pd& domain, const ibv_qp_init_attr& request, bool extended)
@@ -156,6 +166,7 @@ void Qp::Reset() {
   const std::lock_guard receives(receive_lock_);
   Take(pair_.Modify(QpState::kReset));
   attributes_ = {};
+  peer_terms_.reset();
   qp_base.state = IBV_QPS_RESET;
 }
 
@@ -175,7 +186,10 @@ void Qp::Modify(const ibv_qp_attr& given, int mask) {
   if (from == IBV_QPS_RESET) {
     current.connection = {.mtu = owner().device().mtu(), .max_reads_out = 0, .max_reads_in = 0};
   }
-  const QueuePairAttributes wanted = Apply(owner().device(), current, given, mask);
+  QueuePairAttributes wanted = Apply(owner().device(), current, given, mask);
+  if (to == IBV_QPS_RTR && qp_base.qp_type != IBV_QPT_UD) {
+    wanted.peer.congestion = PeerTerms(given.ah_attr, wanted.peer.mac);
+  }
   if (from == IBV_QPS_RTS && to == IBV_QPS_SQD) {
     // Its event may come before the call returns.
     const bool announce =
@@ -185,6 +199,27 @@ void Qp::Modify(const ibv_qp_attr& given, int mask) {
   Take(pair_.Modify(FromVerbs(to), wanted));
   attributes_ = Merge(attributes_, given, mask);
   qp_base.state = to;
+}
+
+// librdmacm calls ibv_set_ece with empty options, so the connection manager's word comes first.
+CongestionTerms Qp::PeerTerms(const ibv_ah_attr& vector, const MacAddress& mac) const {
+  if (const std::optional<CongestionTerms> terms = TermsInLid(vector.dlid)) {
+    return *terms;
+  }
+  return peer_terms_ ? *peer_terms_ : PresumeTerms(pair_.endpoint().congestion, mac);
+}
+
+ibv_ece Qp::QueryEce() {
+  RequireSupported(qp_base.qp_type != IBV_QPT_UD, "ECE on a queue pair without a connection");
+  const std::lock_guard guard(control_mutex_);
+  return {.vendor_id = cm::kVendor, .options = cm::EceOf(pair_.endpoint().congestion).options};
+}
+
+void Qp::SetEce(const ibv_ece& ece) {
+  RequireSupported(qp_base.qp_type != IBV_QPT_UD, "ECE on a queue pair without a connection");
+  Require(ece.comp_mask == 0, "comp_mask must be 0");
+  const std::lock_guard guard(control_mutex_);
+  peer_terms_ = cm::TermsOf({ece.vendor_id, ece.options});
 }
 
 ibv_qp_attr Qp::Query() {
@@ -244,7 +279,10 @@ void Qp::Retire() {
   owner().events().Unsubscribe(pair_.id(), *this);
 }
 
-void AddQueuePairVerbs(verbs_context& table) { table.create_qp_ex = CreateEx; }
+void AddQueuePairVerbs(verbs_context& table) {
+  table.create_qp_ex = CreateEx;
+  table.modify_qp_rate_limit = ModifyRateLimit;
+}
 
 extern "C" {
 
@@ -263,6 +301,14 @@ int ibv_query_qp(ibv_qp* qp, ibv_qp_attr* attr, int /*attr_mask*/, ibv_qp_init_a
     *attr = Qp::Of(qp).Query();
     *init_attr = Qp::Of(qp).creation();
   });
+}
+
+int ibv_query_ece(ibv_qp* qp, ibv_ece* ece) {
+  return ErrnoOf(__func__, [&] { *ece = Qp::Of(qp).QueryEce(); });
+}
+
+int ibv_set_ece(ibv_qp* qp, ibv_ece* ece) {
+  return ErrnoOf(__func__, [&] { Qp::Of(qp).SetEce(*ece); });
 }
 
 // A message's last byte lands last, but the bytes before it land in no promised order.

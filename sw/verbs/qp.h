@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <mutex>
+#include <optional>
 #include <set>
 
 #include "driver/queue_pair.h"
@@ -28,6 +29,9 @@ class Qp : public Object, public EventSource, public ibv_qp_ex {
 
   void Modify(const ibv_qp_attr& given, int mask);
   ibv_qp_attr Query();
+  // The terms of congestion control: this end's, and the peer's for the move to RTR.
+  ibv_ece QueryEce();
+  void SetEce(const ibv_ece& ece);
   void Attach(const IpAddress& group);
   void Detach(const IpAddress& group);
 
@@ -48,6 +52,7 @@ class Qp : public Object, public EventSource, public ibv_qp_ex {
 
   ibv_qp_state RefreshState();
   void Reset();
+  CongestionTerms PeerTerms(const ibv_ah_attr& vector, const MacAddress& mac) const;
 
   std::array<Use, 4> parts_;  // The domain, both completion queues and the shared receive queue.
   QueuePair pair_;
@@ -60,6 +65,7 @@ class Qp : public Object, public EventSource, public ibv_qp_ex {
 
   std::mutex control_mutex_;
   ibv_qp_attr attributes_{};  // As the program set them.
+  std::optional<CongestionTerms> peer_terms_;
   std::set<Gid> groups_;
   std::atomic<Drain> drain_ = Drain::kNone;
 };

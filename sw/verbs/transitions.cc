@@ -5,6 +5,7 @@
 #include <string>
 
 #include "sw/verbs/ah.h"
+#include "sw/verbs/congestion.h"
 #include "sw/verbs/errors.h"
 #include "sw/verbs/limits.h"
 
@@ -15,7 +16,7 @@ constexpr std::uint32_t kPsnMask = 0xFFFFFF;
 
 // Each type takes only its own attributes from the masks below.
 constexpr int kOfAll = IBV_QP_STATE | IBV_QP_CUR_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY |
-                       IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_SQ_PSN;
+                       IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_SQ_PSN | IBV_QP_RATE_LIMIT;
 constexpr int kOfUd = kOfAll | IBV_QP_QKEY;
 constexpr int kOfUc = kOfAll | IBV_QP_ACCESS_FLAGS | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_RQ_PSN |
                       IBV_QP_DEST_QPN | IBV_QP_PATH_MIG_STATE;
@@ -26,7 +27,7 @@ constexpr int kOfRc =
 constexpr int kRights = IBV_QP_ACCESS_FLAGS | IBV_QP_QKEY;
 constexpr int kOfInit = kRights | IBV_QP_PKEY_INDEX | IBV_QP_PORT;
 constexpr int kWhileSending =
-    kRights | IBV_QP_CUR_STATE | IBV_QP_MIN_RNR_TIMER | IBV_QP_PATH_MIG_STATE;
+    kRights | IBV_QP_CUR_STATE | IBV_QP_MIN_RNR_TIMER | IBV_QP_PATH_MIG_STATE | IBV_QP_RATE_LIMIT;
 
 struct Transition {
   ibv_qp_state from;
@@ -48,7 +49,7 @@ constexpr std::array<Transition, 8> kTransitions{{
     {IBV_QPS_SQD, IBV_QPS_RTS, 0, kWhileSending},
     {IBV_QPS_SQD, IBV_QPS_SQD, 0,
      kOfInit | kRetries | IBV_QP_AV | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_MAX_DEST_RD_ATOMIC |
-         IBV_QP_MIN_RNR_TIMER | IBV_QP_PATH_MIG_STATE},
+         IBV_QP_MIN_RNR_TIMER | IBV_QP_PATH_MIG_STATE | IBV_QP_RATE_LIMIT},
 }};
 
 Transition FindTransition(ibv_qp_state from, ibv_qp_state to) {
@@ -94,8 +95,7 @@ void SetPath(QueuePairAttributes& attributes, const Path& path) {
 }  // namespace
 
 void CheckTransition(ibv_qp_type type, ibv_qp_state from, ibv_qp_state to, int mask) {
-  RequireSupported((mask & (IBV_QP_ALT_PATH | IBV_QP_CAP | IBV_QP_RATE_LIMIT)) == 0,
-                   "an alternate path, resizing or a rate limit");
+  RequireSupported((mask & (IBV_QP_ALT_PATH | IBV_QP_CAP)) == 0, "an alternate path or resizing");
   const Transition move = FindTransition(from, to);
   const int own = type == IBV_QPT_RC ? kOfRc : type == IBV_QPT_UC ? kOfUc : kOfUd;
   const int missing = move.required & own & ~mask;
@@ -121,6 +121,7 @@ ibv_qp_attr Merge(ibv_qp_attr current, const ibv_qp_attr& given, int mask) {
   set(IBV_QP_MAX_DEST_RD_ATOMIC, current.max_dest_rd_atomic, given.max_dest_rd_atomic);
   set(IBV_QP_MIN_RNR_TIMER, current.min_rnr_timer, given.min_rnr_timer);
   set(IBV_QP_DEST_QPN, current.dest_qp_num, given.dest_qp_num);
+  set(IBV_QP_RATE_LIMIT, current.rate_limit, given.rate_limit);
   return current;
 }
 
@@ -151,6 +152,9 @@ QueuePairAttributes Apply(Device& device, QueuePairAttributes current, const ibv
   if (has(IBV_QP_PATH_MTU)) {
     Require(given.path_mtu >= IBV_MTU_256 && given.path_mtu <= IBV_MTU_4096, "path_mtu is no MTU");
     connection.mtu = FromVerbs(given.path_mtu);
+  }
+  if (has(IBV_QP_RATE_LIMIT)) {
+    connection.rate = RateOf(device, given.rate_limit);
   }
   if (has(IBV_QP_AV)) {
     SetPath(current, ResolvePath(device, given.ah_attr));

@@ -8,11 +8,6 @@
 
 namespace {
 
-int Unsupported() {
-  errno = EOPNOTSUPP;
-  return EOPNOTSUPP;
-}
-
 std::nullptr_t NoObject() {
   errno = EOPNOTSUPP;
   return nullptr;
@@ -21,9 +16,6 @@ std::nullptr_t NoObject() {
 }  // namespace
 
 extern "C" {
-
-int ibv_query_ece(ibv_qp*, ibv_ece*) { return Unsupported(); }
-int ibv_set_ece(ibv_qp*, ibv_ece*) { return Unsupported(); }
 
 ibv_mr* ibv_reg_dmabuf_mr(ibv_pd*, std::uint64_t, std::size_t, std::uint64_t, int, int) {
   return NoObject();

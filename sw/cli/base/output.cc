@@ -46,6 +46,22 @@ std::string FormatCount(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+void PrintTable(const std::vector<TableRow>& rows) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const TableRow& row : rows) {
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      widths[column] = std::max(widths[column], row[column].size());
+    }
+  }
+  for (const TableRow& row : rows) {
+    std::string line;
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      line += fmt::format("  {:{}}", row[column], column + 1 < row.size() ? widths[column] : 1);
+    }
+    PrintLine(stdout, "{}", line);
+  }
+}
+
 StatusLine::StatusLine() : on_terminal_(isatty(STDERR_FILENO) == 1) {}
 
 void StatusLine::Show(std::string_view text) {

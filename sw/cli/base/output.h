@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace skerry::cli {
 
@@ -25,6 +26,10 @@ std::string FormatCount(std::uint64_t count, std::string_view noun);  // "1 fram
 inline double GigabitsPerSecond(std::uint64_t bytes, std::chrono::nanoseconds time) {
   return 8.0 * static_cast<double>(bytes) / static_cast<double>(time.count());
 }
+
+// Prints aligned columns on standard output. The first row has the headings.
+using TableRow = std::vector<std::string>;
+void PrintTable(const std::vector<TableRow>& rows);
 
 // A line on standard error that rewrites itself, if that is a terminal. Destruction erases it.
 class StatusLine {

@@ -12,8 +12,6 @@
 namespace skerry::cli {
 namespace {
 
-using Row = std::vector<std::string>;
-
 template <typename Number>
 std::string OrDash(const std::optional<Number>& number) {
   return number ? std::to_string(Raw(*number)) : "-";
@@ -23,7 +21,7 @@ std::string FillOf(const CqStatus& cq) {
   return fmt::format("{}/{}", cq.unpolled, cq.entries != 0 ? std::to_string(cq.entries) : "?");
 }
 
-Row RowOf(const QpStatus& qp) {
+TableRow RowOf(const QpStatus& qp) {
   return {fmt::format("{} ({:#08x})", Raw(qp.number), Raw(qp.number)),
           std::to_string(qp.process_id),
           ToString(qp.service),
@@ -35,22 +33,6 @@ Row RowOf(const QpStatus& qp) {
           std::to_string(qp.receives),
           FillOf(qp.send_cq),
           FillOf(qp.receive_cq)};
-}
-
-void PrintTable(const std::vector<Row>& rows) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      widths[column] = std::max(widths[column], row[column].size());
-    }
-  }
-  for (const Row& row : rows) {
-    std::string line;
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      line += fmt::format("  {:{}}", row[column], column + 1 < row.size() ? widths[column] : 1);
-    }
-    PrintLine(stdout, "{}", line);
-  }
 }
 
 void PrintCounters(const std::vector<Counter>& counters) {
@@ -73,8 +55,8 @@ void PrintCounters(const std::vector<Counter>& counters) {
 }
 
 void PrintDetails(const DeviceStatus& device) {
-  std::vector<Row> rows = {{"QP", "PID", "SERVICE", "STATE", "PEER", "OLDEST", "NEXT", "EXPECTED",
-                            "RECEIVES", "SEND CQ", "RECEIVE CQ"}};
+  std::vector<TableRow> rows = {{"QP", "PID", "SERVICE", "STATE", "PEER", "OLDEST", "NEXT",
+                                 "EXPECTED", "RECEIVES", "SEND CQ", "RECEIVE CQ"}};
   std::size_t busy = 0;
   for (const QpStatus& qp : device.qps) {
     if (qp.process_id != 0) {

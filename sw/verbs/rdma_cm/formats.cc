@@ -9,6 +9,7 @@
 #include <bit>
 #include <cstring>
 
+#include "sw/verbs/congestion.h"
 #include "sw/verbs/context.h"
 #include "sw/verbs/limits.h"
 
@@ -292,6 +293,7 @@ ib_uverbs_qp_attr DescribeMove(const Id& id, std::uint32_t state) {
                                              .traffic_class = connection.traffic_class,
                                              .hop_limit = connection.hop_limit,
                                              .flow_label = connection.flow_label});
+    move.ah_attr.dlid = AsLid(agreed.peer.congestion);
     move.ah_attr.sl = static_cast<std::uint8_t>(connection.vlan_priority);
     set(IBV_QP_PATH_MTU, move.path_mtu, ToVerbs(connection.mtu));
     set(IBV_QP_DEST_QPN, move.dest_qp_num, Raw(agreed.peer.qpn));
