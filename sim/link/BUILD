@@ -64,6 +64,7 @@ cc_library(
     hdrs = ["switch.h"],
     deps = [
         ":headers",
+        "//driver:address",
         "//sim:events",
         "//sim:options",
         "//sim:statistics",

@@ -4,6 +4,8 @@
 #include <string>
 #include <utility>
 
+#include "driver/address.h"
+
 namespace skerry::sim {
 namespace {
 
@@ -48,6 +50,9 @@ Switches::Switches(const sc_core::sc_module_name& name, const Topology& topology
                    std::uint64_t seed, QueueObserver observer)
     : sc_module(name), random_(seed), observer_(std::move(observer)), routes_(topology) {
   for (const Topology::Port& port : topology.ports) {
+    if (port.nic && topology.switches.size() > 1) {
+      nics_[AsNumber(port.nic->bytes())] = static_cast<int>(ports_.size());
+    }
     ports_.push_back(std::make_unique<Port>(*this, static_cast<int>(ports_.size()), port,
                                             random_.At(kFirstMarkingDraw + ports_.size())));
   }
@@ -183,12 +188,11 @@ void Switches::Forward(const std::shared_ptr<Stored>& frame, Picos now) {
   if (!header.from_group() && !from.setup.peer) {
     Learn(Station(header.vlan, header.source), frame->from);
   }
-  const auto station = stations_.find(Station(header.vlan, header.destination));
-  const bool known = station != stations_.end() && !frame->flooded;
-  if (header.to_neighbour() || (known && station->second == frame->from)) {
+  const std::optional<int> station = frame->flooded ? std::nullopt : Locate(header);
+  if (header.to_neighbour() || station == frame->from) {
     ++from.statistics.frames_filtered;
-  } else if (known) {
-    Enqueue(PortTowards(station->second, *frame), frame, now);
+  } else if (station) {
+    Enqueue(PortTowards(*station, *frame), frame, now);
   } else {
     ++from.statistics.frames_flooded;
     frame->flooded = true;
@@ -204,6 +208,15 @@ void Switches::Learn(std::uint64_t station, int port) {
   if (stations_.size() < kMaxStations || stations_.contains(station)) {
     stations_[station] = port;
   }
+}
+
+std::optional<int> Switches::Locate(const EthernetHeader& header) const {
+  if (const auto learnt = stations_.find(Station(header.vlan, header.destination));
+      learnt != stations_.end()) {
+    return learnt->second;
+  }
+  const auto nic = nics_.find(header.destination);
+  return nic == nics_.end() ? std::nullopt : std::optional(nic->second);
 }
 
 int Switches::PortTowards(int station_port, const Stored& frame) const {

@@ -130,6 +130,7 @@ class Switches : public sc_core::sc_module {
   void Obey(int from, const PauseFrame& pause, Picos now);
   void Forward(const std::shared_ptr<Stored>& frame, Picos now);
   void Learn(std::uint64_t station, int port);
+  std::optional<int> Locate(const EthernetHeader& header) const;
   int PortTowards(int station_port, const Stored& frame) const;
   void Enqueue(int to, const std::shared_ptr<Stored>& frame, Picos now);
   bool Admit(Port& to, const Stored& frame);
@@ -147,6 +148,9 @@ class Switches : public sc_core::sc_module {
   std::vector<Node> nodes_;
   std::vector<std::unique_ptr<Port>> ports_;
   std::unordered_map<std::uint64_t, int> stations_;  // The port of each VLAN and MAC address.
+  // With several switches, the port of each NIC's MAC address. A flow that began as a flood would
+  // change its path, and overtake itself.
+  std::unordered_map<std::uint64_t, int> nics_;
   Agenda<Task> agenda_;
   std::size_t frames_in_motion_ = 0;  // The tasks that are not timers.
 };

@@ -108,6 +108,13 @@ TEST_F(TrunkTest, AFloodedFrameArrivesOnceThoughItsAddressIsLearntOnTheWay) {
   EXPECT_THAT(Drain(), ElementsAre(0, 1, 2));
 }
 
+TEST_F(TrunkTest, ANicIsFoundBeforeItHasSentOnEveryVlan) {
+  Join("abc", "abc", {"ab", "bc", "ca"});
+  constexpr std::uint64_t kThirdNic = 0x0253'4B00'0003;
+  EXPECT_THAT(Route(0, {.to = kThirdNic}), ElementsAre(2));
+  EXPECT_THAT(Route(1, {.to = kThirdNic, .tag = 5}), ElementsAre(2));
+}
+
 TEST_F(TrunkTest, AnAddressIsFollowedToAnotherSwitch) {
   Join("abc", "abc", {"ab", "bc", "ca"});
   Route(1, {.from = kBob});

@@ -23,6 +23,7 @@ cc_library(
     hdrs = ["topology.h"],
     deps = [
         ":defaults",
+        "//driver:address",
         "//sim:identity",
         "//sim:options",
     ],

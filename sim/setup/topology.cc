@@ -66,7 +66,8 @@ Topology TopologyOf(const FabricOptions& options, std::span<const NicIdentity> n
   for (const NicIdentity& nic : nics) {
     topology.ports.push_back({.switch_index = IndexOf(topology.switches, nic.switch_name),
                               .name = nic.name,
-                              .link = nic.link});
+                              .link = nic.link,
+                              .nic = nic.mac});
   }
   for (int port = 0; port < options.outside_ports; ++port) {
     topology.ports.push_back({.switch_index = topology.ports[0].switch_index,

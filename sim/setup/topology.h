@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "driver/address.h"
 #include "sim/identity.h"
 #include "sim/options.h"
 
@@ -21,6 +22,7 @@ struct Topology {
     int switch_index = 0;
     std::string name{};  // Of what it leads to.
     LinkOptions link{};
+    std::optional<MacAddress> nic{};
     bool outside = false;
     std::optional<int> peer{};  // The port at the other end of its trunk.
   };
