@@ -190,10 +190,13 @@ cc_test(
     timeout = "moderate",
     srcs = ["incast_test.cc"],
     copts = ["-O0"],
+    data = ["//sim/example:leaf-spine.toml"],
     deps = [
         ":fabric",
+        ":fabric_file",
         "//driver",
         "//sim/testing:contents",
+        "//sim/timeline:tracer",
         "//tests/support:main",
     ],
 )

@@ -69,7 +69,11 @@ TEST(FabricFileTest, TheDefaultsOfVersion1Stand) {
   EXPECT_EQ(fabric.seed, 1U);
   EXPECT_FALSE(fabric.hostile || SwitchOf(fabric));
   EXPECT_THAT(fabric.pcie, FieldsAre(126, 250ns, 500ns, 250ns, 64, 64));
-  EXPECT_EQ(SwitchOf(Parse("[switch]")).value().latency, 300ns);
+  // sim/link/congestion_test.cc has what the sizes that are not given stand for.
+  constexpr auto kNone = std::nullopt;
+  EXPECT_THAT(SwitchOf(Parse("[switch]")).value(),
+              FieldsAre(300ns, kNone, kNone, FieldsAre(true, 100'000, 400'000, .2),
+                        FieldsAre(true, 0xBF, kNone, kNone, kNone, false)));
   EXPECT_EQ(SwitchOf(Parse("nics = 3")).value().latency, 300ns);
   ASSERT_EQ(fabric.nics, 2);
   EXPECT_THAT(IdentitiesOf(fabric)[1],

@@ -152,7 +152,10 @@ py_test(
     size = "small",
     timeout = "moderate",
     srcs = ["fabric_flags_test.py"],
-    data = ["//sim/example:cluster.toml"],
+    data = [
+        "//sim/example:cluster.toml",
+        "//sim/example:dumbbell.toml",
+    ],
     deps = ["//sw/cli/testing:command"],
 )
 

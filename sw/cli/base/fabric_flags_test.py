@@ -7,6 +7,7 @@ from pathlib import Path
 from sw.cli.testing.command import KIB, CommandTest
 
 CLUSTER = Path("sim/example/cluster.toml").absolute()
+DUMBBELL = Path("sim/example/dumbbell.toml").absolute()
 
 
 class FabricFlagsTest(CommandTest):
@@ -40,6 +41,21 @@ class FabricFlagsTest(CommandTest):
         self.assertEqual(stats["nics"]["server"]["link"]["frames_lost"], 1)
         self.assertGreater(stats["nics"]["server"]["link"]["sent"]["bytes"], 16 * KIB)
         self.assertLess(stats["switch"]["ports"]["client2"]["frames_out"], 5)
+
+    def test_statistics_and_the_capture_show_where_a_slow_trunk_pauses(self):
+        slow = DUMBBELL.read_text().replace("gbps = 40, latency_ns = 1000", "gbps = 1")
+        fabric = self.fabric(slow.replace("[switch]", "[switch]\npfc.xoff_bytes = 9000"))
+        self.copy(*fabric, "--stats", "s.json", "--pcap", "c", "--timeline", "t.json")
+        stats = self.stats()
+        switch, sender = stats["switch"], stats["nics"]["skerry0"]["counters"]
+        port, trunk = switch["ports"]["skerry0"], switch["switches"]["left"]["trunks"]["right"]
+        self.assertEqual((port["switch"], switch["ports"]["skerry1"]["switch"]), ("left", "right"))
+        self.assertGreater(port["pauses_sent"], 0)
+        self.assertEqual(port["pauses_sent"], sender["rx_pause_frames"])
+        self.assertGreater(trunk["max_queued_bytes"], 9000)
+        self.assertEqual((switch["frames_dropped"], sender["tx_resent"]), (0, 0))
+        self.assertIn(b"left>skerry0", (self.folder / "c").read_bytes())
+        self.assertIn('"resume 0"', (self.folder / "t.json").read_text())
 
     def test_a_copy_suits_itself_to_the_links_and_ports(self):
         self.assertAlmostEqual(self.copy(*self.fabric("link.gbps = 2"))["gbps"], 1.9, delta=0.1)
