@@ -18,4 +18,19 @@ cc_test(
     ],
 )
 
+cc_test(
+    name = "wire_test",
+    size = "medium",
+    srcs = ["wire_test.cc"],
+    deps = [
+        "//driver",
+        "//tests/support:frame",
+        "//tests/support:main",
+        "//tests/support:matchers",
+        "//tests/support:scripted_peer",
+        "//tests/support:transfer",
+        "//tests/support:two_nics",
+    ],
+)
+
 lint_package()

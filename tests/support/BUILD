@@ -46,11 +46,11 @@ cc_library(
 
 cc_library(
     name = "frame",
-    srcs = [
+    srcs = ["frame.cc"],
+    hdrs = [
         "big_endian.h",
-        "frame.cc",
+        "frame.h",
     ],
-    hdrs = ["frame.h"],
     deps = [
         ":packet",
         "//driver",
