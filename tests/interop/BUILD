@@ -22,6 +22,7 @@ py_library(
     )
     for name in [
         "capture_formats_test",
+        "congestion_frames_test",
         "foreign_frames_test",
         "own_captures_test",
     ]
