@@ -175,6 +175,7 @@ TEST_F(EventsTest, FirmwareRaisesAnEvent) {
 }
 
 TEST_F(EventsTest, ASlowAlgorithmGetsMergedEventsAndDoesNotSlowTheTraffic) {
+  platform().hostile = false;  // A host that stalls would take from the share.
   Witness sender(nic(0));
   Pair pair = ConnectInSlot();
   sender.Set({{"dawdle", 10'000}});
@@ -195,6 +196,7 @@ TEST_F(EventsTest, AnUncongestedFlowNeverRunsTheBuiltInAlgorithm) {
 }
 
 TEST_F(EventsTest, TheRateGovernsTheWire) {
+  platform().hostile = false;  // A host that stalls would take from the share.
   Witness sender(nic(0), {{"acts_on", SKERRY_CC_START}, {"rate", SKERRY_CC_FULL_RATE / 10}});
   Pair pair = ConnectInSlot();
   EXPECT_NEAR(ShareOf(pair, 200), 0.1, 0.002);
@@ -219,6 +221,7 @@ struct Vice {
 class FallBackTest : public EventsTest, public testing::WithParamInterface<Vice> {};
 
 TEST_P(FallBackTest, TheFaultIsReportedAndTheBuiltInAlgorithmTakesOver) {
+  platform().hostile = false;  // A host that stalls would take from the share.
   Witness sender(nic(0), {{"acts_on", SKERRY_CC_START}, {"rate", SKERRY_CC_FULL_RATE / 4}});
   Pair pair = ConnectInSlot();
   sender.Set({{"acts_on", SKERRY_CC_TRANSMIT}, {"vice", GetParam().vice}});
