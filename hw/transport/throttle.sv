@@ -56,6 +56,8 @@ module throttle
   typedef logic [WholeBits-1:0] ns_t;
   typedef logic [WholeBits+FractionBits-1:0] instant_t;
 
+  localparam ns_t LongAgo = ns_t'(1) << (WholeBits - 2);
+
   typedef struct packed {
     logic has_vlan;
     logic is_ipv6;
@@ -203,7 +205,7 @@ module throttle
     .clk_i,
     .load_i       (update_i.load && update_i.side.responder),
     .load_index_i (update_i.side.qp),
-    .load_data_i  ('{next: {now, FractionBits'(0)}, default: '0}),
+    .load_data_i  ('{next: {now - LongAgo, FractionBits'(0)}, default: '0}),
     .write_i      (acts_i && action_i inside {DoSend, DoSeek, DoPark}),
     .write_index_i(work_i.side.qp),
     .write_data_i (next),
