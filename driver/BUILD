@@ -71,6 +71,7 @@ cc_library(
         "//driver/status:__pkg__",
         "//sw/cli:__subpackages__",
         "//sw/daemon:__subpackages__",
+        "//sw/meeting:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [

@@ -14,6 +14,7 @@ cc_library(
         "//sw/cli/base:flags",
         "//sw/cli/base:output",
         "//sw/cli/base:signals",
+        "//sw/meeting",
     ],
 )
 

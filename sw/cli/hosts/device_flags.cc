@@ -11,13 +11,16 @@
 namespace skerry::cli {
 namespace {
 
+using meeting::TcpAddress;
+
+constexpr std::uint16_t kDefaultPort = 18600;
 constexpr std::uint32_t kMaxTimeoutSeconds = 86'400;
 
 Flag AddressFlag(std::string name, std::string help, std::optional<TcpAddress>& target) {
   return {{std::move(name), "HOST[:PORT]", "HOST or HOST:PORT, with an IPv6 address in brackets",
            std::move(help)},
           [&target](const std::string& text) {
-            target = TcpAddress::Parse(text);
+            target = TcpAddress::Parse(text, kDefaultPort);
             return target.has_value();
           }};
 }

@@ -9,15 +9,15 @@
 #include "driver/result.h"
 #include "sw/cli/base/address_flags.h"
 #include "sw/cli/base/flags.h"
-#include "sw/cli/hosts/tcp.h"
+#include "sw/meeting/tcp.h"
 
 namespace skerry::cli {
 
 // What the command line says about a device to work on, and the host at the other end.
 struct DeviceFlags {
   std::string name;  // Empty: the command starts a fabric of its own.
-  std::optional<TcpAddress> listen;
-  std::optional<TcpAddress> peer;
+  std::optional<meeting::TcpAddress> listen;
+  std::optional<meeting::TcpAddress> peer;
   std::chrono::seconds timeout{60};
   AddressFlags addresses;
 

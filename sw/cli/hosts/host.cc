@@ -11,6 +11,7 @@
 #include "sw/cli/base/errors.h"
 #include "sw/cli/base/output.h"
 #include "sw/cli/base/signals.h"
+#include "sw/meeting/next_hop.h"
 
 namespace skerry::cli {
 namespace {
@@ -18,6 +19,7 @@ namespace {
 using remote::Descriptor;
 
 constexpr std::chrono::milliseconds kTick{50};
+constexpr std::chrono::seconds kListenerMayStart{5};
 
 std::uint64_t NumberOf(const MacAddress& mac) {
   std::uint64_t number = 0;
@@ -25,6 +27,28 @@ std::uint64_t NumberOf(const MacAddress& mac) {
     number = number << 8 | byte;
   }
   return number;
+}
+
+// Says on standard error where it listens, as port 0 is any free one, and takes one caller.
+Result<Descriptor> AcceptOne(const meeting::TcpAddress& address, std::chrono::seconds timeout) {
+  SKERRY_ASSIGN_OR_RETURN(const auto listener, meeting::Listener::Open(address));
+  PrintLine(stderr, "skerry: listening at {}", listener.address().ToString());
+  Result<Descriptor> caller = listener.Accept({timeout, StopRequested});
+  SKERRY_RETURN_IF_ERROR(CheckNotStopped());
+  if (!caller && caller.error().code() == ErrorCode::kTimeout) {
+    return Failed(caller.error().message() + "; see --timeout");
+  }
+  return caller;
+}
+
+Result<Descriptor> ConnectTo(const meeting::TcpAddress& address, std::chrono::seconds timeout) {
+  Result<Descriptor> socket =
+      meeting::Call(address, {timeout, StopRequested}, std::min(timeout, kListenerMayStart));
+  SKERRY_RETURN_IF_ERROR(CheckNotStopped());
+  if (!socket && socket.error().code() == ErrorCode::kIo) {
+    return Failed(socket.error().message() + "; start the command with --listen there first");
+  }
+  return socket;
 }
 
 }  // namespace
@@ -47,7 +71,7 @@ Result<void> Host::Meet(const DeviceFlags& flags, const std::string& command, co
     if (!outcome) {
       const std::lock_guard lock(mutex);
       first_failure = first_failure ? outcome : first_failure;
-      host.peer_.Send({.kind = Kind::kFailure, .text = outcome.error().message()});
+      host.peer_.Send({.kind = meeting::kFailure, .text = outcome.error().message()});
     }
   };
 
@@ -62,7 +86,7 @@ Result<void> Host::Meet(const DeviceFlags& flags, const std::string& command, co
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return remote::SystemError("create a pair of sockets");
   }
-  std::thread follower = StartWithoutSignals([&] { run(Descriptor(ends[1]), false); });
+  std::thread follower = meeting::StartWithoutSignals([&] { run(Descriptor(ends[1]), false); });
   run(Descriptor(ends[0]), true);
   follower.join();
   return first_failure;
@@ -73,7 +97,7 @@ Host::Host(const DeviceFlags& flags, Device& device, ProtectionDomain& domain, D
     : flags_(flags),
       device_(device),
       domain_(domain),
-      peer_(std::move(socket), flags.timeout),
+      peer_(std::move(socket), kProtocol, flags.timeout),
       leads_(leads) {}
 
 Result<void> Host::Greet(const std::string& command) {
@@ -109,15 +133,6 @@ Result<MemoryRegion> Host::Allocate(std::size_t size) {
   return MemoryRegion::Allocate(domain_, size, {.remote_write = true, .remote_read = true});
 }
 
-Result<MacAddress> Host::NextHopTo(const Endpoint& remote) {
-  SKERRY_ASSIGN_OR_RETURN(const std::uint32_t index, device_.LocalAddressFor(remote.ip));
-  const LocalAddress& local = device_.addresses()[index];
-  if (!local.gateway || local.InSubnet(remote.ip)) {
-    return remote.mac;
-  }
-  return device_.Resolve(remote.ip, index, flags_.timeout);
-}
-
 Result<RemoteBuffer> Host::Connect(std::span<QueuePair> queue_pairs, const MemoryRegion& memory,
                                    ConnectionOptions options) {
   Message ours{Kind::kEndpoints};
@@ -139,7 +154,7 @@ Result<RemoteBuffer> Host::Connect(std::span<QueuePair> queue_pairs, const Memor
     if (!remote || remote->buffer.length != memory.size()) {
       return BrokenProtocol(remote ? "its memory has another size" : remote.error().message());
     }
-    SKERRY_ASSIGN_OR_RETURN(remote->mac, NextHopTo(*remote));
+    SKERRY_ASSIGN_OR_RETURN(remote->mac, meeting::NextHopTo(device_, *remote, flags_.timeout));
     SKERRY_RETURN_IF_ERROR(queue_pairs[i].Connect(queue_pairs[i].endpoint(), *remote, options));
     offered = remote->buffer;
   }
@@ -162,7 +177,7 @@ Result<Message> Host::Receive() {
   }
 }
 
-Result<Message> Host::Receive(Kind kind) {
+Result<Message> Host::Receive(Kind::Value kind) {
   Result<Message> message = Receive();
   return message && message->kind != kind ? OutOfTurn(*message) : message;
 }
@@ -207,11 +222,6 @@ Result<void> Host::CheckSuccess(const Completion& completion) const {
                                 Raw(route_.mtu));
   }
   return Failed(message);
-}
-
-Error OutOfTurn(const Message& message) {
-  return BrokenProtocol(
-      fmt::format("a message of kind {} came out of turn", static_cast<int>(message.kind)));
 }
 
 }  // namespace skerry::cli

@@ -10,7 +10,7 @@
 #include "driver/skerry.h"
 #include "sw/cli/hosts/device_flags.h"
 #include "sw/cli/hosts/message.h"
-#include "sw/cli/hosts/peer.h"
+#include "sw/meeting/peer.h"
 
 namespace skerry::cli {
 
@@ -34,7 +34,7 @@ class Host {
 
   Device& device() { return device_; }
   ProtectionDomain& domain() { return domain_; }
-  Peer& peer() { return peer_; }
+  meeting::Peer& peer() { return peer_; }
   const Route& route() const { return route_; }
   bool leads() const { return leads_; }
   // Of two ends in one process, only one talks to the user.
@@ -50,7 +50,7 @@ class Host {
 
   // These wait for as long as the peer is alive: its own waits for its NIC have deadlines.
   Result<Message> Receive();
-  Result<Message> Receive(Kind kind);
+  Result<Message> Receive(Kind::Value kind);
 
   // For a loop that waits for the NIC: fails once that is pointless, or has lasted too long.
   Result<void> CheckWait(Clock::time_point since) const;
@@ -63,16 +63,13 @@ class Host {
 
   Result<void> Greet(const std::string& command);
   Result<void> CheckOwnEnd() const;
-  Result<MacAddress> NextHopTo(const Endpoint& remote);
 
   const DeviceFlags& flags_;
   Device& device_;
   ProtectionDomain& domain_;
-  Peer peer_;
+  meeting::Peer peer_;
   bool leads_;
   Route route_;
 };
-
-Error OutOfTurn(const Message& message);
 
 }  // namespace skerry::cli

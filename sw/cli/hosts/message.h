@@ -1,57 +1,41 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "driver/result.h"
+#include "sw/meeting/message.h"
 
-// What two hosts say to each other. docs/two-hosts.md has the encoding.
+// What the two ends of a command say to each other. docs/two-hosts.md has the encoding.
 namespace skerry::cli {
 
-enum class Kind : std::uint8_t {
-  kPulse,      // The sender is alive.
-  kFailure,    // Text: why it gives up.
-  kHello,      // Its largest MTU, whether its NIC is simulated, its MAC. Text: the command.
-  kEndpoints,  // Text: an encoded Endpoint for each queue pair.
-  kReady,
-  kCopy,    // The operation, SRC's permissions.
-  kPiece,   // Its size, its CRC-32.
-  kTaken,   // The oldest piece's memory is free.
-  kEnd,     // The nanoseconds that the sender timed, or 0.
-  kFigure,  // Text: the next one to measure, or none.
-  kTimed,   // The sender's clock has stopped.
-  kResult,  // The sender's figure as the bits of a double, or 0. Its requests have completed.
+using meeting::BrokenProtocol;
+using meeting::Message;
+using meeting::OutOfTurn;
+using meeting::Printable;
+
+struct Kind {
+  enum Value : std::uint8_t {
+    kHello = 2,  // Its largest MTU, whether its NIC is simulated, its MAC. Text: the command.
+    kEndpoints,  // Text: an encoded Endpoint for each queue pair.
+    kReady,
+    kCopy,    // The operation, SRC's permissions.
+    kPiece,   // Its size, its CRC-32.
+    kTaken,   // The oldest piece's memory is free.
+    kEnd,     // The nanoseconds that the sender timed, or 0.
+    kFigure,  // Text: the next one to measure, or none.
+    kTimed,   // The sender's clock has stopped.
+    kResult,  // The sender's figure as the bits of a double, or 0. Its requests have completed.
+  };
 };
 
-struct Message {
-  Kind kind{};
-  std::vector<std::uint64_t> numbers{};  // As many as its kind has.
-  std::string text{};
-};
+inline constexpr std::array<std::size_t, 12> kNumbersOfKind{0, 0, 3, 0, 0, 2, 2, 0, 1, 0, 0, 1};
+static_assert(kNumbersOfKind.size() == Kind::kResult + 1);
 
-// What a stream starts with: a mark, and the version of all that follows.
-std::string Preamble();
-std::string Encode(const Message& message);
-
-// Cuts a stream of any bytes into messages.
-class Decoder {
- public:
-  void Add(std::string_view bytes) { bytes_ += bytes; }
-  // Empty until a whole one is there.
-  Result<std::optional<Message>> Next();
-
- private:
-  Result<void> TakePreamble();
-
-  std::string bytes_;
-  bool started_ = false;
-};
-
-Error BrokenProtocol(const std::string& how);
-
-// The peer's text, fit for a terminal.
-std::string Printable(std::string text);
+inline constexpr meeting::Protocol kProtocol{.mark = "SKERRY",
+                                             .version = 1,
+                                             .speaker = "skerry copy or bench",
+                                             .numbers_of_kind = kNumbersOfKind,
+                                             .max_waiting = 64};
 
 }  // namespace skerry::cli

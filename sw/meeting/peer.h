@@ -11,15 +11,15 @@
 
 #include "driver/remote/descriptor.h"
 #include "driver/result.h"
-#include "sw/cli/hosts/message.h"
+#include "sw/meeting/message.h"
 
-namespace skerry::cli {
+namespace skerry::meeting {
 
 // The other end of a stream socket. A thread reads it and sends pulses, so that a peer which waits
 // long for a file or a NIC is told from one that has stalled.
 class Peer {
  public:
-  Peer(remote::Descriptor socket, std::chrono::seconds timeout);
+  Peer(remote::Descriptor socket, const Protocol& protocol, std::chrono::milliseconds timeout);
   Peer(const Peer&) = delete;
   Peer& operator=(const Peer&) = delete;
   // Gives the peer a moment to read what was sent.
@@ -43,7 +43,8 @@ class Peer {
   void Fail(const Error& error);
 
   remote::Descriptor socket_;
-  std::chrono::seconds timeout_;
+  Protocol protocol_;
+  std::chrono::milliseconds timeout_;
   std::mutex writing_;
   mutable std::mutex mutex_;  // Guards the two below.
   std::deque<Message> inbox_;
@@ -55,4 +56,4 @@ class Peer {
 // Signals are left to the main thread, whose blocked system calls they must interrupt.
 std::thread StartWithoutSignals(std::function<void()> work);
 
-}  // namespace skerry::cli
+}  // namespace skerry::meeting

@@ -1,24 +1,15 @@
-#include "sw/cli/hosts/message.h"
-
-#include <fmt/core.h>
+#include "sw/meeting/message.h"
 
 #include <algorithm>
-#include <array>
-#include <string_view>
+#include <sstream>
 
-#include "sw/cli/base/errors.h"
-
-namespace skerry::cli {
+namespace skerry::meeting {
 namespace {
 
-constexpr std::string_view kMark = "SKERRY";
-constexpr std::uint64_t kVersion = 1;
 constexpr std::size_t kVersionBytes = 2;
 constexpr std::size_t kLengthBytes = 4;
 constexpr std::size_t kNumberBytes = 8;
 constexpr std::size_t kMaxTextBytes = 1 << 16;
-constexpr std::array<std::size_t, 12> kNumbersOfKind{0, 0, 3, 0, 0, 2, 2, 0, 1, 0, 0, 1};
-static_assert(kNumbersOfKind.size() == static_cast<std::size_t>(Kind::kResult) + 1);
 
 std::string BigEndian(std::uint64_t number, std::size_t size) {
   std::string bytes;
@@ -39,7 +30,9 @@ std::uint64_t TakeNumber(std::string_view& bytes, std::size_t size) {
 
 }  // namespace
 
-std::string Preamble() { return std::string(kMark) + BigEndian(kVersion, kVersionBytes); }
+std::string Preamble(const Protocol& protocol) {
+  return std::string(protocol.mark) + BigEndian(protocol.version, kVersionBytes);
+}
 
 std::string Encode(const Message& message) {
   const std::string text = message.text.substr(0, kMaxTextBytes);
@@ -52,18 +45,20 @@ std::string Encode(const Message& message) {
 
 Result<void> Decoder::TakePreamble() {
   std::string_view rest = bytes_;
-  if (!kMark.starts_with(rest.substr(0, kMark.size()))) {
-    return Failed(fmt::format("the peer is not skerry copy or bench: it began with '{}'",
-                              Printable(bytes_.substr(0, 24))));
+  const std::string_view mark = protocol_.mark;
+  if (!mark.starts_with(rest.substr(0, mark.size()))) {
+    return Error(ErrorCode::kUnsupported, "the peer is not " + std::string(protocol_.speaker) +
+                                              ": it began with '" +
+                                              Printable(bytes_.substr(0, 24)) + "'");
   }
-  if (rest.size() < kMark.size() + kVersionBytes) {
+  if (rest.size() < mark.size() + kVersionBytes) {
     return {};
   }
-  rest.remove_prefix(kMark.size());
-  if (const std::uint64_t version = TakeNumber(rest, kVersionBytes); version != kVersion) {
-    return Failed(
-        fmt::format("the peer speaks version {} of the protocol, and this skerry speaks {}",
-                    version, kVersion));
+  rest.remove_prefix(mark.size());
+  if (const std::uint64_t version = TakeNumber(rest, kVersionBytes); version != protocol_.version) {
+    return Error(ErrorCode::kUnsupported, "the peer speaks version " + std::to_string(version) +
+                                              " of the protocol, and this end speaks " +
+                                              std::to_string(protocol_.version));
   }
   bytes_.erase(0, bytes_.size() - rest.size());
   started_ = true;
@@ -80,14 +75,15 @@ Result<std::optional<Message>> Decoder::Next() {
   }
   const std::uint64_t kind = TakeNumber(rest, 1);
   const std::uint64_t length = TakeNumber(rest, kLengthBytes);
-  if (kind >= kNumbersOfKind.size() || length > kMaxTextBytes) {
-    return BrokenProtocol(fmt::format("a message of kind {} has {} bytes", kind, length));
+  if (kind >= protocol_.numbers_of_kind.size() || length > kMaxTextBytes) {
+    return BrokenProtocol("a message of kind " + std::to_string(kind) + " has " +
+                          std::to_string(length) + " bytes");
   }
-  if (rest.size() < kNumbersOfKind[kind] * kNumberBytes + length) {
+  if (rest.size() < protocol_.numbers_of_kind[kind] * kNumberBytes + length) {
     return std::nullopt;
   }
-  Message message{static_cast<Kind>(kind)};
-  while (message.numbers.size() < kNumbersOfKind[kind]) {
+  Message message{static_cast<std::uint8_t>(kind)};
+  while (message.numbers.size() < protocol_.numbers_of_kind[kind]) {
     message.numbers.push_back(TakeNumber(rest, kNumberBytes));
   }
   message.text = rest.substr(0, length);
@@ -96,7 +92,11 @@ Result<std::optional<Message>> Decoder::Next() {
 }
 
 Error BrokenProtocol(const std::string& how) {
-  return Failed("the peer broke the protocol: " + how);
+  return {ErrorCode::kIo, "the peer broke the protocol: " + how};
+}
+
+Error OutOfTurn(const Message& message) {
+  return BrokenProtocol("a message of kind " + std::to_string(message.kind) + " came out of turn");
 }
 
 std::string Printable(std::string text) {
@@ -105,4 +105,10 @@ std::string Printable(std::string text) {
   return text;
 }
 
-}  // namespace skerry::cli
+std::string InSeconds(std::chrono::milliseconds time) {
+  std::ostringstream out;
+  out << std::chrono::duration<double>(time).count() << " s";
+  return out.str();
+}
+
+}  // namespace skerry::meeting

@@ -1,7 +1,6 @@
-#include "sw/cli/hosts/peer.h"
+#include "sw/meeting/peer.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -10,28 +9,27 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstring>
+#include <string>
 #include <utility>
 
-#include "sw/cli/base/errors.h"
-
-namespace skerry::cli {
+namespace skerry::meeting {
 namespace {
 
 constexpr std::chrono::milliseconds kPulsePeriod{200};
 constexpr std::chrono::seconds kLinger{2};
-// Far more than any command sends without waiting for an answer.
-constexpr std::size_t kMaxWaiting = 64;
 
 }  // namespace
 
-Peer::Peer(remote::Descriptor socket, std::chrono::seconds timeout)
-    : socket_(std::move(socket)), timeout_(timeout) {
+Peer::Peer(remote::Descriptor socket, const Protocol& protocol, std::chrono::milliseconds timeout)
+    : socket_(std::move(socket)), protocol_(protocol), timeout_(timeout) {
   const int on = 1;
-  const timeval patience{.tv_sec = timeout.count()};
+  const timeval patience{.tv_sec = timeout.count() / 1000,
+                         .tv_usec = timeout.count() % 1000 * 1000};
   fcntl(socket_.get(), F_SETFL, 0);
   setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   setsockopt(socket_.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-  Write(Preamble());
+  Write(Preamble(protocol_));
   listener_ = StartWithoutSignals([this] { Fail(Listen()); });
 }
 
@@ -57,7 +55,7 @@ void Peer::Write(std::string_view bytes) {
     const ssize_t count = send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (count < 0 && errno != EINTR) {
       if (errno == EAGAIN) {
-        Fail(Failed(fmt::format("the peer has read nothing for {} s", timeout_.count())));
+        Fail({ErrorCode::kTimeout, "the peer has read nothing for " + InSeconds(timeout_)});
       }
       return;
     }
@@ -66,16 +64,18 @@ void Peer::Write(std::string_view bytes) {
 }
 
 Error Peer::Listen() {
-  Decoder decoder;
+  Decoder decoder(protocol_);
   bool greeted = false;
   std::array<char, 4096> buffer{};
   for (auto heard = Clock::now(), pulsed = heard; true;) {
     if (pollfd wanted{socket_.get(), POLLIN}; poll(&wanted, 1, kPulsePeriod.count()) > 0) {
       const ssize_t count = recv(socket_.get(), buffer.data(), buffer.size(), 0);
       if (count <= 0) {
-        return Failed(count == 0 || errno == ECONNRESET
-                          ? "the peer closed the connection"
-                          : fmt::format("the peer is lost: {}", std::strerror(errno)));
+        const int cause = count == 0 ? ECONNRESET : errno;
+        shutdown(socket_.get(), SHUT_WR);  // The peer lingers until it sees this.
+        return {ErrorCode::kIo, cause == ECONNRESET
+                                    ? "the peer closed the connection"
+                                    : std::string("the peer is lost: ") + std::strerror(cause)};
       }
       decoder.Add({buffer.data(), static_cast<std::size_t>(count)});
     }
@@ -85,30 +85,31 @@ Error Peer::Listen() {
         break;
       }
       // Pulses do not excuse a missing greeting.
-      greeted |= message->kind != Kind::kPulse;
+      greeted |= message->kind != kPulse;
       heard = greeted ? Clock::now() : heard;
       SKERRY_RETURN_IF_ERROR(Deliver(std::move(*message)));
     }
     if (Clock::now() - heard >= timeout_) {
-      return Failed(fmt::format("the peer has been silent for {} s", timeout_.count()));
+      return {ErrorCode::kTimeout, "the peer has been silent for " + InSeconds(timeout_)};
     }
     if (const std::unique_lock lock(writing_, std::try_to_lock);
         lock && Clock::now() - pulsed >= kPulsePeriod) {
-      Write(Encode({Kind::kPulse}));
+      Write(Encode({kPulse}));
       pulsed = Clock::now();
     }
   }
 }
 
 Result<void> Peer::Deliver(Message message) {
-  if (message.kind == Kind::kFailure) {
-    return Failed("the peer failed: " + Printable(message.text));
+  if (message.kind == kFailure) {
+    shutdown(socket_.get(), SHUT_WR);
+    return Error(ErrorCode::kIo, "the peer failed: " + Printable(message.text));
   }
   const std::lock_guard lock(mutex_);
-  if (inbox_.size() == kMaxWaiting) {
+  if (inbox_.size() == protocol_.max_waiting) {
     return BrokenProtocol("it does not wait for answers");
   }
-  if (message.kind != Kind::kPulse) {
+  if (message.kind != kPulse) {
     inbox_.push_back(std::move(message));
     changed_.notify_all();
   }
@@ -154,4 +155,4 @@ std::thread StartWithoutSignals(std::function<void()> work) {
   return thread;
 }
 
-}  // namespace skerry::cli
+}  // namespace skerry::meeting
