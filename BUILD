@@ -31,6 +31,16 @@ installed_library(
 )
 
 installed_library(
+    name = "libskerry_connect",
+    cmake_target = "skerry::connect",
+    description = "Connections between buffers, on Skerry NICs",
+    library_name = "skerry-connect",
+    requires = [":libskerry"],
+    version = VERSION,
+    deps = ["//sw/connect"],
+)
+
+installed_library(
     name = "libskerry_sim",
     cflags = ["-DSC_CPLUSPLUS=201703L"],
     cmake_target = "skerry::sim",
@@ -86,6 +96,7 @@ installed_tree(
     },
     libraries = [
         ":libskerry",
+        ":libskerry_connect",
         ":libskerry_sim",
     ],
     version = VERSION,

@@ -5,6 +5,7 @@ py_library(
     name = "two_hosts",
     testonly = True,
     srcs = ["two_hosts.py"],
+    visibility = ["//tests/connect:__pkg__"],
     deps = [
         "//sw/cli/testing:command",
         "//tests/daemon:jobs",

@@ -69,6 +69,19 @@ class InstallTest(unittest.TestCase):
         self.compile(source, *self.pkg_config("--cflags", "--libs", "skerry-sim"))
         self.assertIn("Hello over RoCEv2", self.output_of(run(self.folder / "a.out")))
 
+    def test_the_sweep_builds_on_the_connection_library_without_the_simulator(self):
+        source = shutil.copy("sw/examples/sweep/sweep.cc", self.folder)
+        flags = self.pkg_config("--cflags", "--libs", "skerry-connect")
+        self.assertNotIn("-lsystemc", flags)
+        self.compile(source, *flags)
+        script = """
+            ./a.out server skerry1 --address 127.0.0.1:0 2>&1 | {
+                read -r line
+                ./a.out client skerry0 --address "127.0.0.1:${line##* }" --max 128 --repeats 2
+            }"""
+        swept = run(self.prefix / "bin/skerry", "run", "--", "sh", "-c", script, cwd=self.folder)
+        self.assertRegex(self.output_of(swept), r"\n +128 .* equal\n$")
+
     def test_firmware_builds_by_the_documented_command_and_runs(self):
         page = Path("docs/firmware.md").read_text()
         command = re.findall(r"^```\w*\n(riscv64-unknown-elf-gcc .*?)^```", page, re.M | re.S)[0]
