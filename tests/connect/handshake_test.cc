@@ -168,6 +168,27 @@ TEST_F(HandshakeTest, BadOptionsAndAddressesAndCallsOutOfOrderAreNamed) {
   EXPECT_TRUE(FailsWith(alices_->Connect(7, address_), kWrongState, "has had its handshake"));
 }
 
+TEST_F(HandshakeTest, TheDefaultAddressIsLoopback) {
+  Start();
+  // Whether another program has the port or not, one of the two calls names it.
+  const Result<std::uint16_t> first = alices_->Listen();
+  const Result<std::uint16_t> refused = first ? alices_->Listen() : first;
+  EXPECT_THAT(refused.error().message(), testing::HasSubstr("127.0.0.1:18488"));
+}
+
+TEST_F(HandshakeTest, BothEndsMayBeOnOneNic) {
+  Start();
+  alices_.emplace(Must(ConnectionMap::Create(bobs_nic_)));
+  auto [alice, bob] = Connect();
+  bob.buffer()[1] = std::byte{42};
+
+  Must(alice.PostRead({.local_offset = 0, .remote_offset = 1, .length = 1}));
+  Barrier(alice, bob);
+
+  EXPECT_EQ(alice.buffer()[0], std::byte{42});
+  EXPECT_EQ(bob.counters(), (Counters{.sent = 1}));
+}
+
 TEST_F(HandshakeTest, ConnectionsPairUpByIdInAnyOrder) {
   Start();
   for (const std::uint32_t id : {1, 2, 3}) {
