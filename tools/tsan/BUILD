@@ -2,6 +2,8 @@ load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 load("//tools/lint:defs.bzl", "lint_package")
 load(":defs.bzl", "tsan_test")
 
+exports_files(["suppressions.txt"])
+
 cc_library(
     name = "race",
     testonly = True,

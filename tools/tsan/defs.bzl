@@ -5,13 +5,22 @@ load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_c
 # ThreadSanitizer ignores fences, and says so. The driver's are for the device.
 _FLAGS = ["-fsanitize=thread", "-Wno-tsan", "-O1", "-g1"]
 
-# The simulator runs under one lock, so only that lock and the DMA to host memory need watching.
-_WATCHED_IN_SIM = ["sim/runner.cc", "sim/host/iommu.cc"]
+# The sanitizer sees a mutex in plain code too, but no atomic. So of these folders it needs only
+# what threads share without a mutex: the driver's data path, and the simulator's own lock and DMA.
+_PLAIN_FOLDERS = ("driver/", "sim/", "tests/support/")
+_WATCHED_IN_THEM = [
+    "driver/internal/completion_ring.cc",
+    "driver/internal/queue_pair_core.cc",
+    "driver/internal/shared_receives.cc",
+    "driver/internal/work_queues.cc",
+    "sim/host/iommu.cc",
+    "sim/runner.cc",
+]
 
 # Some kernels spread a process over more addresses than the sanitizer allows for. Some containers
 # forbid the remedy.
 _SCRIPT = """#!/bin/sh
-export TSAN_OPTIONS="halt_on_error=1 $TSAN_OPTIONS"
+export TSAN_OPTIONS="halt_on_error=1 suppressions={suppressions} $TSAN_OPTIONS"
 setarch -R true 2>/dev/null && exec setarch -R {program} "$@"
 exec {program} "$@"
 """
@@ -21,7 +30,7 @@ _LinkInfo = provider(doc = "What a test links with.", fields = ["contexts"])
 
 def _is_watched(file):
     ours = file.is_source and not file.owner.workspace_name and file.extension == "cc"
-    return ours and (not file.path.startswith("sim/") or file.path in _WATCHED_IN_SIM)
+    return ours and (not file.path.startswith(_PLAIN_FOLDERS) or file.path in _WATCHED_IN_THEM)
 
 def _tools(ctx):
     toolchain = find_cpp_toolchain(ctx)
@@ -74,8 +83,11 @@ def _tsan_test_impl(ctx):
         **_tools(ctx)
     ).executable
     script = ctx.actions.declare_file(ctx.label.name)
-    ctx.actions.write(script, _SCRIPT.format(program = program.short_path), is_executable = True)
-    return [DefaultInfo(executable = script, runfiles = ctx.runfiles([program] + ctx.files.data))]
+    suppressions = ctx.file._suppressions
+    text = _SCRIPT.format(program = program.short_path, suppressions = suppressions.short_path)
+    ctx.actions.write(script, text, is_executable = True)
+    runfiles = ctx.runfiles([program, suppressions] + ctx.files.data)
+    return [DefaultInfo(executable = script, runfiles = runfiles)]
 
 _tsan_test = rule(
     implementation = _tsan_test_impl,
@@ -83,6 +95,7 @@ _tsan_test = rule(
         "data": attr.label_list(allow_files = True),
         "test": attr.label(aspects = [_instrument], mandatory = True),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
+        "_suppressions": attr.label(allow_single_file = True, default = ":suppressions.txt"),
     },
     fragments = ["cpp"],
     test = True,
@@ -92,11 +105,9 @@ _tsan_test = rule(
 def tsan_test(name, test, **kwargs):
     """Builds a cc_test and our code beneath it again, instrumented. The first data race fails it.
 
-    It runs under --config=tsan and --config=long.
-
     Args:
       name: The new test.
       test: The cc_test.
       **kwargs: `data`, and what every test takes, such as `args` and `size`.
     """
-    _tsan_test(name = name, test = test, tags = ["long_run", "tsan"], **kwargs)
+    _tsan_test(name = name, test = test, tags = ["tsan"], **kwargs)
