@@ -64,6 +64,16 @@ installed_library(
     ],
 )
 
+installed_library(
+    name = "libskerry_onesided",
+    cmake_target = "skerry::onesided",
+    description = "Put, get and queues among a group of ranks on Skerry NICs",
+    library_name = "skerry-onesided",
+    requires = [":libskerry"],
+    version = VERSION,
+    deps = ["//sw/onesided"],
+)
+
 # All that is installed, whichever way.
 installed_tree(
     name = "tree",
@@ -97,6 +107,7 @@ installed_tree(
     libraries = [
         ":libskerry",
         ":libskerry_connect",
+        ":libskerry_onesided",
         ":libskerry_sim",
     ],
     version = VERSION,

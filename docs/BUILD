@@ -6,7 +6,10 @@ exports_files(
 )
 
 exports_files(
-    ["firmware.md"],
+    [
+        "firmware.md",
+        "onesided.md",
+    ],
     visibility = ["//tests/install:__pkg__"],
 )
 

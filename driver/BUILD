@@ -106,12 +106,27 @@ cc_library(
 )
 
 cc_library(
+    name = "allocations",
+    testonly = True,
+    srcs = ["testing/allocations.cc"],
+    hdrs = ["testing/allocations.h"],
+    visibility = ["//tests:__subpackages__"],
+)
+
+cc_library(
     name = "testing",
     testonly = True,
-    srcs = glob(["testing/*.cc"]),
-    hdrs = glob(["testing/*.h"]),
+    srcs = glob(
+        ["testing/*.cc"],
+        exclude = ["testing/allocations.cc"],
+    ),
+    hdrs = glob(
+        ["testing/*.h"],
+        exclude = ["testing/allocations.h"],
+    ),
     visibility = ["//visibility:private"],
     deps = [
+        ":allocations",
         ":driver",
         "//hw/abi",
         "@system//:gtest",

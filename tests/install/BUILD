@@ -7,6 +7,7 @@ py_test(
     data = [
         "//:install",
         "//docs:firmware.md",
+        "//docs:onesided.md",
         "//sw/examples/sweep:sweep.cc",
         "//sw/examples/write:write.cc",
     ],

@@ -93,6 +93,14 @@ class InstallTest(unittest.TestCase):
         called = run(self.prefix / "bin/skerry", "run", "--", "./a.out", cwd=self.folder)
         self.assertEqual(self.output_of(called), "dividing by 7\n13000000000\n")
 
+    def test_the_one_sided_librarys_documented_program_builds_and_runs(self):
+        page = Path("docs/onesided.md").read_text()
+        (self.folder / "put.cc").write_text(re.findall(r"^```cpp\n(.*?)^```", page, re.M | re.S)[0])
+        flags = self.pkg_config("--cflags", "--libs", "skerry-onesided", "skerry-sim")
+        self.compile("put.cc", *flags)
+        output = self.output_of(run(self.folder / "a.out"))
+        self.assertIn("14 bytes from rank 0: Hello, rank 1\n", output)
+
     def test_the_public_headers_need_no_private_one(self):
         headers = sorted((self.prefix / "include").rglob("*.h"))
         self.assertIn(self.prefix / "include/skerry/sim/nic/nic.h", headers)
