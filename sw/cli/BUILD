@@ -18,6 +18,7 @@ cc_binary(
         "//sw/cli/base:paths",
         "//sw/cli/base:signals",
         "//sw/cli/demo",
+        "//sw/cli/demo:halo",
         "//sw/cli/demo:ping_pong",
     ],
 )

@@ -258,9 +258,11 @@ void AddDemoCommand(CLI::App& app, Arguments& arguments) {
   const auto options = std::make_shared<DemoOptions>();
   AddFabricFlags(command, CommonFabricFlags(arguments.fabric));
   Add(command,
-      {"NAME", "tour|pingpong", "tour or pingpong",
-       "The operations one by one (the default), or threads on the NICs' cores"},
-      OneOf(options->ping_pong, {{"tour", false}, {"pingpong", true}}))
+      {"NAME", "tour|pingpong|onesided", "tour, pingpong or onesided",
+       "The operations one by one (the default), threads on the NICs' cores, or a halo exchange"},
+      OneOf(options->name, {{"tour", DemoOptions::Name::kTour},
+                            {"pingpong", DemoOptions::Name::kPingPong},
+                            {"onesided", DemoOptions::Name::kOneSided}}))
       ->required(false);
   command.callback([&arguments, options] { arguments.command = *options; });
 }
@@ -366,7 +368,7 @@ Result<Arguments> ParseArguments(std::vector<std::string> words) {
   AddCommand<CheckOptions>(app, arguments, "check",
                            "Give the receiver's verdict on each frame of a capture");
   AddCommand<BenchOptions>(app, arguments, "bench",
-                           "Measure bandwidth, message rate, latency, the cores or the simulator");
+                           "Measure bandwidth, message rate, latency and more");
   AddCommand<RunOptions>(app, arguments, "run",
                          "Run an unmodified verbs program on simulated NICs");
   AddCommand<ServeOptions>(app, arguments, "serve", "Keep a fabric or a card ready for programs");

@@ -21,7 +21,9 @@
 namespace skerry::cli {
 
 struct DemoOptions {
-  bool ping_pong = false;  // Instead of the tour.
+  enum class Name { kTour, kPingPong, kOneSided };
+
+  Name name = Name::kTour;
 };
 
 // The help or the version: there is nothing to do but print it.

@@ -15,6 +15,7 @@
 #include "sw/cli/base/paths.h"
 #include "sw/cli/base/signals.h"
 #include "sw/cli/demo/demo.h"
+#include "sw/cli/demo/halo.h"
 #include "sw/cli/demo/ping_pong.h"
 
 namespace skerry::cli {
@@ -32,7 +33,17 @@ class Dispatcher {
 
   Result<int> operator()(const DemoOptions& options) const {
     SKERRY_RETURN_IF_ERROR(CheckFiles(fabric_));
-    SKERRY_RETURN_IF_ERROR(options.ping_pong ? PingPongDemo(fabric_) : Demo(fabric_));
+    switch (options.name) {
+      case DemoOptions::Name::kTour:
+        SKERRY_RETURN_IF_ERROR(Demo(fabric_));
+        break;
+      case DemoOptions::Name::kPingPong:
+        SKERRY_RETURN_IF_ERROR(PingPongDemo(fabric_));
+        break;
+      case DemoOptions::Name::kOneSided:
+        SKERRY_RETURN_IF_ERROR(HaloDemo(fabric_));
+        break;
+    }
     return EXIT_SUCCESS;
   }
 

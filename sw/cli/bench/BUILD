@@ -34,6 +34,7 @@ cc_library(
     hdrs = ["figures.h"],
     deps = [
         ":measure",
+        ":onesided",
         ":ping_pong",
         ":round_trip",
         ":stream",
@@ -104,6 +105,20 @@ cc_library(
         "//sw/cli/base:errors",
         "//sw/cli/base:testbed",
         "//sw/cli/demo:game",
+    ],
+)
+
+cc_library(
+    name = "onesided",
+    srcs = ["onesided.cc"],
+    hdrs = ["onesided.h"],
+    deps = [
+        ":measure",
+        "//driver:result",
+        "//sw/cli/base:errors",
+        "//sw/cli/base:signals",
+        "//sw/cli/base:testbed",
+        "//sw/onesided",
     ],
 )
 

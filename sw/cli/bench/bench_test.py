@@ -1,4 +1,4 @@
-"""`skerry bench` measures what it names. Of speed, only what the cores gain is asked here."""
+"""`skerry bench` measures what it names. Of speed, only ratios of simulated times are asked."""
 
 import json
 import re
@@ -72,6 +72,18 @@ class BenchTest(CommandTest):
             re.findall(r"rx_requests +(\d+) +(\d+)", outcome.stderr), [("100", "100")] * 2
         )
         self.assertNotIn("tx_rnr_naks", outcome.stderr)
+
+    def test_puts_and_gets_cost_no_more_simulated_time_than_raw_verbs(self):
+        outcome = self.skerry("bench", "onesided", "--counters", "--json")
+        figures = json.loads(outcome.stdout)
+        for name, raw, margin in [
+            ("put_gbps", "raw_write_gbps", 0.02),
+            ("get_gbps", "raw_read_gbps", 0.02),
+            ("put_ns", "raw_write_ns", 0.05),
+        ]:
+            self.assertAlmostEqual(figures[name] / figures[raw], 1, delta=margin, msg=figures)
+        responses = re.findall(r"tx_read_responses +0 +(\d+)", outcome.stderr)
+        self.assertEqual(responses, [str(6 * 256)] * 2)
 
     def test_a_dead_link_gives_no_figure(self):
         report = self.skerry_json("bench", "latency", "--loss", 1, code=1)

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "sw/cli/bench/onesided.h"
 #include "sw/cli/bench/ping_pong.h"
 #include "sw/cli/bench/round_trip.h"
 #include "sw/cli/bench/stream.h"
@@ -80,6 +81,11 @@ Values WriteNanoseconds(Testbed& testbed, const Progress& /*progress*/) {
   return std::vector{static_cast<double>(latency.count())};
 }
 
+Values PutNanoseconds(Testbed& testbed, const Progress& /*progress*/) {
+  SKERRY_ASSIGN_OR_RETURN(const sim::Time latency, MeasurePutLatency(testbed, kConnection));
+  return std::vector{static_cast<double>(latency.count())};
+}
+
 Values SimulatorSpeed(Testbed& testbed, const Progress& progress) {
   SKERRY_ASSIGN_OR_RETURN(const Throughput rates,
                           MeasureThroughput(testbed, Large(Opcode::kWrite), progress));
@@ -139,6 +145,19 @@ Experiment RoundTrip(std::string_view name, std::string_view meaning,
   return {.suite = "cores", .figures = {{name, "ns", 0, meaning}}, .run = run};
 }
 
+Experiment OneSided(std::string_view name, std::string_view meaning, const Workload& workload) {
+  const auto run = [workload](Testbed& testbed, const Progress& progress) -> Values {
+    SKERRY_ASSIGN_OR_RETURN(const double rate, MeasureOneSidedRate(testbed, workload, progress));
+    return std::vector{rate * GigabitsIn(workload)};
+  };
+  return {.suite = "onesided", .figures = {{name, "Gb/s", 2, meaning}}, .run = run};
+}
+
+// What a figure of sw/onesided is to be compared with.
+Experiment RawVerbs(std::string_view name, std::string_view meaning, const Workload& workload) {
+  return {"onesided", {{name, "Gb/s", 2, meaning}}, Scaled(workload, GigabitsIn(workload))};
+}
+
 }  // namespace
 
 std::vector<Experiment> Experiments() {
@@ -157,6 +176,12 @@ std::vector<Experiment> Experiments() {
       RoundTrip("nic_round_trip_ns", "8-byte SENDs between threads on the NICs",
                 MeasureNicRoundTrip),
       RoundTrip("host_round_trip_ns", "the same between hosts that poll", MeasureHostRoundTrip),
+      OneSided("put_gbps", "1 MiB puts", Large(Opcode::kWrite)),
+      RawVerbs("raw_write_gbps", "the same with the driver's WRITEs", Large(Opcode::kWrite)),
+      OneSided("get_gbps", "1 MiB gets", Large(Opcode::kRead)),
+      RawVerbs("raw_read_gbps", "the same with its READs", Large(Opcode::kRead)),
+      {"onesided", {{"put_ns", "ns", 0, "8 bytes, from put to landing"}}, PutNanoseconds},
+      {"onesided", {{"raw_write_ns", "ns", 0, "the same with an inline WRITE"}}, WriteNanoseconds},
       {"simulator",
        {{"cycles_per_second", "cycles/s", 0, "of one NIC at line rate, by the wall clock"},
         {"model_share", "", 3, "of that time in Verilated code"}},

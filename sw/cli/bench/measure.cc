@@ -98,38 +98,58 @@ Result<Throughput> MeasureThroughput(Testbed& testbed, const Workload& workload,
                           &Throughput::messages_per_second);
 }
 
+Result<sim::Time> MedianLatency(Testbed& testbed, std::span<const std::byte> target,
+                                const std::function<Result<void>(std::span<const std::byte>)>& post,
+                                const std::function<Result<bool>()>& poll) {
+  std::array<std::byte, kLatencyBytes> message{};
+  std::vector<sim::Time> samples;
+  while (samples.size() < kLatencySamples) {
+    testbed.fabric().RunFor(kLatencyPause);
+    FillWithPattern(message, samples.size());
+    const sim::Time posted = testbed.fabric().Now();
+    SKERRY_RETURN_IF_ERROR(post(message));
+    std::optional<sim::Time> landed;
+    Result<bool> completed = false;
+    SKERRY_RETURN_IF_ERROR(testbed.Await([&] {
+      if (!landed && std::ranges::equal(target, message)) {
+        landed = testbed.fabric().Now();
+      }
+      if (completed.ok() && !*completed) {
+        completed = poll();
+      }
+      return !completed.ok() || (*completed && landed);
+    }));
+    SKERRY_RETURN_IF_ERROR(completed);
+    samples.push_back(*landed - posted);
+  }
+  std::ranges::sort(samples);
+  return samples[samples.size() / 2];
+}
+
 Result<sim::Time> MeasureWriteLatency(Testbed& testbed, const ConnectionOptions& connection) {
   Node& near = testbed.node(0);
   Node& far = testbed.node(1);
-  std::array<std::byte, 8> message{};
-  SKERRY_ASSIGN_OR_RETURN(const auto target, testbed.Allocate(far, message.size()));
+  SKERRY_ASSIGN_OR_RETURN(const auto target, testbed.Allocate(far, kLatencyBytes));
   SKERRY_ASSIGN_OR_RETURN(auto completions, CompletionQueue::Create(near.device));
   SKERRY_ASSIGN_OR_RETURN(auto far_completions, CompletionQueue::Create(far.device));
   SKERRY_ASSIGN_OR_RETURN(auto writer, QueuePair::Create(near.domain, completions));
   SKERRY_ASSIGN_OR_RETURN(auto peer, QueuePair::Create(far.domain, far_completions));
   SKERRY_RETURN_IF_ERROR(Connect(writer, peer, testbed.Fit(connection)));
 
-  std::vector<sim::Time> samples;
-  while (samples.size() < kLatencySamples) {
-    testbed.fabric().RunFor(kLatencyPause);
-    FillWithPattern(message, samples.size());
-    const sim::Time posted = testbed.fabric().Now();
-    SKERRY_RETURN_IF_ERROR(writer.PostSend(
-        {.opcode = Opcode::kWrite, .inline_data = message, .remote = target.remote().At(0)}));
-    std::optional<sim::Time> landed;
-    std::optional<Completion> completion;
-    SKERRY_RETURN_IF_ERROR(testbed.Await([&] {
-      if (!landed && std::ranges::equal(target.bytes(), message)) {
-        landed = testbed.fabric().Now();
-      }
-      completion = completion ? completion : completions.Poll();
-      return completion && (landed || !completion->ok());
-    }));
-    SKERRY_RETURN_IF_ERROR(testbed.CheckSuccess(*completion));
-    samples.push_back(*landed - posted);
-  }
-  std::ranges::sort(samples);
-  return samples[samples.size() / 2];
+  return MedianLatency(
+      testbed, target.bytes(),
+      [&](std::span<const std::byte> message) -> Result<void> {
+        SKERRY_RETURN_IF_ERROR(writer.PostSend(
+            {.opcode = Opcode::kWrite, .inline_data = message, .remote = target.remote().At(0)}));
+        return {};
+      },
+      [&]() -> Result<bool> {
+        const std::optional<Completion> completion = completions.Poll();
+        if (completion) {
+          SKERRY_RETURN_IF_ERROR(testbed.CheckSuccess(*completion));
+        }
+        return completion.has_value();
+      });
 }
 
 }  // namespace skerry::cli

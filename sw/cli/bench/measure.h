@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 
 #include "driver/result.h"
 #include "sw/cli/base/testbed.h"
@@ -33,7 +35,15 @@ struct Throughput {
 Result<Throughput> MeasureThroughput(Testbed& testbed, const Workload& workload,
                                      const Progress& progress);
 
-// The median time from posting an inline WRITE of 8 bytes on an idle fabric until they land.
+inline constexpr std::size_t kLatencyBytes = 8;
+
+// The median time from `post` on an idle fabric until its bytes are in `target`. `poll` says
+// whether the post has completed, and lets no time pass.
+Result<sim::Time> MedianLatency(Testbed& testbed, std::span<const std::byte> target,
+                                const std::function<Result<void>(std::span<const std::byte>)>& post,
+                                const std::function<Result<bool>()>& poll);
+
+// That of an inline WRITE.
 Result<sim::Time> MeasureWriteLatency(Testbed& testbed, const ConnectionOptions& connection);
 
 }  // namespace skerry::cli

@@ -45,6 +45,30 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "halo",
+    srcs = ["halo.cc"],
+    hdrs = ["halo.h"],
+    deps = [
+        "//driver:result",
+        "//sw/cli/base:errors",
+        "//sw/cli/base:fabric_flags",
+        "//sw/cli/base:output",
+        "//sw/cli/base:signals",
+        "//sw/cli/base:testbed",
+        "//sw/examples/halo:tile",
+        "//sw/onesided",
+    ],
+)
+
+py_test(
+    name = "halo_test",
+    size = "small",
+    timeout = "long",
+    srcs = ["halo_test.py"],
+    deps = ["//sw/cli/testing:command"],
+)
+
 py_test(
     name = "ping_pong_test",
     size = "small",
