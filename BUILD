@@ -31,6 +31,16 @@ installed_library(
 )
 
 installed_library(
+    name = "libskerry_connect",
+    cmake_target = "skerry::connect",
+    description = "Connections between buffers, on Skerry NICs",
+    library_name = "skerry-connect",
+    requires = [":libskerry"],
+    version = VERSION,
+    deps = ["//sw/connect"],
+)
+
+installed_library(
     name = "libskerry_sim",
     cflags = ["-DSC_CPLUSPLUS=201703L"],
     cmake_target = "skerry::sim",
@@ -52,6 +62,16 @@ installed_library(
         "//sim/nic:pins",
         "//sim/nic:waveform",
     ],
+)
+
+installed_library(
+    name = "libskerry_onesided",
+    cmake_target = "skerry::onesided",
+    description = "Put, get and queues among a group of ranks on Skerry NICs",
+    library_name = "skerry-onesided",
+    requires = [":libskerry"],
+    version = VERSION,
+    deps = ["//sw/onesided"],
 )
 
 # All that is installed, whichever way.
@@ -91,6 +111,8 @@ installed_tree(
     },
     libraries = [
         ":libskerry",
+        ":libskerry_connect",
+        ":libskerry_onesided",
         ":libskerry_sim",
     ],
     version = VERSION,

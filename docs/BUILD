@@ -9,6 +9,7 @@ exports_files(
     [
         "congestion-programs.md",
         "firmware.md",
+        "onesided.md",
     ],
     visibility = ["//tests/install:__pkg__"],
 )

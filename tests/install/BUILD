@@ -8,6 +8,8 @@ py_test(
         "//:install",
         "//docs:congestion-programs.md",
         "//docs:firmware.md",
+        "//docs:onesided.md",
+        "//sw/examples/sweep:sweep.cc",
         "//sw/examples/write:write.cc",
     ],
     env = {"INSTALL": "$(rootpath //:install)"},
