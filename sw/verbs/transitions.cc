@@ -17,8 +17,8 @@ constexpr std::uint32_t kPsnMask = 0xFFFFFF;
 // Each type takes only its own attributes from the masks below.
 constexpr int kOfAll = IBV_QP_STATE | IBV_QP_CUR_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY |
                        IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_SQ_PSN | IBV_QP_RATE_LIMIT;
-constexpr int kOfRaw = IBV_QP_STATE | IBV_QP_CUR_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY | IBV_QP_PORT |
-                       IBV_QP_RATE_LIMIT;
+constexpr int kOfRaw =
+    IBV_QP_STATE | IBV_QP_CUR_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY | IBV_QP_PORT | IBV_QP_RATE_LIMIT;
 constexpr int kOfUd = kOfAll | IBV_QP_QKEY;
 constexpr int kOfUc = kOfAll | IBV_QP_ACCESS_FLAGS | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_RQ_PSN |
                       IBV_QP_DEST_QPN | IBV_QP_PATH_MIG_STATE;

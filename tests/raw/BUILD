@@ -24,6 +24,7 @@ cc_test(
         "export_test.cc",
         "receive_test.cc",
         "send_test.cc",
+        "timed_test.cc",
     ],
     copts = ["-O0"],
     data = ["//sw/cli:skerry"],
