@@ -60,6 +60,7 @@ installed_tree(
     # What the programs load, and what the libraries link with.
     depends = [
         "libc6 (>= 2.36)",
+        "libcsv3",
         "libfmt-dev",
         "libfmt9",
         "libgcc-s1",

@@ -10,6 +10,7 @@ cc_library(
     visibility = [
         "//sim:__subpackages__",
         "//sw/cli/run:__pkg__",
+        "//sw/cli/traffic:__pkg__",
     ],
     deps = [
         "//sim:identity",
@@ -37,6 +38,7 @@ cc_library(
     visibility = [
         "//sim:__subpackages__",
         "//sw/cli/base:__pkg__",
+        "//sw/cli/traffic:__pkg__",
     ],
     deps = [
         ":defaults",

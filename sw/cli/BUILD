@@ -46,6 +46,7 @@ cc_library(
         "//sw/cli/selftest",
         "//sw/cli/serve",
         "//sw/cli/status",
+        "//sw/cli/traffic",
         "@system//:cli11",
         "@system//:fmt",
     ],

@@ -129,7 +129,7 @@ void Describe(CLI::App& command, BenchOptions& options) {
       command
           .add_option("SUITE", options.names,
                       "Suites or single figures (default: bandwidth, rate and latency)")
-          ->type_name(SuiteNames());
+          ->type_name(SuiteNames() + "|incast|traffic");
   command.add_flag_callback(
       "--counters", [&options] { options.counters = true; },
       "Also print the NICs' counters that each run moved");
@@ -276,7 +276,11 @@ CLI::App& AddPlainCommand(CLI::App& app, Arguments& arguments, const char* name,
   CLI::App& command = *app.add_subcommand(name, summary)->group("Commands")->footer("");
   const auto options = std::make_shared<Options>();
   Describe(command, *options);
-  command.callback([&arguments, options] { arguments.command = *options; });
+  command.callback([&arguments, &command, options] {
+    if (command.get_subcommands().empty()) {
+      arguments.command = *options;
+    }
+  });
   return command;
 }
 
@@ -291,6 +295,46 @@ void AddCommand(CLI::App& app, Arguments& arguments, const char* name, const cha
   } else {
     AddFabricFlags(command, CommonFabricFlags(arguments.fabric));
   }
+}
+
+// A command under `bench`, which takes only --json and the fabric's flags from before its name.
+template <typename Options>
+CLI::App& AddLoadCommand(CLI::App& bench, Arguments& arguments, const char* name,
+                         const char* summary) {
+  CLI::App& command = *bench.add_subcommand(name, summary)->group("Congestion");
+  const auto options = std::make_shared<Options>();
+  for (const std::vector<Flag>& flags : {OwnFlags(*options), LoadFlags(*options)}) {
+    for (const Flag& flag : flags) {
+      Add(command, flag.text, flag.parser);
+    }
+  }
+  AddJsonFlag(command, options->json);
+  for (const Flag& flag : LinkAndSwitchFlags(options->network)) {
+    Add(command, flag.text, flag.parser)->group("Links and switches");
+  }
+  AddFabricFlags(command, CommonFabricFlags(arguments.fabric));
+  command.footer("With --fabric, the defaults of links and switches are the file's.");
+  command.callback([&arguments, &bench, options, name] {
+    for (const CLI::Option* option : bench.get_options()) {
+      if (option->count() > 0 && option->get_name() == "--json") {
+        options->json = true;
+      } else if (option->count() > 0 && option->get_group() != kFabricGroup) {
+        throw CLI::ValidationError(
+            fmt::format("{} cannot come before {}", option->get_name(), name));
+      }
+    }
+    arguments.command = *options;
+  });
+  return command;
+}
+
+void AddLoadCommands(CLI::App& bench, Arguments& arguments) {
+  AddLoadCommand<IncastOptions>(bench, arguments, "incast",
+                                "Many NICs send to one: utilisation, fairness, queue and delay");
+  AddLoadCommand<TrafficOptions>(bench, arguments, "traffic",
+                                 "Run the flows of a file, and time each")
+      .get_option("--flows")
+      ->required();
 }
 
 // Values are judged in the order of adding. The name comes last, as a wrong word in its place may
@@ -411,6 +455,7 @@ Result<Arguments> ParseArguments(std::vector<std::string> words) {
                            "Give the receiver's verdict on each frame of a capture");
   AddCommand<BenchOptions>(app, arguments, "bench",
                            "Measure bandwidth, message rate, latency, the cores or the simulator");
+  AddLoadCommands(*app.get_subcommand("bench"), arguments);
   AddCommand<RunOptions>(app, arguments, "run",
                          "Run an unmodified verbs program on simulated NICs");
   AddCommand<ServeOptions>(app, arguments, "serve", "Keep a fabric or a card ready for programs");

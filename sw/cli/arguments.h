@@ -18,6 +18,7 @@
 #include "sw/cli/selftest/selftest.h"
 #include "sw/cli/serve/serve.h"
 #include "sw/cli/status/status.h"
+#include "sw/cli/traffic/commands.h"
 
 namespace skerry::cli {
 
@@ -31,9 +32,9 @@ struct Notice {
 };
 
 struct Arguments {
-  std::variant<Notice, DemoOptions, CopyOptions, CheckOptions, BenchOptions, RunOptions,
-               ServeOptions, QemuOptions, StatusOptions, CcOptions, ReplayCommandOptions,
-               ReportOptions, DevicesOptions, SelftestOptions>
+  std::variant<Notice, DemoOptions, CopyOptions, CheckOptions, BenchOptions, IncastOptions,
+               TrafficOptions, RunOptions, ServeOptions, QemuOptions, StatusOptions, CcOptions,
+               ReplayCommandOptions, ReportOptions, DevicesOptions, SelftestOptions>
       command;
   FabricFlags fabric{};
 };

@@ -57,6 +57,16 @@ class Dispatcher {
     return EXIT_SUCCESS;
   }
 
+  Result<int> operator()(const IncastOptions& options) const {
+    SKERRY_ASSIGN_OR_RETURN(const bool sound, BenchIncast(options, fabric_));
+    return sound ? EXIT_SUCCESS : kExitFailed;
+  }
+
+  Result<int> operator()(const TrafficOptions& options) const {
+    SKERRY_ASSIGN_OR_RETURN(const bool sound, BenchTraffic(options, fabric_));
+    return sound ? EXIT_SUCCESS : kExitFailed;
+  }
+
   Result<int> operator()(const RunOptions& options) const { return RunCommand(options, fabric_); }
 
   Result<int> operator()(const ServeOptions& options) const {

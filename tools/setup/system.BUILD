@@ -7,6 +7,11 @@ package(default_visibility = ["//visibility:public"])
 cc_library(name = "cli11")
 
 cc_library(
+    name = "csv",
+    linkopts = ["-lcsv"],
+)
+
+cc_library(
     name = "fmt",
     linkopts = ["-lfmt"],
 )

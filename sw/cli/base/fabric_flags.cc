@@ -13,14 +13,6 @@
 namespace skerry::cli {
 namespace {
 
-template <typename Number>
-Parser InRange(std::optional<Number>& target, Number least, Number most) {
-  return [&target, least, most](const std::string& text) {
-    target = ParseNumber<Number>(text);
-    return target && *target >= least && *target <= most;
-  };
-}
-
 Parser AnyWhole(std::optional<std::uint64_t>& target) {
   return InRange<std::uint64_t>(target, 0, std::numeric_limits<std::uint64_t>::max());
 }

@@ -36,6 +36,13 @@ std::optional<Number> ParseNumber(std::string_view text) {
 }
 
 // Each stores into `target`, which must outlive it.
+template <typename Number>
+Parser InRange(std::optional<Number>& target, Number least, Number most) {
+  return [&target, least, most](const std::string& text) {
+    target = ParseNumber<Number>(text);
+    return target && *target >= least && *target <= most;
+  };
+}
 Parser Whole(std::uint64_t& target);
 Parser Path(std::string& target);
 // Refuses a name that starts with a dash: that is the next option, and the name is missing.

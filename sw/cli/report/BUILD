@@ -26,8 +26,6 @@ cc_library(
         "ladder.h",
         "latency.cc",
         "latency.h",
-        "markup.cc",
-        "markup.h",
         "page.cc",
         "style.h",
         "throughput.cc",
@@ -36,9 +34,21 @@ cc_library(
     hdrs = ["page.h"],
     copts = ["-Og"],  # The model takes nearly all of a replay's time.
     deps = [
+        ":markup",
         "//sim:fabric",
         "//sim:options",
         "//sim/timeline:records",
+        "@system//:fmt",
+    ],
+)
+
+cc_library(
+    name = "markup",
+    srcs = ["markup.cc"],
+    hdrs = ["markup.h"],
+    copts = ["-Og"],
+    deps = [
+        "//sim:options",
         "@system//:fmt",
     ],
 )

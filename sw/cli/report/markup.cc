@@ -1,6 +1,7 @@
 #include "sw/cli/report/markup.h"
 
 #include <array>
+#include <cmath>
 
 namespace skerry::cli::report {
 
@@ -41,6 +42,16 @@ std::string Duration(Time time) {
 
 std::string Moment(Time time) {
   return fmt::format("{}.{:03}", Grouped(time.count() / 1000), time.count() % 1000);
+}
+
+double RoundedUp(double value) {
+  const double power = std::pow(10, std::floor(std::log10(value)));
+  for (const double step : {1, 2, 5}) {
+    if (value <= step * power * 1.005) {
+      return step * power;
+    }
+  }
+  return 10 * power;
 }
 
 }  // namespace skerry::cli::report

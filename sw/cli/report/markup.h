@@ -31,4 +31,7 @@ std::string Count(std::uint64_t number, std::string_view noun);  // "1 frame", "
 std::string Duration(Time time);                                 // "512 ns", "2.31 µs"
 std::string Moment(Time time);                                   // "1,234.567": microseconds
 
+// For an axis: up to 1, 2 or 5 times a power of ten.
+double RoundedUp(double value);
+
 }  // namespace skerry::cli::report

@@ -20,17 +20,6 @@ constexpr double kTop = 18;
 constexpr double kHeight = 96;
 constexpr double kTickGap = 130;
 
-// 1, 2 or 5 times a power of ten.
-double RoundedUp(double value) {
-  const double power = std::pow(10, std::floor(std::log10(value)));
-  for (const double step : {1, 2, 5}) {
-    if (value <= step * power * 1.005) {
-      return step * power;
-    }
-  }
-  return 10 * power;
-}
-
 }  // namespace
 
 void Throughput::Add(const sim::timeline::FrameRecord& frame) {
