@@ -22,6 +22,24 @@ class ManagerTest : public LinkTest {
   }
 };
 
+TEST_F(ManagerTest, CarriesCongestionTermsAndKeepsThemFromAStranger) {
+  const auto heard = [](Host& host, Record& record) {
+    return host.manager.QpAttributes(record, QpState::kReadyToSend)->peer.congestion;
+  };
+  server_.Listen();
+  server_.proposal = {.slot = 2, .probes = false};
+  client_.proposal = {.slot = 5, .probes = true};
+  const Ends skerries = Connect();
+  EXPECT_EQ(heard(client_, skerries.client), server_.proposal);
+  EXPECT_EQ(heard(server_, skerries.server), client_.proposal);
+
+  server_.TakeAll();
+  client_.proposal = {};  // Which puts no options on the wire, as soft-RoCE does.
+  const Ends strangers = Connect(QpNumber{0x112});
+  EXPECT_EQ(heard(client_, strangers.client), CongestionTerms{});
+  EXPECT_EQ(heard(server_, strangers.server), CongestionTerms{});
+}
+
 TEST_F(ManagerTest, TellsEachEndAllThatTheOtherSaid) {
   Record& listener = server_.Listen();
   ASSERT_TRUE(server_.manager.SetOption(listener, Option::kAckTimeout, 9));

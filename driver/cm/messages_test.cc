@@ -102,6 +102,23 @@ TEST(MessagesTest, TakesSoftRocesRequestAsSoftRoceDid) {
 }
 
 // No capture has these. The offsets are those of the specification, behind the header's 24 bytes.
+TEST(MessagesTest, PutsEceWhereLinuxDoesAndIgnoresAnotherVendors) {
+  const Ece ece = EceOf({.slot = 3, .probes = true});
+  const auto at = [](const Mad& mad, std::initializer_list<std::size_t> offsets) {
+    std::vector<std::uint8_t> bytes;
+    for (const std::size_t offset : offsets) {
+      bytes.push_back(mad.at(offset));
+    }
+    return AsNumber(bytes);
+  };
+  EXPECT_EQ(at(Encode({0, Req{.ece = ece}}), {20, 21, 22, 23, 29, 30, 31}), 0x534B0103'02534BU);
+  EXPECT_EQ(at(Encode({0, Rep{.ece = ece}}), {20, 21, 22, 23, 39, 43, 47}), 0x534B0103'02534BU);
+
+  EXPECT_EQ(TermsOf({0x0002C9, ece.options}), CongestionTerms{});
+  EXPECT_EQ(TermsOf({kVendor, 0x0103}), CongestionTerms{}) << "A stranger echoes the vendor.";
+  EXPECT_EQ(TermsOf({kVendor, ece.options + 8}), CongestionTerms{}) << "There is no slot 11.";
+}
+
 TEST(MessagesTest, PutsTheOtherMessagesFieldsInTheirPlaces) {
   const auto with = [](std::uint8_t attribute, const std::map<std::size_t, std::uint8_t>& body) {
     Mad mad{1, 7, 2, 3};

@@ -18,7 +18,7 @@ class UsageTest(CommandTest):
             text = self.skerry(command, "--help").stdout
             for option in ["--seed N", "--loss FRACTION", "--pcap FILE", "--wave FILE.fst"]:
                 self.assertIn(option, text)
-            for option in ["--fabric FILE.toml", "--stats FILE.json"]:
+            for option in ["--fabric FILE.toml", "--stats FILE.json", "--cc NAME|FILE.elf"]:
                 self.assertIn(option, text)
 
     def test_version_is_one_line(self):

@@ -7,6 +7,7 @@ package(default_testonly = True)
 py_library(
     name = "fabric_case",
     srcs = ["fabric_case.py"],
+    visibility = ["//tests:__subpackages__"],
     deps = ["//sw/cli/testing:command"],
 )
 

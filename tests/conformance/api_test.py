@@ -50,7 +50,7 @@ class ApiTest(ProgramCase):
         self.assert_cases_pass("FailuresTest", "tx_error_naks", "timeouts", "dma_write_errors")
 
     def test_objects(self):
-        self.assert_cases_pass("ObjectsTest", "window_invalidations", "looped_frames")
+        self.assert_cases_pass("ObjectsTest", "window_invalidations", "looped_frames", "rate_waits")
 
     def test_events(self):
         self.assert_cases_pass("EventsTest", "cq_overruns", "rx_key_faults", "rx_rnr_naks")

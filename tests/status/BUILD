@@ -1,17 +1,28 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 load("@rules_python//python:defs.bzl", "py_test")
 load("//tools/lint:defs.bzl", "lint_package")
+
+cc_library(
+    name = "fixture",
+    testonly = True,
+    hdrs = ["fixture.h"],
+    visibility = ["//tests/congestion:__pkg__"],
+    deps = [
+        "//driver/status",
+        "//tests/support:two_nics",
+    ],
+)
 
 cc_test(
     name = "status_test",
     size = "small",
     timeout = "moderate",
     srcs = [
-        "fixture.h",
         "reading_test.cc",
         "stalls_test.cc",
     ],
     deps = [
+        ":fixture",
         "//driver/status",
         "//sim:fabric",
         "//tests/support:main",
@@ -25,7 +36,7 @@ cc_binary(
     testonly = True,
     srcs = ["late_receiver.cc"],
     copts = ["-O0"],
-    visibility = ["//tests/card:__pkg__"],
+    visibility = ["//tests:__subpackages__"],
     deps = ["//driver"],
 )
 

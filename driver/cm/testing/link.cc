@@ -19,7 +19,8 @@ Port PortOf(Host& host, Mtu mtu) {
     }
     return host.neighbours == Host::Neighbours::kKnown ? std::optional(MacOf(peer)) : std::nullopt;
   };
-  return {host.mac, {{host.ip, 24}, {host.ipv6, 64}}, mtu, 128, lookup};
+  return {host.mac, {{host.ip, 24}, {host.ipv6, 64}}, mtu, 128,
+          lookup,   [&host] { return host.proposal; }};
 }
 
 }  // namespace

@@ -41,6 +41,7 @@ struct Host {
   const IpAddress ipv6;
   // What a search for a neighbour gives.
   enum class Neighbours { kKnown, kSought, kSilent } neighbours = Neighbours::kKnown;
+  CongestionTerms proposal{};
   Manager manager;
   Owner owner = manager.AddOwner();
 };

@@ -10,6 +10,7 @@ cc_library(
 skerry_firmware(
     name = "pingpong",
     srcs = ["pingpong.c"],
+    visibility = ["//tests/congestion:__pkg__"],
     deps = [":state"],
 )
 

@@ -65,6 +65,38 @@ TEST_F(ObjectsTest, AdvertisesNothingThatItRefuses) {
   EXPECT_EQ(ibv_query_ece(alice.qp, &options), EOPNOTSUPP);
 }
 
+TEST_F(ObjectsTest, AQueuePairTakesARateLimitWithinTheAdvertisedRange) {
+  ibv_device_attr_ex device{};
+  ASSERT_EQ(ibv_query_device_ex(alice.context, nullptr, &device), 0);
+  const ibv_packet_pacing_caps range = device.packet_pacing_caps;
+  EXPECT_EQ(range.qp_rate_limit_max, 100'000'000U);
+  const auto limit = [this](std::uint32_t kbps) {
+    ibv_qp_rate_limit_attr request{.rate_limit = kbps};
+    return ibv_modify_qp_rate_limit(alice.qp, &request);
+  };
+  Connect();
+  ASSERT_EQ(limit(1'000'000), 0);
+  EXPECT_EQ(limit(range.qp_rate_limit_min - 1), EINVAL);
+  EXPECT_EQ(limit(range.qp_rate_limit_max + 1), EINVAL);
+  EXPECT_EQ(alice.Query().rate_limit, 1'000'000U);
+
+  // api_test.py sees that it waited.
+  ASSERT_EQ(bob.Receive(1, 32768), 0);
+  ASSERT_EQ(alice.Send(2, IBV_SEND_SIGNALED, 32768), 0);
+  EXPECT_COMPLETION(alice, 2, IBV_WC_SUCCESS);
+}
+
+TEST_F(ObjectsTest, EceProposesTheBuiltInAlgorithmWithProbes) {
+  alice.CreateQp(IBV_QPT_RC);
+  ibv_ece ece{};
+  ASSERT_EQ(ibv_query_ece(alice.qp, &ece), 0);
+  EXPECT_EQ(ece.vendor_id, 0x02534BU);
+  EXPECT_EQ(ece.options, 0x534B'010FU);
+  EXPECT_EQ(ibv_set_ece(alice.qp, &ece), 0);
+  ece.comp_mask = 1;
+  EXPECT_EQ(ibv_set_ece(alice.qp, &ece), EINVAL);
+}
+
 TEST_F(ObjectsTest, AQueuePairThatIsAttachedToAGroupCannotBeDestroyed) {
   const ibv_gid group{.raw = {0xFF, 0x0E}};
   const ibv_gid host{.raw = {0xFE, 0x80}};
