@@ -330,20 +330,22 @@ TEST_F(WireTest, APriorityThatObeysNoPausesGoesOn) {
   EXPECT_EQ(nic().Count("rx_pause_frames"), 1U);
 }
 
-// The hosts read at full speed, and write far slower than the link.
+// The hosts read at full speed, and write one packet at a time, at 4 Gb/s or less.
 class SlowReceiverTest : public TwoNicsTest {
  protected:
-  SlowReceiverTest() {
+  void StartFor(Mtu mtu) {
+    PowerDown();
     platform().congestion_control = "none";
-    platform().pcie.write_latency = 1us;
-    platform().pcie.max_writes = 2;
+    platform().pcie.write_latency = 2ns * static_cast<int>(mtu);
+    platform().pcie.max_writes = 1;
   }
 };
 
 TEST_F(SlowReceiverTest, OverflowsAndSendsNoPauseByDefault) {
+  StartFor(Mtu::k4096);
   auto [alice, bob] = Connect({.service = Service::kUnreliable, .mtu = Mtu::k4096});
 
-  alice.PostWrite(RandomBytes(250 << 10), bob.remote_buffer());
+  alice.PostWrite(RandomBytes(90 << 10), bob.remote_buffer());
   Settle();
 
   EXPECT_GT(nic(1).Count("rx_overflow"), 0U);
@@ -356,15 +358,15 @@ TEST_F(SlowReceiverTest, PausesItsPeerInTimeToLoseNothing) {
     std::size_t length;
     int messages;
   };
-  wire().AllowOtherFrames();
-  SetPort(nic(1), {.pause_sent = 0b1001});
   for (const auto& [mtu, length, messages] :
-       {Burst{Mtu::k4096, 200 << 10, 1}, Burst{Mtu::k1024, 120 << 10, 1},
-        Burst{Mtu::k256, 80 << 10, 1}, Burst{Mtu::k1024, 4, 600}}) {
+       {Burst{Mtu::k4096, 90 << 10, 1}, Burst{Mtu::k1024, 80 << 10, 1},
+        Burst{Mtu::k256, 70 << 10, 1}, Burst{Mtu::k256, 4, 600}}) {
     SCOPED_TRACE(testing::Message() << messages << " of " << length << " bytes");
+    StartFor(mtu);
+    wire().AllowOtherFrames();
+    SetPort(nic(1), {.pause_sent = 0b1001});
     auto [alice, bob] =
         Connect({.mtu = mtu, .timeout = 0, .traffic_class = ClassOf(3), .depth = 1024});
-    const std::size_t before = wire().other_frames().size();
     Batch batch(alice, bob);
     for (int i = 0; i < messages; ++i) {
       batch.Add({.opcode = Opcode::kWrite, .length = length, .signalled = i + 1 == messages});
@@ -372,18 +374,19 @@ TEST_F(SlowReceiverTest, PausesItsPeerInTimeToLoseNothing) {
 
     batch.Post();
 
-    EXPECT_TRUE(batch.Finish(2ms));
+    const testing::AssertionResult finished = batch.Finish(1ms);
     ASSERT_EQ(nic(1).Count("rx_overflow"), 0U);
-    const auto pauses = std::span(wire().other_frames()).subspan(before);
+    EXPECT_TRUE(finished);
+    const std::vector<Bytes>& pauses = wire().other_frames();
     ASSERT_GE(pauses.size(), 2U);
     const Bytes stop = PauseFrame(nic(1).device().mac(), 0b1001, kLongestPause);
     const Bytes go = PauseFrame(nic(1).device().mac(), 0b1001, 0);
     EXPECT_EQ(pauses.front(), stop);
     EXPECT_EQ(pauses.back(), go);
     EXPECT_THAT(pauses, Each(testing::AnyOf(stop, go)));
+    EXPECT_EQ(nic(1).Count("tx_pause_frames"), pauses.size());
+    EXPECT_EQ(nic(0).Count("rx_pause_frames"), pauses.size());
   }
-  EXPECT_EQ(nic(1).Count("tx_pause_frames"), wire().other_frames().size());
-  EXPECT_EQ(nic(0).Count("rx_pause_frames"), wire().other_frames().size());
 }
 
 }  // namespace
