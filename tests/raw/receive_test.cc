@@ -196,7 +196,8 @@ TEST_F(BufferTest, TheTimestampIsTheArrivalOnTheClockThatWasSet) {
   const auto delay = [&](std::size_t size) {
     alice_.Send(Frame({.size = size}));
     EXPECT_EQ(Must(queue.Receive(frame, 10us)), 1U);
-    return (frame[0].timestamp - left->back()).count();
+    // The simulated MAC hands a frame over once it is whole, at 64 bytes in 4 ns.
+    return (frame[0].timestamp - left->back() - static_cast<int>(size / 64) * 4ns).count();
   };
   EXPECT_THAT(delay(60), testing::AllOf(testing::Ge(10), testing::Le(50)));
   Must(bob_.device.AdjustClock(100h));
