@@ -46,7 +46,7 @@ Result<Group> Group::Create(Device& device, Rank rank, std::uint32_t ranks,
   SKERRY_RETURN_IF_ERROR(CheckRange("ranks", ranks, 1, device.limits().queue_pairs));
   SKERRY_RETURN_IF_ERROR(CheckRange("rank", rank, 0, ranks - 1));
   SKERRY_RETURN_IF_ERROR(CheckOptions(options, device.limits()));
-  std::unique_ptr<State> state(new State{.options = options, .domain = std::move(domain)});
+  auto state = std::make_unique<State>(options, std::move(domain));
   SKERRY_ASSIGN_OR_RETURN(state->engine,
                           internal::Engine::Create(device, state->domain, ranks, options));
   state->windows.resize(options.windows);
