@@ -204,7 +204,7 @@ Result<void> CheckPort(const PortOptions& port) {
 
 Result<std::shared_ptr<CongestionPlane>> StartCongestionControl(DeviceCore& core,
                                                                 const DeviceOptions& options) {
-  const auto plane = std::make_shared<LocalCongestionPlane>(core, options);
+  auto plane = std::make_shared<LocalCongestionPlane>(core, options);
   SKERRY_RETURN_IF_ERROR(plane->SetPort(options.port));
   SKERRY_RETURN_IF_ERROR(plane->StartCore());
   // That is the default already, and a device without a core does without.
