@@ -1,0 +1,113 @@
+"""Runs a C++ test under ThreadSanitizer, without a second build of the Verilated model."""
+
+load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+
+# ThreadSanitizer ignores fences, and says so. The driver's are for the device.
+_FLAGS = ["-fsanitize=thread", "-Wno-tsan", "-O1", "-g1"]
+
+# The sanitizer sees a mutex in plain code too, but no atomic. So of these folders it needs only
+# what threads share without a mutex: the driver's data path, and the simulator's own lock and DMA.
+_PLAIN_FOLDERS = ("driver/", "sim/", "tests/support/")
+_WATCHED_IN_THEM = [
+    "driver/internal/completion_ring.cc",
+    "driver/internal/queue_pair_core.cc",
+    "driver/internal/shared_receives.cc",
+    "driver/internal/work_queues.cc",
+    "sim/host/iommu.cc",
+    "sim/runner.cc",
+]
+
+# Some kernels spread a process over more addresses than the sanitizer allows for. Some containers
+# forbid the remedy.
+_SCRIPT = """#!/bin/sh
+export TSAN_OPTIONS="halt_on_error=1 suppressions={suppressions} $TSAN_OPTIONS"
+setarch -R true 2>/dev/null && exec setarch -R {program} "$@"
+exec {program} "$@"
+"""
+
+_ObjectsInfo = provider(doc = "The instrumented code of a target and its deps.", fields = ["objects"])
+_LinkInfo = provider(doc = "What a test links with.", fields = ["contexts"])
+
+def _is_watched(file):
+    ours = file.is_source and not file.owner.workspace_name and file.extension == "cc"
+    return ours and (not file.path.startswith(_PLAIN_FOLDERS) or file.path in _WATCHED_IN_THEM)
+
+def _tools(ctx):
+    toolchain = find_cpp_toolchain(ctx)
+    return dict(
+        actions = ctx.actions,
+        cc_toolchain = toolchain,
+        feature_configuration = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain),
+    )
+
+def _instrument_impl(target, ctx):
+    attrs = ctx.rule.attr
+    deps = getattr(attrs, "deps", []) + getattr(attrs, "implementation_deps", [])
+    objects = []
+
+    # The linker takes the plain code of an alwayslink library in any case.
+    if ctx.rule.kind in ["cc_library", "cc_test"] and not getattr(attrs, "alwayslink", False):
+        srcs = [file for file in ctx.rule.files.srcs if _is_watched(file)]
+        if srcs:
+            _, outputs = cc_common.compile(
+                name = target.label.name + ".tsan",
+                srcs = srcs,
+                compilation_contexts = [each[CcInfo].compilation_context for each in [target] + deps],
+                local_defines = attrs.local_defines,
+                user_compile_flags = attrs.copts + _FLAGS,
+                **_tools(ctx)
+            )
+            objects = outputs.pic_objects
+    inherited = [dep[_ObjectsInfo].objects for dep in deps if _ObjectsInfo in dep]
+    result = [_ObjectsInfo(objects = depset(objects, transitive = inherited))]
+    if ctx.rule.kind == "cc_test":
+        result.append(_LinkInfo(contexts = [dep[CcInfo].linking_context for dep in deps]))
+    return result
+
+_instrument = aspect(
+    implementation = _instrument_impl,
+    attr_aspects = ["deps", "implementation_deps"],
+    attrs = {"_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain")},
+    fragments = ["cpp"],
+    toolchains = use_cpp_toolchain(),
+)
+
+def _tsan_test_impl(ctx):
+    # These objects come first, so the plain libraries supply only what is still undefined.
+    objects = ctx.attr.test[_ObjectsInfo].objects
+    program = cc_common.link(
+        name = ctx.label.name + ".bin",
+        compilation_outputs = cc_common.create_compilation_outputs(pic_objects = objects),
+        linking_contexts = ctx.attr.test[_LinkInfo].contexts,
+        user_link_flags = ["-fsanitize=thread"],
+        **_tools(ctx)
+    ).executable
+    script = ctx.actions.declare_file(ctx.label.name)
+    suppressions = ctx.file._suppressions
+    text = _SCRIPT.format(program = program.short_path, suppressions = suppressions.short_path)
+    ctx.actions.write(script, text, is_executable = True)
+    runfiles = ctx.runfiles([program, suppressions] + ctx.files.data)
+    return [DefaultInfo(executable = script, runfiles = runfiles)]
+
+_tsan_test = rule(
+    implementation = _tsan_test_impl,
+    attrs = {
+        "data": attr.label_list(allow_files = True),
+        "test": attr.label(aspects = [_instrument], mandatory = True),
+        "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
+        "_suppressions": attr.label(allow_single_file = True, default = ":suppressions.txt"),
+    },
+    fragments = ["cpp"],
+    test = True,
+    toolchains = use_cpp_toolchain(),
+)
+
+def tsan_test(name, test, **kwargs):
+    """Builds a cc_test and our code beneath it again, instrumented. The first data race fails it.
+
+    Args:
+      name: The new test.
+      test: The cc_test.
+      **kwargs: `data`, and what every test takes, such as `args` and `size`.
+    """
+    _tsan_test(name = name, test = test, tags = ["tsan"], **kwargs)
