@@ -1,5 +1,7 @@
 """The external repositories. None is downloaded: tools/bazel has installed what they need."""
 
+load("//tools/cuda:repository.bzl", "nvcc_repository")
+
 _PROGRAMS = ["buildifier", "mypy", "python3", "ruff", "verilator", "yosys"]
 
 def _wrap_programs(ctx, variable, programs):
@@ -44,6 +46,7 @@ def skerry_repositories():
     """Declares them all, from WORKSPACE."""
     _conda_toolchain(name = "toolchain")
     _lint_tools(name = "lint_tools")
+    nvcc_repository(name = "nvcc")
     _one_file(name = "system", path = "BUILD", src = "//tools/setup:system.BUILD")
 
     # Stand-ins for the repositories that Bazel's built-in packages would download.

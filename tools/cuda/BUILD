@@ -1,0 +1,3 @@
+load("//tools/lint:defs.bzl", "lint_package")
+
+lint_package()
