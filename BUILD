@@ -54,6 +54,16 @@ installed_library(
     ],
 )
 
+installed_library(
+    name = "libskerry_gpu",
+    cmake_target = "skerry::gpu",
+    description = "Queues of a Skerry NIC that CUDA kernels or CPU threads drive",
+    library_name = "skerry-gpu",
+    requires = [":libskerry"],
+    version = VERSION,
+    deps = ["//sw/gpu"],
+)
+
 # All that is installed, whichever way.
 installed_tree(
     name = "tree",
@@ -87,10 +97,12 @@ installed_tree(
         "//sw/firmware/congestion:congestion.h": "include/skerry/congestion.h",
         "//sw/firmware/congestion:congestion.ld": "lib/skerry-firmware/",
         "//sw/firmware/congestion:library": "lib/skerry-firmware/",
+        "//sw/gpu:gpu_bus.h": "include/skerry/sw/gpu/",
         "//sw/verbs:libskerry_verbs.so": "lib/",
     },
     libraries = [
         ":libskerry",
+        ":libskerry_gpu",
         ":libskerry_sim",
     ],
     version = VERSION,

@@ -12,6 +12,7 @@ package_group(
         "//sw/cli/...",
         "//sw/daemon/...",
         "//sw/examples/...",
+        "//sw/gpu",
         "//tests/...",
     ],
 )
