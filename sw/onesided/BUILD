@@ -18,6 +18,7 @@ cc_library(
     deps = [
         "//driver",
         "//driver:result",
+        "//sw/meeting",
         "@system//:threads",
     ],
 )

@@ -23,7 +23,8 @@ namespace skerry::onesided {
 // at once, and the NIC no longer touches the memory of operations towards it.
 class Group {
  public:
-  // Takes a queue pair and a key for each rank. Destruction abandons what is still on its way.
+  // Takes a queue pair and a key for each rank. `device` must stay where it is until Join has
+  // succeeded. Destruction abandons what is still on its way.
   static Result<Group> Create(Device& device, Rank rank, std::uint32_t ranks,
                               const GroupOptions& options = {});
   // A whole group in this process, joined: a rank on each device, which may be named again.
@@ -38,8 +39,8 @@ class Group {
   std::uint32_t size() const;
 
   // Every rank hands its description to all, by any means, and joins with theirs and its own, in
-  // any order. Nothing is sent yet. A rank that has not joined when another turns to it has only
-  // the connection's retries to do so.
+  // any order. Nothing is sent to them yet. A rank that has not joined when another turns to it has
+  // only the connection's retries to do so.
   const Description& description() const;
   Result<void> Join(std::span<const Description> descriptions);
 

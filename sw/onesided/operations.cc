@@ -224,9 +224,15 @@ Result<void> Group::Barrier() {
   }
   const auto absent = [&](const Link& link) { return link.barriers_seen() == passed; };
   const auto lost = [&](const Link& link) { return absent(link) && link.failure(); };
-  engine.Await(lock, state_->options.timeout, [&] {
+  const auto decided = [&] {
     return std::ranges::none_of(links, absent) || std::ranges::any_of(links, lost);
-  });
+  };
+  engine.Await(lock, state_->options.timeout, decided);
+  for (Link& link : links) {
+    if (absent(link) && !decided()) {
+      engine.CheckAlive(lock, link);
+    }
+  }
   if (const auto link = std::ranges::find_if(links, lost); link != links.end()) {
     return *link->failure();
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sw/meeting/next_hop.h"
 #include "sw/onesided/group.h"
 #include "sw/onesided/internal/errors.h"
 #include "sw/onesided/internal/state.h"
@@ -38,6 +39,16 @@ Result<void> CheckOptions(const GroupOptions& options, const DeviceLimits& limit
   return {};
 }
 
+std::uint32_t IndexOfFirstAddress(const Device& device) {
+  const std::vector<LocalAddress>& addresses = device.addresses();
+  return static_cast<std::uint32_t>(std::ranges::find(addresses, device.ip(), &LocalAddress::ip) -
+                                    addresses.begin());
+}
+
+Error CannotConnect(Rank rank, const Error& cause) {
+  return MakeError(cause.code(), "cannot connect to rank ", rank, ": ", cause);
+}
+
 }  // namespace
 
 Result<Group> Group::Create(Device& device, Rank rank, std::uint32_t ranks,
@@ -46,7 +57,11 @@ Result<Group> Group::Create(Device& device, Rank rank, std::uint32_t ranks,
   SKERRY_RETURN_IF_ERROR(CheckRange("ranks", ranks, 1, device.limits().queue_pairs));
   SKERRY_RETURN_IF_ERROR(CheckRange("rank", rank, 0, ranks - 1));
   SKERRY_RETURN_IF_ERROR(CheckOptions(options, device.limits()));
-  auto state = std::make_unique<State>(options, std::move(domain));
+  auto state = std::make_unique<State>(device, options, std::move(domain));
+  // Left to itself, the driver would choose by the peer, and not keep to the description.
+  const std::uint32_t address =
+      options.connection.local_address.value_or(IndexOfFirstAddress(device));
+  state->options.connection.local_address = address;
   SKERRY_ASSIGN_OR_RETURN(state->engine,
                           internal::Engine::Create(device, state->domain, ranks, options));
   state->windows.resize(options.windows);
@@ -57,7 +72,7 @@ Result<Group> Group::Create(Device& device, Rank rank, std::uint32_t ranks,
                  .mtu = Raw(std::min(options.connection.mtu, device.mtu())),
                  .max_reads_in = options.connection.max_reads_in};
   for (const Link& link : state->engine->links()) {
-    SKERRY_ASSIGN_OR_RETURN(const auto endpoint, link.endpoint(options.connection.local_address));
+    SKERRY_ASSIGN_OR_RETURN(const auto endpoint, link.endpoint(address));
     state->self.endpoints.push_back(endpoint);
   }
   state->description = Encode(state->self);
@@ -117,15 +132,24 @@ Result<void> Group::Join(std::span<const Description> descriptions) {
   if (state_->joined) {
     return Error(ErrorCode::kWrongState, "this rank has joined its group already");
   }
-  SKERRY_ASSIGN_OR_RETURN(const auto members, DecodeGroup(descriptions, state_->self));
+  SKERRY_ASSIGN_OR_RETURN(auto members, DecodeGroup(descriptions, state_->self));
+  // All before the first connection, so that a failure here leaves nothing half done.
+  for (internal::Member& peer : members) {
+    Endpoint& remote = peer.endpoints[rank()];
+    const Result<MacAddress> next_hop = meeting::NextHopTo(
+        state_->device, remote, state_->options.timeout, state_->options.connection.local_address);
+    if (!next_hop) {
+      return CannotConnect(peer.rank, next_hop.error());
+    }
+    remote.mac = *next_hop;
+  }
   for (Link& link : state_->engine->links()) {
     const internal::Member& peer = members[link.peer()];
     ConnectionOptions connection = state_->options.connection;
     connection.mtu = Mtu{std::min(state_->self.mtu, peer.mtu)};
     connection.max_reads_out = std::min(connection.max_reads_out, peer.max_reads_in);
     if (const auto connected = link.Connect(peer.endpoints[rank()], connection); !connected) {
-      return MakeError(connected.error().code(), "cannot connect to rank ", link.peer(), ": ",
-                       connected.error());
+      return CannotConnect(link.peer(), connected.error());
     }
   }
   state_->joined = true;

@@ -37,6 +37,8 @@ testing::AssertionResult Fails(const Result<Value>& result, ErrorCode code, cons
 
 Bytes Number(int value) { return {static_cast<std::byte>(value)}; }
 
+IpAddress Ip(const char* text) { return Must(IpAddress::Parse(text)); }
+
 class GroupTest : public GroupFixture {
  protected:
   GroupTest() : GroupFixture(2) {}
@@ -283,6 +285,14 @@ TEST_F(GroupTest, BadOptionsAndDescriptionsAreNamedAndAGoodJoinStillWorks) {
   EXPECT_EQ(Copy(here.last(1000)), Copy(there.subspan(6000, 1000)));
 }
 
+TEST_F(GroupTest, ARankWithSeveralAddressesKeepsToTheOneThatItDescribed) {
+  platform().setups = {{.addresses = {{.ip = Ip("10.1.0.1")}}},
+                       {.addresses = {{.ip = Ip("10.2.0.1")}, {.ip = Ip("10.1.0.2")}}}};
+  Start();
+  Must(alice().Put(near_, {.rank = 1}));
+  EXPECT_EQ(Copy(far_), Copy(near_));
+}
+
 TEST_F(GroupTest, ADeadPeerFailsWaitsAndFencesWhenTheRetriesRunOut) {
   Start();
   const Request done = Must(alice().StartPut(near_, {.rank = 1}));
@@ -307,6 +317,23 @@ TEST_F(GroupTest, ADeadPeerFailsWaitsAndFencesWhenTheRetriesRunOut) {
   const std::span<std::byte> own = Must(alice().Allocate(1, 100));
   Must(alice().Put(near_.first(100), {0, 1}));
   EXPECT_EQ(Copy(own), Copy(near_.first(100)));
+}
+
+TEST_F(GroupTest, ADeadPeerIsNotTakenForAFullQueue) {
+  Start();
+  for (int entry = 0; entry < 4; ++entry) {
+    Must(alice().Append(1, 0, Number(entry)));
+  }
+  Must(alice().Fence(1));
+  CutOffBob();
+  EXPECT_TRUE(Fails(alice().Append(1, 0, {}), ErrorCode::kTimeout, "rank 1 is lost"));
+}
+
+TEST_F(GroupTest, ADeadPeerIsNotTakenForLateAtABarrier) {
+  Start();
+  EXPECT_TRUE(Fails(alice().Barrier(), ErrorCode::kTimeout, "rank 1 has not come"));
+  CutOffBob();
+  EXPECT_TRUE(Fails(alice().Barrier(), ErrorCode::kTimeout, "rank 1 is lost"));
 }
 
 TEST_F(GroupTest, AFenceFindsAPeerThatHasLeftAndItsEntriesStay) {
@@ -422,6 +449,29 @@ TEST(LoneRankTest, AFailedDeviceEndsEveryWait) {
 
   EXPECT_TRUE(Fails(group.Fence(0), ErrorCode::kDeviceFailure, "own device has failed"));
   EXPECT_TRUE(Fails(group.Take(0, 1h), ErrorCode::kDeviceFailure, "own device has failed"));
+}
+
+// The far NIC is also the gateway, and its description names a MAC address that is not on the link.
+TEST(RouterTest, ARankInAnotherSubnetIsReachedThroughTheGateway) {
+  sim::FabricOptions plan;
+  plan.setups = {{.addresses = {{.ip = Ip("10.1.0.1"), .gateway = Ip("10.1.0.254")}}},
+                 {.addresses = {{.ip = Ip("10.2.0.1")}, {.ip = Ip("10.1.0.254")}}}};
+  const auto fabric = Must(sim::Fabric::Create(plan));
+  Device near = Must(sim::OpenDevice(*fabric, 0));
+  Device far = Must(sim::OpenDevice(*fabric, 1));
+  Group alice = Must(Group::Create(near, 0, 2, kOptions));
+  Group bob = Must(Group::Create(far, 1, 2, kOptions));
+  std::vector descriptions{alice.description(), bob.description()};
+  Must(bob.Join(descriptions));
+  const auto mac =
+      std::ranges::search(descriptions[1], std::as_bytes(std::span(far.mac().bytes())));
+  ASSERT_FALSE(mac.empty());
+  mac.back() = std::byte{0x99};
+
+  ASSERT_TRUE(Fails(alice.Join(descriptions), ErrorCode::kTimeout, "cannot connect to rank 1"));
+  Must(far.AnswerNeighbours(1ms));
+  Must(alice.Join(descriptions));
+  EXPECT_TRUE(alice.Fence(1).ok());
 }
 
 TEST(TransferTest, ARunLongerThanAMessageMayBeIsCut) {

@@ -1,6 +1,7 @@
 #include "sw/onesided/internal/engine.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "sw/onesided/internal/errors.h"
@@ -115,17 +116,22 @@ Result<void> Engine::AwaitTicket(Lock& lock, Link& link, std::uint64_t ticket) {
   return AwaitPeer(lock, link, [&] { return link.completed() >= ticket; });
 }
 
+void Engine::CheckAlive(Lock& lock, Link& link) {
+  (void)RoundTrip(lock, {&link, 1}, std::mem_fn(&Link::PostProbe));
+}
+
 Result<void> Engine::Reserve(Lock& lock, Link& link, Lane lane) {
-  const bool in_time =
-      Await(lock, timeout_, [&] { return link.HasCredit(lane) || link.failure(); });
+  if (!Await(lock, timeout_, [&] { return link.HasCredit(lane) || link.failure(); })) {
+    CheckAlive(lock, link);
+  }
   if (link.failure()) {
     return *link.failure();
   }
-  if (!in_time && lane == kCompletionLane) {
+  if (!link.HasCredit(lane) && lane == kCompletionLane) {
     return MakeError(ErrorCode::kTimeout, "rank ", link.peer(),
                      " has not taken this rank's target completions, so nothing was sent");
   }
-  if (!in_time) {
+  if (!link.HasCredit(lane)) {
     return MakeError(ErrorCode::kTimeout, "queue ", lane - LaneOf(0), " of rank ", link.peer(),
                      " stayed full, so nothing was sent");
   }

@@ -52,6 +52,9 @@ class Engine {
   Result<void> AwaitRoom(Lock& lock, Link& link);
   Result<void> AwaitTicket(Lock& lock, Link& link, std::uint64_t ticket);
 
+  // Fails the link if the peer's NIC does not answer. With nothing outstanding, only this tells a
+  // dead rank from a slow one.
+  void CheckAlive(Lock& lock, Link& link);
   // Waits for a place in one of the peer's lanes, and spends it.
   Result<void> Reserve(Lock& lock, Link& link, Lane lane);
   // Posts the transfer, and behind it the notice, if any. Returns the ticket of the last request.

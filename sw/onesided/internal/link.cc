@@ -64,11 +64,8 @@ Link::Link(Rank peer, const GroupOptions& options, MemoryRegion mailbox, QueuePa
       queue_pair_(std::move(queue_pair)),
       lanes_(LaneOf(options.queues), {.credits = options.queue_depth}) {}
 
-Result<Endpoint> Link::endpoint(const std::optional<std::uint32_t>& local_address) const {
-  Endpoint endpoint = queue_pair_.endpoint();
-  if (local_address) {
-    SKERRY_ASSIGN_OR_RETURN(endpoint, queue_pair_.EndpointAt(*local_address));
-  }
+Result<Endpoint> Link::endpoint(std::uint32_t local_address) const {
+  SKERRY_ASSIGN_OR_RETURN(Endpoint endpoint, queue_pair_.EndpointAt(local_address));
   endpoint.buffer = mailbox_.remote();
   return endpoint;
 }

@@ -25,7 +25,7 @@ class Link {
   static Result<Link> Create(ProtectionDomain& domain, CompletionQueue& completions, Rank peer,
                              const GroupOptions& options);
 
-  Result<Endpoint> endpoint(const std::optional<std::uint32_t>& local_address) const;
+  Result<Endpoint> endpoint(std::uint32_t local_address) const;
   Result<void> Connect(const Endpoint& remote, const ConnectionOptions& options);
 
   Rank peer() const { return peer_; }

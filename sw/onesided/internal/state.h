@@ -17,9 +17,10 @@ namespace skerry::onesided {
 
 // Destroyed from the bottom up, so the queue pairs go before the memory that they use.
 struct Group::State {
-  State(const GroupOptions& chosen, ProtectionDomain own)
-      : options(chosen), domain(std::move(own)) {}
+  State(Device& nic, const GroupOptions& chosen, ProtectionDomain own)
+      : device(nic), options(chosen), domain(std::move(own)) {}
 
+  Device& device;  // For Join alone.
   GroupOptions options;
   ProtectionDomain domain;
   internal::Member self;
