@@ -86,8 +86,10 @@ module waker
 
   logic [2:0] offered;
   logic [1:0] source;
-  logic take;
+  logic take, is_second_q;
   side_t side_q;
+  // The side that is woken first takes all that the rate allows, so it is drawn by lot.
+  logic [6:0] lots_q;
 
   assign offered = {eased_valid_i, held_valid && releasing_q != '0, alarm_valid};
   assign take = offered != '0 && !wake_valid_o;
@@ -103,12 +105,18 @@ module waker
   );
 
   always_ff @(posedge clk_i) begin
-    if (wake_valid_o && wake_ready_i) {wake_valid_o, side_q.responder} <= {!side_q.responder, 1'b1};
+    if (wake_valid_o && wake_ready_i) begin
+      wake_valid_o     <= !is_second_q;
+      is_second_q      <= 1'b1;
+      side_q.responder <= !side_q.responder;
+    end
     if (take) begin
       wake_valid_o <= 1'b1;
-      side_q <= '{qp: alarm_ready ? alarm : held_ready ? held : eased_i, responder: 1'b0};
+      is_second_q <= 1'b0;
+      side_q <= '{qp: alarm_ready ? alarm : held_ready ? held : eased_i, responder: lots_q[6]};
+      lots_q <= {lots_q[5:0], lots_q[6] ^ lots_q[5]};
     end
-    if (!rst_ni) wake_valid_o <= 1'b0;
+    if (!rst_ni) {wake_valid_o, lots_q} <= {1'b0, 7'h35};
   end
 
   assign busy_o = rest_valid || wheel_busy || releasing_q != '0 || wake_valid_o;

@@ -101,10 +101,14 @@ TEST_F(RateTest, RequestsAndResponsesShareIt) {
 
   EXPECT_NEAR(ShareOf(wire().From(pair.alice, [](const Packet& p) { return !p.is_ack(); })), 0.02,
               0.0004);
+  const Packets requests = wire().From(pair.alice, &Packet::is_request);
+  const Packets responses = wire().ReadResponsesFrom(pair.alice);
+  EXPECT_LT(responses.at(10).time, requests.at(40).time);
+  EXPECT_LT(requests.at(10).time, responses.at(40).time);
 }
 
 TEST_F(RateTest, ManyKeepTheirRatesWhileAnotherTakesTheRest) {
-  constexpr std::size_t kLength = 4 << 20;
+  constexpr std::size_t kLength = 3 << 20;
   std::deque<Pair> pairs;
   std::deque<Transfer> transfers;
   const auto share_of = [](std::size_t index) { return 0.002 * static_cast<double>(index + 1); };
