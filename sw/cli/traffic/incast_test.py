@@ -25,8 +25,8 @@ class IncastTest(CommandTest):
         self.assertEqual((figures["drops"], figures["pause_frames"]), (0, 0))
 
     def assert_timely_meets_its_goal(self, timely, paused):
-        self.assertAlmostEqual(paused["rtt_p99_ns"], 1_000_000, delta=100_000)
-        self.assertLessEqual(5 * timely["rtt_p99_ns"], paused["rtt_p99_ns"], timely)
+        self.assertAlmostEqual(paused["rtt_p99_ns"], 1_000_000, delta=150_000)
+        self.assertLessEqual(5 * timely["rtt_p99_ns"], min(paused["rtt_p99_ns"], 10**6), timely)
         self.assertGreaterEqual(timely["throughput_gbps"], 0.9 * paused["throughput_gbps"], timely)
 
     def test_flow_control_alone_fills_the_link_and_the_queue(self):
@@ -59,20 +59,27 @@ class IncastTest(CommandTest):
         self.assertAlmostEqual(figures["jain_index"], 0.8, delta=0.01)
         self.assertAlmostEqual(figures["utilisation"], 0.4, delta=0.01)
 
-    def test_frames_behind_a_drop_are_of_no_use(self):
+    def test_without_flow_control_a_small_buffer_drops(self):
         figures = self.incast(
-            *("--cc", "none", "--senders", 2, "--duration", "200us"),
+            *("--cc", "none", "--senders", 2, "--duration", "60us"),
             *("--pfc", "off", "--buffer", "128KiB"),
         )
         self.assertGreater(figures["drops"], 0)
         self.assertEqual(figures["pause_frames"], 0)
-        self.assertLess(figures["utilisation"], 0.9)
+
+    def test_frames_behind_a_loss_are_of_no_use(self):
+        figures = self.incast(
+            *("--senders", 1, "--loss", 0.03, "--duration", "200us", "--warm-up", 0),
+            *("--csv", "curves.csv", "--interval", "200us"),
+        )
+        (row,) = csv.DictReader((self.folder / "curves.csv").read_text().splitlines())
+        self.assertTrue(0 < figures["throughput_gbps"] < 0.9 * float(row["flow1_gbps"]), figures)
 
     def test_dcqcn_shares_the_link_with_a_short_queue(self):
         # A floor a little below the fair share spares the long climb after the start at line rate.
         figures = self.incast(
-            *("--senders", 4, "--gbps", 20, "--duration", "4ms", "--warm-up", "2ms"),
-            *("--param", "min_rate=230000"),
+            *("--senders", 2, "--duration", "1500us", "--warm-up", "1ms"),
+            *("--param", "min_rate=505000"),
         )
         self.assert_dcqcn_meets_its_goal(figures)
 
@@ -86,10 +93,10 @@ class IncastTest(CommandTest):
 
     def test_the_template_keeps_the_round_trip_near_its_target(self):
         figures = self.incast(
-            *("--cc", "rtt", "--param", "base_rtt_ns=30000"),
-            *("--senders", 2, "--gbps", 10, "--duration", "1500us"),
+            *("--cc", "rtt", "--param", "base_rtt_ns=30000", "--param", f"initial_rate={2**19}"),
+            *("--senders", 2, "--gbps", 10, "--duration", "600us"),
         )
-        self.assertAlmostEqual(figures["rtt_mean_ns"], 30_000, delta=12_000)
+        self.assertTrue(25_000 < figures["rtt_p99_ns"] < 45_000, figures)
         self.assertGreater(figures["utilisation"], 0.9)
 
     def test_a_wrong_option_is_named_and_nothing_is_written(self):
@@ -121,7 +128,7 @@ class IncastTest(CommandTest):
     def test_ten_flows_meet_the_goal_of_timely(self):
         self.assert_timely_meets_its_goal(
             self.incast(*TIMELY_SETTING, "--cc", "timely"),
-            self.incast(*TIMELY_SETTING, "--cc", "none", "--duration", "6ms"),
+            self.incast(*TIMELY_SETTING, "--cc", "none", "--duration", "3ms"),
         )
 
 

@@ -24,7 +24,7 @@ using namespace std::chrono_literals;
 constexpr sim::Time kSlice = 100us;
 constexpr sim::Time kPatience =
     5s;  // Longer than all retries, and than a packet at the least rate.
-constexpr sim::Time kLeastInterval = 1us;
+constexpr double kLeastPacketsPerInterval = 48;  // At the link's rate. Fewer make curves jagged.
 constexpr std::size_t kIntervals = 300;
 constexpr std::size_t kMostPoints = 20'000'000;  // Of all flows together.
 
@@ -47,12 +47,33 @@ std::vector<double> PortRates(const sim::Fabric& fabric) {
   return gbps;
 }
 
+// A switch floods frames for a NIC that it has not heard from, into the way of every other flow. So
+// each NIC first sends an empty WRITE to the next. Nothing depends on its fate.
+Result<void> TeachSwitch(Testbed& testbed) {
+  const int nics = testbed.fabric().nics();
+  for (int nic = 0; nic < nics; ++nic) {
+    Node& source = testbed.node(nic);
+    Node& destination = testbed.node((nic + 1) % nics);
+    SKERRY_ASSIGN_OR_RETURN(auto near, CompletionQueue::Create(source.device));
+    SKERRY_ASSIGN_OR_RETURN(auto far, CompletionQueue::Create(destination.device));
+    SKERRY_ASSIGN_OR_RETURN(const auto transfer,
+                            Transfer::Open(testbed, 0, {source, near}, {destination, far}, 0,
+                                           {.mtu = Mtu::k256, .congestion_slot = kNoSlot}));
+    SKERRY_RETURN_IF_ERROR(transfer->Fill());
+    testbed.fabric().RunUntilIdle(kPatience);
+  }
+  return {};
+}
+
 class Runner {
  public:
   Runner(Testbed& testbed, const Load& load, const LoadOptions& options)
       : testbed_(testbed), load_(load), options_(options), algorithms_(testbed) {}
 
   Result<LoadOutcome> Run() {
+    if (load_.teaches_switch) {
+      SKERRY_RETURN_IF_ERROR(TeachSwitch(testbed_));
+    }
     SKERRY_RETURN_IF_ERROR(Prepare());
     StartMonitor();
     while (load_.duration ? Now() < *load_.duration : complete_ < transfers_.size()) {
@@ -115,10 +136,12 @@ class Runner {
     sim::Fabric& fabric = testbed_.fabric();
     origin_ = fabric.Now();
     const sim::Time usual = load_.duration.value_or(0ns) / static_cast<int>(kIntervals);
+    const auto least = std::chrono::ceil<std::chrono::microseconds>(
+        1ns * kLeastPacketsPerInterval * 8 * Raw(options_.mtu) / fabric.identity(0).link.gbps);
     Monitor::Setup setup{.port_gbps = PortRates(fabric),
                          .origin = origin_,
                          .warm_up = load_.warm_up,
-                         .interval = options_.interval.value_or(std::max(usual, kLeastInterval)),
+                         .interval = options_.interval.value_or(std::max<sim::Time>(usual, least)),
                          .most_intervals = options_.interval
                                                ? kMostPoints / (transfers_.size() + fabric.nics())
                                                : 3 * kIntervals / 2};

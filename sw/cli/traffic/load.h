@@ -18,6 +18,7 @@ struct Load {
   std::vector<ListedFlow> flows{};
   std::optional<sim::Time> duration{};  // None: until every flow is complete.
   sim::Time warm_up{0};
+  bool teaches_switch = false;  // Where the NICs are, before the flows start.
 };
 
 struct LoadOutcome {

@@ -40,11 +40,15 @@ Error InTermsOfFlags(const sim::Flaw& flaw) {
        {"xoff_bytes", "--xoff"},
        {"xon_bytes", "--xon"},
        {"shared_buffer_bytes", "--buffer"}});
-  std::string_view name = flaw.field;
+  std::string_view name = "the switch";
+  std::string cause = flaw.cause;
   for (const auto& [field, flag] : kFlags) {
     name = flaw.field.ends_with(field) ? flag : name;
+    if (const std::size_t at = cause.find(field); at != std::string::npos) {
+      cause.replace(at, field.size(), flag);
+    }
   }
-  return BadInput(fmt::format("{} {}", name, flaw.cause));
+  return BadInput(fmt::format("{} {}", name, cause));
 }
 
 }  // namespace

@@ -96,7 +96,7 @@ std::vector<Flag> LoadFlags(LoadOptions& options) {
        OutputPath(options.plot_path)},
       {{"--csv", "FILE.csv", "a file name", "Write the same as a table"},
        OutputPath(options.csv_path)},
-      {{"--interval", "TIME", kSpan, "Of their points (default: so that there are some 300)"},
+      {{"--interval", "TIME", kSpan, "Of their points (default: so that there are up to 450)"},
        Span(options.interval)},
   };
 }

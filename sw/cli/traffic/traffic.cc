@@ -125,7 +125,7 @@ Result<bool> BenchTraffic(const TrafficOptions& options, const FabricPlan& fabri
   for (const std::string& column : list->ignored_columns) {
     PrintLine(stderr, "skerry: {}: the column '{}' is ignored", path, column);
   }
-  const Load load{.flows = std::move(list->flows)};
+  const Load load{.flows = std::move(list->flows), .teaches_switch = true};
   int nics = fabric.nics;
   for (const ListedFlow& flow : load.flows) {
     nics = std::max({nics, flow.source + 1, flow.destination + 1});

@@ -50,15 +50,29 @@ class TrafficTest(CommandTest):
         self.assertEqual(governed["completion_p50_ns"], free["completion_p50_ns"])
         self.assertEqual({counter["value"] for counter in governed["counters"]}, {0})
 
+    def test_dcqcn_gives_way_and_climbs_back_to_the_full_rate(self):
+        report = self.skerry_json(
+            *self.flows("0,2,1200 KB,0,\n1,2,100 KB,0,\n"),
+            *("--kmax", "20KB", "--param", "increase_period_ns=10000"),
+            *("--param", "byte_counter=65536", "--csv", "curves.csv", "--interval", "20us"),
+        )
+        rates = [float(row["flow1_gbps"]) for row in self.table("curves.csv")]
+        self.assertLess(min(rates[:-2]), 30)
+        self.assertGreater(rates[-3], 36)
+        self.assertEqual([each for each in report["counters"] if each["value"] == 0], [])
+
     def test_each_flow_has_its_own_algorithm(self):
-        command = self.flows("0,1,100 KB,0,rtt\n0,2,100 KB,0,TIMELY\n3,4,100 KB,0,none\n")
+        # Late, since a queue pair may catch up on a short idle time.
+        command = self.flows("0,1,100 KB,1ms,rtt\n0,2,100 KB,1ms,TIMELY\n3,4,100 KB,1ms,none\n")
         report = self.skerry_json(
             *command,
             *("--param", f"rtt.initial_rate={2**20 // 4}", "--param", "increase=1"),
             *("--param", f"timely.initial_rate={2**20 // 2}", "--param", "delta=1"),
         )
+        self.assertLess(report["rtt_p99_ns"], 2000, "the switch flooded one flow into another")
         for flow, gbps in zip(report["flows"], [10, 20, 40], strict=True):
-            self.assertAlmostEqual(flow["completion_ns"], wire_ns(100_000, gbps), delta=5000)
+            # Besides the latency, a paced queue pair may rest for 4 us before its last packet.
+            self.assertTrue(0 < flow["completion_ns"] - wire_ns(100_000, gbps) < 5000 + 4000, flow)
 
     def test_the_curves_hold_every_byte_and_the_queue_of_a_slow_trunk(self):
         (self.folder / "fabric.toml").write_text(TWO_SWITCHES)
