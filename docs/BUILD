@@ -7,6 +7,7 @@ exports_files(
 
 exports_files(
     [
+        "congestion-guide.md",
         "congestion-programs.md",
         "firmware.md",
     ],

@@ -14,6 +14,17 @@ py_test(
 )
 
 py_test(
+    name = "guide_test",
+    timeout = "long",
+    srcs = ["guide_test.py"],
+    data = [
+        "//:install",
+        "//docs:congestion-guide.md",
+    ],
+    env = {"INSTALL": "$(rootpath //:install)"},
+)
+
+py_test(
     name = "package_test",
     srcs = ["package_test.py"],
     data = [
