@@ -10,6 +10,7 @@ cc_library(
     visibility = [
         "//sim:__subpackages__",
         "//sw/cli/run:__pkg__",
+        "//sw/cli/traffic:__pkg__",
     ],
     deps = [
         "//sim:identity",
@@ -23,6 +24,7 @@ cc_library(
     hdrs = ["topology.h"],
     deps = [
         ":defaults",
+        "//driver:address",
         "//sim:identity",
         "//sim:options",
     ],
@@ -36,6 +38,7 @@ cc_library(
     visibility = [
         "//sim:__subpackages__",
         "//sw/cli/base:__pkg__",
+        "//sw/cli/traffic:__pkg__",
     ],
     deps = [
         ":defaults",

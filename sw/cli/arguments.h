@@ -7,6 +7,7 @@
 #include "driver/result.h"
 #include "sw/cli/base/fabric_flags.h"
 #include "sw/cli/bench/bench.h"
+#include "sw/cli/cc/cc.h"
 #include "sw/cli/check/check.h"
 #include "sw/cli/copy/copy.h"
 #include "sw/cli/devices/devices.h"
@@ -17,6 +18,7 @@
 #include "sw/cli/selftest/selftest.h"
 #include "sw/cli/serve/serve.h"
 #include "sw/cli/status/status.h"
+#include "sw/cli/traffic/commands.h"
 
 namespace skerry::cli {
 
@@ -30,9 +32,9 @@ struct Notice {
 };
 
 struct Arguments {
-  std::variant<Notice, DemoOptions, CopyOptions, CheckOptions, BenchOptions, RunOptions,
-               ServeOptions, QemuOptions, StatusOptions, ReplayCommandOptions, ReportOptions,
-               DevicesOptions, SelftestOptions>
+  std::variant<Notice, DemoOptions, CopyOptions, CheckOptions, BenchOptions, IncastOptions,
+               TrafficOptions, RunOptions, ServeOptions, QemuOptions, StatusOptions, CcOptions,
+               ReplayCommandOptions, ReportOptions, DevicesOptions, SelftestOptions>
       command;
   FabricFlags fabric{};
 };

@@ -57,6 +57,16 @@ class Dispatcher {
     return EXIT_SUCCESS;
   }
 
+  Result<int> operator()(const IncastOptions& options) const {
+    SKERRY_ASSIGN_OR_RETURN(const bool sound, BenchIncast(options, fabric_));
+    return sound ? EXIT_SUCCESS : kExitFailed;
+  }
+
+  Result<int> operator()(const TrafficOptions& options) const {
+    SKERRY_ASSIGN_OR_RETURN(const bool sound, BenchTraffic(options, fabric_));
+    return sound ? EXIT_SUCCESS : kExitFailed;
+  }
+
   Result<int> operator()(const RunOptions& options) const { return RunCommand(options, fabric_); }
 
   Result<int> operator()(const ServeOptions& options) const {
@@ -66,6 +76,11 @@ class Dispatcher {
 
   Result<int> operator()(const StatusOptions& options) const {
     SKERRY_RETURN_IF_ERROR(PrintStatus(options));
+    return EXIT_SUCCESS;
+  }
+
+  Result<int> operator()(const CcOptions& options) const {
+    SKERRY_RETURN_IF_ERROR(ControlCongestion(options));
     return EXIT_SUCCESS;
   }
 
@@ -131,8 +146,8 @@ Result<int> Run(const std::vector<std::string>& words) {
 
 int Main(const std::vector<std::string>& words) {
   // The command that `run` runs must inherit the signals as the user left them, and `status`
-  // has nothing to complete.
-  if (!IsRun(words) && (words.empty() || words.front() != "status")) {
+  // and `cc` have nothing to complete.
+  if (!IsRun(words) && (words.empty() || (words.front() != "status" && words.front() != "cc"))) {
     CatchStopSignals();
   }
   const Result<int> code = Run(words);
