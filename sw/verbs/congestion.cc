@@ -26,7 +26,8 @@ ibv_packet_pacing_caps PacingOf(const Device& device) {
   };
   return {.qp_rate_limit_min = kbps_of(abi::kLeastRate),
           .qp_rate_limit_max = kbps_of(kFullRate),
-          .supported_qpts = 1U << IBV_QPT_RC | 1U << IBV_QPT_UC | 1U << IBV_QPT_UD};
+          .supported_qpts =
+              1U << IBV_QPT_RC | 1U << IBV_QPT_UC | 1U << IBV_QPT_UD | 1U << IBV_QPT_RAW_PACKET};
 }
 
 std::uint32_t RateOf(const Device& device, std::uint32_t kbps) {

@@ -37,6 +37,8 @@ QpState FromVerbs(ibv_qp_state state) {
   return std::ranges::find(kStates, state, &decltype(kStates)::value_type::second)->first;
 }
 
+bool HasPeer(ibv_qp_type type) { return type == IBV_QPT_RC || type == IBV_QPT_UC; }
+
 Service ServiceOf(ibv_qp_type type) {
   switch (type) {
     case IBV_QPT_RC:
@@ -190,7 +192,7 @@ void Qp::Modify(const ibv_qp_attr& given, int mask) {
     current.connection = {.mtu = mtu, .max_reads_out = 0, .max_reads_in = 0};
   }
   QueuePairAttributes wanted = Apply(owner().device(), current, given, mask);
-  if (to == IBV_QPS_RTR && qp_base.qp_type != IBV_QPT_UD) {
+  if (to == IBV_QPS_RTR && HasPeer(qp_base.qp_type)) {
     wanted.peer.congestion = PeerTerms(given.ah_attr, wanted.peer.mac);
   }
   if (from == IBV_QPS_RTS && to == IBV_QPS_SQD) {
@@ -213,13 +215,13 @@ CongestionTerms Qp::PeerTerms(const ibv_ah_attr& vector, const MacAddress& mac) 
 }
 
 ibv_ece Qp::QueryEce() {
-  RequireSupported(qp_base.qp_type != IBV_QPT_UD, "ECE on a queue pair without a connection");
+  RequireSupported(HasPeer(qp_base.qp_type), "ECE on a queue pair without a connection");
   const std::lock_guard guard(control_mutex_);
   return {.vendor_id = cm::kVendor, .options = cm::EceOf(pair_.endpoint().congestion).options};
 }
 
 void Qp::SetEce(const ibv_ece& ece) {
-  RequireSupported(qp_base.qp_type != IBV_QPT_UD, "ECE on a queue pair without a connection");
+  RequireSupported(HasPeer(qp_base.qp_type), "ECE on a queue pair without a connection");
   Require(ece.comp_mask == 0, "comp_mask must be 0");
   const std::lock_guard guard(control_mutex_);
   peer_terms_ = cm::TermsOf({ece.vendor_id, ece.options});
