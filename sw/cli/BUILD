@@ -19,6 +19,7 @@ cc_binary(
         "//sw/cli/base:signals",
         "//sw/cli/demo",
         "//sw/cli/demo:ping_pong",
+        "//sw/cli/demo:timed_send",
     ],
 )
 

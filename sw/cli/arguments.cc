@@ -346,11 +346,26 @@ void AddDemoCommand(CLI::App& app, Arguments& arguments) {
   const auto options = std::make_shared<DemoOptions>();
   AddFabricFlags(command, CommonFabricFlags(arguments.fabric));
   Add(command,
-      {"NAME", "tour|pingpong", "tour or pingpong",
-       "The operations one by one (the default), or threads on the NICs' cores"},
-      OneOf(options->ping_pong, {{"tour", false}, {"pingpong", true}}))
+      {"NAME", "tour|pingpong|timed-send", "tour, pingpong or timed-send",
+       "The operations one by one (the default), threads on the NICs' cores, or timed bursts"},
+      OneOf(options->name, {{"tour", DemoOptions::Name::kTour},
+                            {"pingpong", DemoOptions::Name::kPingPong},
+                            {"timed-send", DemoOptions::Name::kTimedSend}}))
       ->required(false);
-  command.callback([&arguments, options] { arguments.command = *options; });
+  Add(command,
+      {"--interval", "US", "a whole number from 0 to 1000000",
+       "Microseconds between the bursts of timed-send (default: 100)"},
+      [options](const std::string& text) {
+        const auto number = ParseNumber<std::uint32_t>(text);
+        options->interval = std::chrono::microseconds(number.value_or(0));
+        return number && options->interval <= std::chrono::seconds(1);
+      });
+  command.callback([&arguments, options] {
+    if (options->interval && options->name != DemoOptions::Name::kTimedSend) {
+      throw CLI::ValidationError("--interval is for 'demo timed-send' only");
+    }
+    arguments.command = *options;
+  });
 }
 
 void AddQemuCommand(CLI::App& app, Arguments& arguments) {

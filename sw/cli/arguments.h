@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -23,7 +25,10 @@
 namespace skerry::cli {
 
 struct DemoOptions {
-  bool ping_pong = false;  // Instead of the tour.
+  enum class Name { kTour, kPingPong, kTimedSend };
+
+  Name name = Name::kTour;
+  std::optional<std::chrono::microseconds> interval{};  // Of kTimedSend.
 };
 
 // The help or the version: there is nothing to do but print it.

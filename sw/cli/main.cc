@@ -16,6 +16,7 @@
 #include "sw/cli/base/signals.h"
 #include "sw/cli/demo/demo.h"
 #include "sw/cli/demo/ping_pong.h"
+#include "sw/cli/demo/timed_send.h"
 
 namespace skerry::cli {
 namespace {
@@ -32,7 +33,17 @@ class Dispatcher {
 
   Result<int> operator()(const DemoOptions& options) const {
     SKERRY_RETURN_IF_ERROR(CheckFiles(fabric_));
-    SKERRY_RETURN_IF_ERROR(options.ping_pong ? PingPongDemo(fabric_) : Demo(fabric_));
+    switch (options.name) {
+      case DemoOptions::Name::kTour:
+        SKERRY_RETURN_IF_ERROR(Demo(fabric_));
+        break;
+      case DemoOptions::Name::kPingPong:
+        SKERRY_RETURN_IF_ERROR(PingPongDemo(fabric_));
+        break;
+      case DemoOptions::Name::kTimedSend:
+        SKERRY_RETURN_IF_ERROR(TimedSendDemo(fabric_, options.interval.value_or(kDefaultInterval)));
+        break;
+    }
     return EXIT_SUCCESS;
   }
 

@@ -45,6 +45,32 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "timed_send",
+    srcs = ["timed_send.cc"],
+    hdrs = ["timed_send.h"],
+    deps = [
+        "//driver:result",
+        "//sw/cli/base:errors",
+        "//sw/cli/base:fabric_flags",
+        "//sw/cli/base:output",
+        "//sw/cli/base:testbed",
+        "//sw/examples/gpu:frames",
+        "//sw/gpu",
+    ],
+)
+
+py_test(
+    name = "timed_send_test",
+    size = "small",
+    timeout = "moderate",
+    srcs = ["timed_send_test.py"],
+    deps = [
+        "//sw/cli/testing:command",
+        "//tests/gpu:capture",
+    ],
+)
+
 py_test(
     name = "ping_pong_test",
     size = "small",

@@ -42,7 +42,7 @@ class PingPongTest(CommandTest):
         self.assertRegex(error, "polling version failed: ping: after 0 messages.*retr")
 
     def test_another_name_is_refused(self):
-        self.assert_refused("NAME must be tour or pingpong, not 'pong'", "demo", "pong")
+        self.assert_refused("NAME must be tour, pingpong or timed-send, not 'pong'", "demo", "pong")
 
 
 if __name__ == "__main__":
