@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <future>
 #include <numeric>
 #include <tuple>
 #include <vector>
@@ -195,6 +196,20 @@ TEST_P(ThreadsTest, AReceiverSeesEveryFrameOverLapsOfItsBuffer) {
     }
   }));
   EXPECT_EQ(seen, Range(kTotal));
+}
+
+// Threads seldom overtake each other by chance, so this one stops in the middle of a post.
+TEST_F(KernelTest, ThreadsPublishOnlyBehindAnEarlierReservation) {
+  const Sender sender = Must(Sender::ForFrames(alice_.context, {.depth = 16}));
+  const SendQueue& queue = sender.queue();
+  ASSERT_EQ(detail::Reserve(queue, 1, /*notify=*/false), 0U);
+  auto later = std::async([&] { return Send(Scope::kThread, queue, FrameNumber(1)).ticket; });
+  EXPECT_EQ(later.wait_for(200ms), std::future_status::timeout);
+  fabric_->RunFor(10us);
+  queue.ring[0] = detail::Describe(detail::Opcode::kSend, FrameNumber(0));
+  detail::Publish(queue, 0, 1);
+  EXPECT_EQ(later.get(), 2U);
+  EXPECT_THAT(Wire(sender), ElementsAre(0, 1));
 }
 
 TEST_F(KernelTest, CompletionsComeOnlyWhereAskedAndOncePerHalfOfTheRing) {
