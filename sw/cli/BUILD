@@ -20,6 +20,7 @@ cc_binary(
         "//sw/cli/demo",
         "//sw/cli/demo:halo",
         "//sw/cli/demo:ping_pong",
+        "//sw/cli/demo:timed_send",
     ],
 )
 

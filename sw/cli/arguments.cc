@@ -346,13 +346,28 @@ void AddDemoCommand(CLI::App& app, Arguments& arguments) {
   const auto options = std::make_shared<DemoOptions>();
   AddFabricFlags(command, CommonFabricFlags(arguments.fabric));
   Add(command,
-      {"NAME", "tour|pingpong|onesided", "tour, pingpong or onesided",
-       "The operations one by one (the default), threads on the NICs' cores, or a halo exchange"},
+      {"NAME", "tour|pingpong|onesided|timed-send", "tour, pingpong, onesided or timed-send",
+       "The operations one by one (the default), threads on the NICs' cores, a halo exchange, or "
+       "timed bursts"},
       OneOf(options->name, {{"tour", DemoOptions::Name::kTour},
                             {"pingpong", DemoOptions::Name::kPingPong},
-                            {"onesided", DemoOptions::Name::kOneSided}}))
+                            {"onesided", DemoOptions::Name::kOneSided},
+                            {"timed-send", DemoOptions::Name::kTimedSend}}))
       ->required(false);
-  command.callback([&arguments, options] { arguments.command = *options; });
+  Add(command,
+      {"--interval", "US", "a whole number from 0 to 1000000",
+       "Microseconds between the bursts of timed-send (default: 100)"},
+      [options](const std::string& text) {
+        const auto number = ParseNumber<std::uint32_t>(text);
+        options->interval = std::chrono::microseconds(number.value_or(0));
+        return number && options->interval <= std::chrono::seconds(1);
+      });
+  command.callback([&arguments, options] {
+    if (options->interval && options->name != DemoOptions::Name::kTimedSend) {
+      throw CLI::ValidationError("--interval is for 'demo timed-send' only");
+    }
+    arguments.command = *options;
+  });
 }
 
 void AddQemuCommand(CLI::App& app, Arguments& arguments) {

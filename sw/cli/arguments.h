@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -23,9 +25,10 @@
 namespace skerry::cli {
 
 struct DemoOptions {
-  enum class Name { kTour, kPingPong, kOneSided };
+  enum class Name { kTour, kPingPong, kOneSided, kTimedSend };
 
   Name name = Name::kTour;
+  std::optional<std::chrono::microseconds> interval{};  // Of kTimedSend.
 };
 
 // The help or the version: there is nothing to do but print it.

@@ -17,6 +17,7 @@
 #include "sw/cli/demo/demo.h"
 #include "sw/cli/demo/halo.h"
 #include "sw/cli/demo/ping_pong.h"
+#include "sw/cli/demo/timed_send.h"
 
 namespace skerry::cli {
 namespace {
@@ -42,6 +43,9 @@ class Dispatcher {
         break;
       case DemoOptions::Name::kOneSided:
         SKERRY_RETURN_IF_ERROR(HaloDemo(fabric_));
+        break;
+      case DemoOptions::Name::kTimedSend:
+        SKERRY_RETURN_IF_ERROR(TimedSendDemo(fabric_, options.interval.value_or(kDefaultInterval)));
         break;
     }
     return EXIT_SUCCESS;
