@@ -71,7 +71,7 @@ _program = rule(
 )
 
 def _sources(name, srcs, hdrs, deps):
-    """A library that is never built for the host. It collects headers, and gets its files linted."""
+    """Collects headers, and gets its files linted. Only a unit test builds it for the host."""
     cc_library(name = name + "_sources", srcs = srcs, hdrs = hdrs, deps = deps, copts = ["-ffreestanding"], tags = ["manual"])
     return name + "_sources"
 

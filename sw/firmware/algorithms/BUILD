@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//sw/firmware:defs.bzl", "skerry_algorithm")
 load("//tools/lint:defs.bzl", "lint_package")
 
@@ -14,5 +15,15 @@ exports_files(glob(["*.c"]))
     "rtt",
     "timely",
 ]]
+
+cc_test(
+    name = "dcqcn_test",
+    size = "small",
+    srcs = ["dcqcn_test.cc"],
+    deps = [
+        ":dcqcn_sources",
+        "@system//:gtest_main",
+    ],
+)
 
 lint_package()
