@@ -4,6 +4,8 @@ Each line of the input is a frame in hexadecimal, behind a + if it asks for chec
 one MAC address. It runs on Debian's Python, which has pyverbs.
 """
 
+# mypy: disable-error-code="import-not-found"
+
 import random
 import sys
 import time
