@@ -22,7 +22,7 @@ cc_test(
     srcs = ["dcqcn_test.cc"],
     deps = [
         ":dcqcn_sources",
-        "@system//:gtest_main",
+        "//tests/support:main",
     ],
 )
 
