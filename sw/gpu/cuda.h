@@ -5,6 +5,7 @@
 
 #include <cuda_runtime.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -73,9 +74,11 @@ class CudaGpu final : public Processor {
   }
 
   bool Write(void* to, std::span<const std::byte> from) override {
-    const std::size_t last = from.size() - 1;
-    return from.empty() || (Copy(to, from.data(), last) &&
-                            Copy(static_cast<std::byte*>(to) + last, &from[last], 1));
+    // Kernels poll on the last word, so it lands last and in one piece.
+    const std::size_t tail = std::min(from.size(), sizeof(std::uint64_t));
+    const std::size_t head = from.size() - tail;
+    return from.empty() || (Copy(to, from.data(), head) &&
+                            Copy(static_cast<std::byte*>(to) + head, &from[head], tail));
   }
 
   std::optional<ExportedDoorbell> Reach(const ExportedDoorbell& doorbell) override {
