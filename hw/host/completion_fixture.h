@@ -46,12 +46,15 @@ class CompletionFixture : public HostFixture {
     request.cq = config.cq;
     cq_requests_.Send(request);
 
+    // A frame's request has the low word of its arrival time in place of immediate data.
+    const bool is_frame = request.kind == abi_pkg::CompletionKindFrame;
+    const std::uint32_t age = is_frame ? static_cast<std::uint32_t>(kNow) - request.immediate : 0;
     Bytes entry(32);
     Pack(abi_pkg::completion_t{.phase = (index >> config.entries_log2 & 1) == 0,
                                .local_address = request.local_address,
                                .source_qpn = request.source_qpn,
-                               .timestamp = kNow,
-                               .immediate = request.immediate,
+                               .timestamp = kNow - age,
+                               .immediate = is_frame ? 0 : request.immediate,
                                .length = request.length,
                                .solicited = request.solicited,
                                .index = request.index,

@@ -182,7 +182,7 @@ TEST_F(ControlTest, IgnoresCommandsWhileItsTablesClear) {
 }
 
 TEST_F(ControlTest, RejectsUnknownCommands) {
-  for (const std::uint32_t code : {0U, 14U, 15U, 0x100U + CommandQueryQp}) {
+  for (const std::uint32_t code : {0U, 15U, 16U, 0x100U + CommandQueryQp}) {
     Post(RegCommand, code);
     EXPECT_EQ(AwaitCommand(), CommandResultUnknownCommand);
   }
