@@ -170,7 +170,7 @@ void PortTest::ArriveAsBeats(const std::vector<MacBeat>& beats, const Bytes& byt
   mac_.SendAll(beats);
   arrived_.emplace_back(bytes, verdict);
   if (verdict == kDelivered || verdict == kDeliveredRaw) {
-    owed_from_wire_.push_back({bytes, verdict == kDeliveredRaw});
+    owed_from_wire_.push_back({bytes, verdict == kDeliveredRaw, dut.time_ns_i});
   }
 }
 
@@ -260,7 +260,10 @@ testing::AssertionResult PortTest::Matches(const Delivery& delivery, const Owed&
     CopyTransport({.opcode = roce_pkg::OpSendOnly, .pkey = 0xFFFF, .qpn = kRawQpn}, packet);
     packet.service = abi_pkg::ServiceRaw;
     packet.psn = delivery.packet.psn;
-    packet.immediate = static_cast<std::uint32_t>(dut.time_ns_i);
+    // Its stamp is the low word of a time between its sending and now.
+    const auto now = static_cast<std::uint32_t>(dut.time_ns_i);
+    const std::uint64_t oldest = owed.sent_ns != 0 ? dut.time_ns_i - owed.sent_ns : 0;
+    packet.immediate = now - delivery.packet.immediate <= oldest ? delivery.packet.immediate : now;
   } else {
     const Frame frame = reference::Parse(owed.bytes);
     CopyTransport(frame, packet);

@@ -119,6 +119,7 @@ class PortTest : public Bench<Vnet_port> {
   struct Owed {
     Bytes bytes;
     bool is_raw = false;
+    std::uint64_t sent_ns = 0;  // Of a frame from the wire.
   };
   testing::AssertionResult Matches(const Delivery& delivery, const Owed& owed) const;
 
