@@ -103,7 +103,7 @@ TEST_F(AdmissionTest, WhatOtherNicsAndRoutersMayVaryIsAccepted) {
       [](Packet& packet) { packet.route.source_mac[5] ^= 1; },
       [](Packet& packet) { packet.route.vlan = 0; },  // A tag that gives only a priority.
       [](Packet& packet) { packet.route.hop_limit = 1; },
-      [](Packet& packet) { packet.route.traffic_class = 0xFF; }};
+      [](Packet& packet) { packet.route.traffic_class = 0xFE; }};  // 0xFF would draw a CNP.
 
   for (std::size_t i = 0; i < variations.size(); ++i) {
     Packet packet{

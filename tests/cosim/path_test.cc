@@ -58,7 +58,8 @@ TEST_F(PathTest, EveryOperationCrossesEveryKindOfPathAndEveryFrameCarriesIt) {
           ASSERT_EQ(route.vlan,
                     own.vlan == 0 ? std::nullopt : std::optional<std::uint16_t>(own.vlan));
           ASSERT_EQ(route.vlan_priority, own.vlan == 0 ? 0 : 5);
-          ASSERT_EQ(route.traffic_class, 0xB4);
+          const bool may_be_marked = service != Service::kDatagram && packet.opcode != kAcknowledge;
+          ASSERT_EQ(route.traffic_class, may_be_marked ? 0xB6 : 0xB4);
           ASSERT_EQ(route.hop_limit, 17);
           ASSERT_EQ(route.flow_label, own.ip.is_ipv4() ? 0U : 0xF00D5U);
         }

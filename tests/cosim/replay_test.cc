@@ -232,7 +232,10 @@ TEST_F(ReplayTest, ARouterMayChangeTheTtlAndEcnOfAFrameButNotItsIpId) {
   EXPECT_EQ(nic().Count("rx_icrc_bad"), 5U);
   EXPECT_THAT(alice.memory(), Untouched());
   EXPECT_THAT(Play(changed(8, 0x7F, 0)), ElementsAre(AckOf(conversation.answers[0].psn)));
-  EXPECT_THAT(Play(changed(1, 0x03, 5)), ElementsAre(AckOf(conversation.answers[1].psn)));
+  // These now say that they met congestion, so a notification comes first.
+  EXPECT_THAT(Play(changed(1, 0x03, 5)),
+              ElementsAre(testing::_, AckOf(conversation.answers[1].psn)));
+  EXPECT_EQ(nic().Count("tx_cnps"), 1U);
 }
 
 }  // namespace

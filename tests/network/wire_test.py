@@ -190,15 +190,17 @@ def transport_of(row):
     }
 
 
-def network_header(macs, ips, vlan):
+def network_header(macs, ips, vlan, opcode):
+    # The data of connections may be marked. Acknowledgements and datagrams may not.
+    marks = "6a" if opcode < 0x60 and opcode != 0x11 else "68"
     header = {"eth.src": macs[0], "eth.dst": macs[1]}
     if vlan:
         header |= {"vlan.id": str(vlan), "vlan.priority": "5"}
     if ":" in ips[0]:
         header |= {"ipv6.src": ips[0], "ipv6.dst": ips[1], "ipv6.hlim": "33"}
-        return header | {"ipv6.tclass": "0x00000068", "ipv6.flow": "0x0abcde"}
+        return header | {"ipv6.tclass": f"0x000000{marks}", "ipv6.flow": "0x0abcde"}
     header |= {"ip.src": ips[0], "ip.dst": ips[1], "ip.ttl": "33"}
-    return header | {"ip.dsfield": "0x68", "ip.checksum.status": GOOD_CHECKSUM}
+    return header | {"ip.dsfield": f"0x{marks}", "ip.checksum.status": GOOD_CHECKSUM}
 
 
 def requests_for(index, chosen):
@@ -246,7 +248,8 @@ class TrafficTest(SpecimenTest):
                 self.assertTrue(self.sent_by(ips[0]))
                 for row in self.sent_by(ips[0]):
                     found = {field: row[field] for field in NETWORK_FIELDS if field in row}
-                    self.assertEqual(found, network_header(macs, ips, vlan))
+                    opcode = transport_of(row)["opcode"]
+                    self.assertEqual(found, network_header(macs, ips, vlan, opcode))
 
     def test_requests_of_each_service_carry_their_fields(self):
         for index, (alice, _, _) in enumerate(PATHS, 1):

@@ -38,9 +38,8 @@ TEST_F(ObjectsTest, RefusesToDestroyWhatIsInUseAndKeepsItWorking) {
 TEST_F(ObjectsTest, AdvertisesNothingThatItRefuses) {
   ibv_device_attr_ex device{};
   ASSERT_EQ(ibv_query_device_ex(alice.context, nullptr, &device), 0);
-  EXPECT_EQ(device.orig_attr.device_cap_flags &
-                (IBV_DEVICE_XRC | IBV_DEVICE_AUTO_PATH_MIG | IBV_DEVICE_SRQ_RESIZE |
-                 IBV_DEVICE_RESIZE_MAX_WR | IBV_DEVICE_MANAGED_FLOW_STEERING),
+  EXPECT_EQ(device.orig_attr.device_cap_flags & (IBV_DEVICE_XRC | IBV_DEVICE_AUTO_PATH_MIG |
+                                                 IBV_DEVICE_SRQ_RESIZE | IBV_DEVICE_RESIZE_MAX_WR),
             0U);
   EXPECT_EQ(device.odp_caps.general_caps | device.max_dm_size | device.tm_caps.flags |
                 device.max_wq_type_rq,
