@@ -24,7 +24,8 @@ class RateTest : public TwoNicsTest {
     Must(side.qp().Modify(QpState::kReadyToSend, attributes));
   }
 
-  static testing::AssertionResult Runs(Pair& pair, const TransferOptions& transfer, std::size_t count) {
+  static testing::AssertionResult Runs(Pair& pair, const TransferOptions& transfer,
+                                       std::size_t count) {
     Batch batch(pair.alice, pair.bob);
     for (std::size_t i = 0; i < count; ++i) batch.Add(transfer);
     batch.Post();
