@@ -42,7 +42,7 @@ testing::AssertionResult Refused(const Outcome& outcome, ErrorCode code, std::st
   if (outcome.ok()) {
     return testing::AssertionFailure() << "it succeeded";
   }
-  const Error error = outcome.error();
+  const Error& error = outcome.error();
   return error.code() == code && error.message().find(words) != std::string::npos
              ? testing::AssertionSuccess()
              : testing::AssertionFailure() << error.message();
