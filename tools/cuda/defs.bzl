@@ -1,6 +1,6 @@
-"""Compiles C++ files as CUDA. Without nvcc these targets do not exist."""
+"""Compiles C++ files as CUDA. Objects exist only with nvcc, and programs only with its runtime too."""
 
-load("@nvcc//:nvcc.bzl", "LIBRARIES", "NVCC", "VERSION")
+load("@nvcc//:nvcc.bzl", "CAN_LINK", "NVCC", "VERSION")
 load("@rules_cc//cc:defs.bzl", "cc_binary")
 
 # Later GPUs compile the PTX that comes with it.
@@ -29,19 +29,19 @@ _cuda_object = rule(
     },
 )
 
-def if_nvcc(targets):
-    return targets if NVCC else []
+def if_cuda_links(targets):
+    return targets if CAN_LINK else []
 
 def cuda_object(name, src, deps):
     if NVCC:
         _cuda_object(name = name, src = src, deps = deps)
 
 def cuda_binary(name, src, deps):
-    if NVCC:
-        cuda_object(name + "_object", src, deps)
+    cuda_object(name + "_object", src, deps)
+    if CAN_LINK:
         cc_binary(
             name = name,
-            srcs = [name + "_object"],
-            linkopts = ["-L" + LIBRARIES, "-lcudart_static", "-ldl", "-lrt"],
+            srcs = [name + "_object", "@nvcc//:runtime"],
+            linkopts = ["-ldl", "-lrt"],
             deps = deps,
         )

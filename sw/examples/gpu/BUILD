@@ -1,6 +1,6 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("@rules_python//python:defs.bzl", "py_test")
-load("//tools/cuda:defs.bzl", "cuda_binary", "if_nvcc")
+load("//tools/cuda:defs.bzl", "cuda_binary", "if_cuda_links")
 load("//tools/lint:defs.bzl", "lint_package")
 
 cc_library(
@@ -53,7 +53,7 @@ py_test(
     size = "small",
     timeout = "long",
     srcs = ["examples_test.py"],
-    data = EXAMPLES + if_nvcc([name + "_cuda" for name in EXAMPLES]),
+    data = EXAMPLES + if_cuda_links([name + "_cuda" for name in EXAMPLES]),
     deps = [
         "//sw/cli/testing:command",
         "//tests/gpu:capture",

@@ -93,7 +93,7 @@ class OnAGpu(OnCpuThreads):
     def setUp(self):
         super().setUp()
         if not (FOLDER / "timed_cuda").exists():
-            self.skipTest("nvcc was not found")
+            self.skipTest("nvcc or its static runtime library was not found")
         _, error = self.start("timed", "--bursts", 1).communicate(timeout=DEADLINE_SECONDS)
         if "cannot use a GPU" in error:
             self.skipTest(error.strip())
