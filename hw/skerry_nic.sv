@@ -106,9 +106,10 @@ module skerry_nic
   line_t line;
 
   logic gather_valid, gather_ready, inline_valid, inline_ready;
-  logic gathered_valid, gathered_ready, gathered_error, payload_valid, payload_ready;
+  logic gathered_valid, gathered_ready, gathered_error, fetched_valid, fetched_ready;
+  logic payload_valid, payload_ready;
   gather_t gather;
-  beat_t inline_data, payload;
+  beat_t inline_data, fetched, payload;
   logic tx_packet_valid, tx_packet_ready;
   tx_packet_t tx_packet;
 
@@ -234,9 +235,9 @@ module skerry_nic
     .gathered_valid_o  (gathered_valid),
     .gathered_ready_i  (gathered_ready),
     .gathered_error_o  (gathered_error),
-    .payload_valid_o   (payload_valid),
-    .payload_ready_i   (payload_ready),
-    .payload_o         (payload),
+    .payload_valid_o   (fetched_valid),
+    .payload_ready_i   (fetched_ready),
+    .payload_o         (fetched),
     .scatter_valid_i   (scatter_valid),
     .scatter_ready_o   (scatter_ready),
     .scatter_i         (scatter),
@@ -372,6 +373,12 @@ module skerry_nic
     .gathered_valid_i  (gathered_valid),
     .gathered_ready_o  (gathered_ready),
     .gathered_error_i  (gathered_error),
+    .fetched_valid_i   (fetched_valid),
+    .fetched_ready_o   (fetched_ready),
+    .fetched_i         (fetched),
+    .payload_valid_o   (payload_valid),
+    .payload_ready_i   (payload_ready),
+    .payload_o         (payload),
     .tx_packet_valid_o (tx_packet_valid),
     .tx_packet_ready_i (tx_packet_ready),
     .tx_packet_o       (tx_packet),

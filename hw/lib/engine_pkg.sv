@@ -83,6 +83,27 @@ package engine_pkg;
     rx_position_t     payload_position;
   } rx_packet_t;
 
+  // Of a frame's parts.
+  localparam int unsigned EthernetBytes = 14;
+  localparam int unsigned VlanBytes = 4;
+  localparam int unsigned Ipv4Bytes = 20;
+  localparam int unsigned Ipv6Bytes = 40;
+  localparam int unsigned UdpBytes = 8;
+  localparam int unsigned BthBytes = 12;
+  localparam int unsigned IcrcBytes = 4;
+  localparam int unsigned LeastFrameBytes = 60;
+  localparam int unsigned MaxPayloadBytes = 4096;
+
+  // The headers between the BTH and the payload.
+  function automatic logic [6:0] extension_bytes(service_e service, opcode_e opcode);
+    if (service == ServiceDatagram) return has_immediate(opcode) ? 7'd12 : 7'd8;
+    if (opcode == OpCnp) return 7'd16;
+    if (is_atomic(opcode) || opcode inside {OpProbe, OpProbeReply}) return 7'd28;
+    if (opcode == OpAtomicAcknowledge) return 7'd12;
+    if (has_reth(opcode)) return has_immediate(opcode) ? 7'd20 : 7'd16;
+    return has_aeth(opcode) || has_immediate(opcode) || has_ieth(opcode) ? 7'd4 : 7'd0;
+  endfunction
+
   // A frame to build. All of its payload is waiting, packed from byte 0 of a fresh beat.
   // A raw frame is its payload and nothing else.
   typedef struct packed {

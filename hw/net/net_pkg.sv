@@ -19,15 +19,6 @@ package net_pkg;
   localparam logic [7:0] ProtocolUdp = 8'd17;
   localparam logic [15:0] PortRocev2 = 16'd4791;
 
-  localparam int unsigned EthernetBytes = 14;
-  localparam int unsigned VlanBytes = 4;
-  localparam int unsigned Ipv4Bytes = 20;
-  localparam int unsigned Ipv6Bytes = 40;
-  localparam int unsigned UdpBytes = 8;
-  localparam int unsigned BthBytes = 12;
-  localparam int unsigned IcrcBytes = 4;
-  localparam int unsigned LeastFrameBytes = 60;
-  localparam int unsigned MaxPayloadBytes = 4096;
   // Of a frame that is sent. Its headers and its ICRC fit into two beats.
   localparam int unsigned MaxFrameBeats = MaxPayloadBytes / 64 + 2;
   localparam int unsigned QueuedPackets = 512;
@@ -207,15 +198,6 @@ package net_pkg;
       2'b10: return header_offset_t'(EthernetBytes + VlanBytes + Ipv4Bytes + bytes);
       2'b11: return header_offset_t'(EthernetBytes + VlanBytes + Ipv6Bytes + bytes);
     endcase
-  endfunction
-
-  function automatic header_offset_t extension_bytes(service_e service, opcode_e opcode);
-    if (service == ServiceDatagram) return has_immediate(opcode) ? 7'd12 : 7'd8;
-    if (opcode == OpCnp) return 7'd16;
-    if (is_atomic(opcode) || opcode inside {OpProbe, OpProbeReply}) return 7'd28;
-    if (opcode == OpAtomicAcknowledge) return 7'd12;
-    if (has_reth(opcode)) return has_immediate(opcode) ? 7'd20 : 7'd16;
-    return has_aeth(opcode) || has_immediate(opcode) || has_ieth(opcode) ? 7'd4 : 7'd0;
   endfunction
 
   function automatic logic [2:0] code_of(service_e service);

@@ -82,7 +82,7 @@ module departure
 
   logic unused;
   assign unused = ^{settings_i, port_config_i, ack_q.qp, signal_q.qp, outgoing.side,
-                    outgoing.checksums, outgoing.is_wait};
+                    outgoing.checksums, outgoing.is_wait, outgoing.is_held, outgoing.lane};
 
   assign moves = valid_q && packet_room && report_room && failure_room && answered_room;
   assign takes = (!valid_q || moves) && !update_i.load;

@@ -16,10 +16,12 @@ module packet_maker
   input  logic [31:0]     offset_i,
   input  payload_length_t payload_length_i,
   input  logic [31:0]     opens_ns_i,  // Of a wait.
+  input  logic            is_held_i,
+  input  lane_t           lane_i,
   output walk_t           walk_o,
   output outgoing_t       outgoing_o
 );
-  logic responds, sends, is_datagram, is_first, writes, has_immediate_data, is_wait;
+  logic responds, sends, is_datagram, is_first, is_wait;
   record_t record;
   opcode_e opcode;
   source_e source;
@@ -34,26 +36,9 @@ module packet_maker
   assign is_datagram = work_i.format.service == ServiceDatagram;
   assign is_wait     = action_i == DoPass && work_i.opcode == WorkOpcodeWait;
   assign is_first    = cursor_i.packet == '0;
-  assign writes      = work_i.opcode inside {WorkOpcodeWrite, WorkOpcodeWriteWithImmediate};
-  assign has_immediate_data =
-      work_i.opcode inside {WorkOpcodeSendWithImmediate, WorkOpcodeWriteWithImmediate};
+  assign opcode      = packet_opcode(work_i.opcode, is_first, is_last_i);
 
   always_comb begin
-    case (work_i.opcode)
-      WorkOpcodeRead:           opcode = OpReadRequest;
-      WorkOpcodeCompareSwap:    opcode = OpCompareSwap;
-      WorkOpcodeFetchAdd:       opcode = OpFetchAdd;
-      WorkOpcodeAtomicResponse: opcode = OpAtomicAcknowledge;
-      WorkOpcodeReadResponse: begin
-        if (is_first) opcode = is_last_i ? OpReadResponseOnly : OpReadResponseFirst;
-        else opcode = is_last_i ? OpReadResponseLast : OpReadResponseMiddle;
-      end
-      default: begin
-        opcode = request_opcode(writes, is_first, is_last_i, has_immediate_data,
-                                work_i.opcode == WorkOpcodeSendWithInvalidate);
-      end
-    endcase
-
     source = SourceDirect;
     kind   = OutgoingPacket;
     case (action_i)
@@ -99,7 +84,7 @@ module packet_maker
       opcode: opcode,
       has_body: sends && (is_datagram || record.is_atomic),
       solicited: work_i.solicited && is_last_i && !record.is_read
-          && (!writes || has_immediate_data),
+          && (!is_write(opcode) || has_immediate(opcode)),
       ack_request: !responds && work_i.format.service == ServiceReliable
           && (is_last_i || wants_ack_i || &cursor_i.psn[3:0]),
       address: work_i.remote_address + address_t'(offset_i),
@@ -107,6 +92,8 @@ module packet_maker
       dma_length: record.length - offset_i,
       checksums: work_i.checksums,
       is_wait: is_wait,
+      is_held: is_held_i,
+      lane: lane_i,
       immediate: is_wait ? opens_ns_i : work_i.immediate,
       payload_length: sends ? payload_length_i : '0
   };

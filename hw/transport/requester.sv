@@ -2,7 +2,7 @@
 // It owns each queue's send cursor, and never waits long for one queue: a queue that cannot go on
 // is handed back to the scheduler, and its descriptors are fetched again later.
 // Two cycles a packet: one to decide what to do, one to do it. The throttle takes a third between
-// them, where a rate, a window, a pause or a wait descriptor applies.
+// them, where a rate, a window, a pause or the time gate applies.
 module requester
   import abi_pkg::*;
   import descriptor_pkg::*;
@@ -27,6 +27,7 @@ module requester
   input  window_t          window_size_i,
   input  oldest_update_t   oldest_i,
   input  mark_update_t     mark_i,
+  input  lane_traffic_t    released_i,
   input  logic             work_valid_i,
   output logic             work_ready_o,
   input  work_t            work_i,
@@ -102,7 +103,9 @@ module requester
   logic [PatienceLog2:0] tries_q;
   logic responds, binds, is_new, is_new_q, is_last, is_last_q;
   logic reads_spent, pacing, ends_turn_q, turn_over_q, may_wait, is_throttled, is_brief;
-  logic is_wait, wait_is_early, wait_epoch;
+  logic is_wait, wait_is_early, wait_is_past, wait_epoch, is_throttled_q, is_gated, is_gated_q;
+  logic lanes_in_use, lane_is_shut, lane_has_room, passes_wait, needs_lane, is_held_q, rests_long_q;
+  lane_t lane;
   logic [31:0] wait_opens_ns, wait_wake_ns;
   rest_t throttle_rest;
   obstacle_e restraint, restraint_q;
@@ -117,6 +120,12 @@ module requester
   assign is_wait  = work_q.opcode == WorkOpcodeWait;
   assign is_last  = cursor.packet == record.last_packet;
   assign may_wait = !contended_i && !tries_q[PatienceLog2];
+  assign is_gated = is_wait || (lanes_in_use && work_q.format.service == ServiceRaw);
+
+  // Whatever goes down the path behind a shut lane must go through it, to stay in order.
+  assign passes_wait = is_wait && action_q == DoPass;
+  assign needs_lane = is_gated_q && ((passes_wait && !wait_is_past)
+      || (lane_is_shut && action_q inside {DoSend, DoPass, DoFlush, DoRefuse, DoAnnounce}));
 
   send_policy u_policy (
     .work_i       (work_q),
@@ -137,7 +146,8 @@ module requester
   always_ff @(posedge clk_i) begin
     throttling_q <= 1'b0;
     if (valid_q && !decided_q) begin
-      throttling_q <= is_throttled || is_wait;
+      throttling_q <= is_throttled || is_gated;
+      {is_throttled_q, is_gated_q, is_held_q} <= {is_throttled, is_gated, 1'b0};
       restraint_q <= ObstacleNone;
       action_q    <= action;
       is_new_q    <= is_new;
@@ -149,13 +159,18 @@ module requester
       else if (is_last) payload_length_q <= last_payload_of(record.length, mtu);
       else payload_length_q <= mtu_bytes(mtu);
     end
-    if (throttling_q && action_q == DoSend && restraint != ObstacleNone) begin
-      action_q    <= may_wait && is_brief ? DoWait : DoPark;
-      restraint_q <= restraint;
-    end
-    if (throttling_q && action_q == DoPass && is_wait && wait_is_early) begin
-      action_q    <= DoPark;
-      restraint_q <= ObstacleTime;
+    if (throttling_q) begin
+      rests_long_q <= passes_wait && wait_is_early;
+      if (is_throttled_q && action_q == DoSend && restraint != ObstacleNone) begin
+        action_q    <= may_wait && is_brief ? DoWait : DoPark;
+        restraint_q <= restraint;
+      end else if (passes_wait && wait_is_early) begin
+        action_q    <= DoPark;
+        restraint_q <= ObstacleTime;
+      end else if (needs_lane && !lane_has_room) begin
+        action_q    <= may_wait ? DoWait : DoPark;
+        restraint_q <= ObstacleTime;
+      end else is_held_q <= needs_lane;
     end
     if (edit_done_i) action_q <= edit_ok_i ? DoPass : binds ? DoRefuseBind : DoRefuse;
   end
@@ -196,6 +211,8 @@ module requester
     .payload_length_i(payload_length_q),
     .walk_o          (walk),
     .opens_ns_i      (wait_opens_ns),
+    .is_held_i       (is_held_q),
+    .lane_i          (lane),
     .outgoing_o      (outgoing)
   );
 
@@ -259,11 +276,11 @@ module requester
   end
 
   assign rest_valid_o = parks && restraint_q inside {ObstacleRate, ObstaclePause, ObstacleTime};
-  assign rest_o = !is_wait ? throttle_rest : '{
+  assign rest_o = restraint_q != ObstacleTime ? throttle_rest : '{
       qp: work_q.side.qp,
-      for_wait: 1'b1,
+      for_wait: rests_long_q,
       clock_epoch: wait_epoch,
-      wake_ns: wait_wake_ns,
+      wake_ns: rests_long_q ? wait_wake_ns : time_ns_i[31:0],
       default: '0
   };
 
@@ -275,9 +292,28 @@ module requester
     .due_i     (work_q.remote_address),
     .judges_i  (throttling_q && is_wait),
     .is_early_o(wait_is_early),
+    .is_past_o (wait_is_past),
     .epoch_o   (wait_epoch),
     .opens_ns_o(wait_opens_ns),
     .wake_ns_o (wait_wake_ns)
+  );
+
+  gate_ledger u_ledger (
+    .clk_i,
+    .rst_ni,
+    .in_use_o  (lanes_in_use),
+    .measures_i(valid_q && !decided_q && is_gated),
+    .qp_i      (work_q.side.qp),
+    .lane_o    (lane),
+    .is_shut_o (lane_is_shut),
+    .has_room_o(lane_has_room),
+    .sent_i('{
+        valid: acts && is_held_q,
+        lane: lane,
+        is_wait: outgoing.is_wait,
+        beats: beats_of(outgoing.payload_length)
+    }),
+    .released_i
   );
 
   throttle #(.NumQps(NumQps)) u_throttle (
@@ -289,7 +325,7 @@ module requester
     .is_last_i       (is_last),
     .measures_i      (valid_q && !decided_q),
     .applies_o       (is_throttled),
-    .judges_i        (throttling_q),
+    .judges_i        (throttling_q && is_throttled_q),
     .offset_i        (offset_q),
     .payload_length_i(payload_length_q),
     .restraint_o     (restraint),

@@ -52,6 +52,7 @@ module throttle
   // Packets further apart than this each ask for an acknowledgement, or the time-out might pass.
   localparam int unsigned SlowNsLog2 = 11;
   localparam int unsigned LongestFrameLog2 = 13;
+  localparam int unsigned FramingBytes = 24;  // Preamble, gap and FCS.
 
   typedef logic [WholeBits-1:0] ns_t;
   typedef logic [WholeBits+FractionBits-1:0] instant_t;
@@ -101,23 +102,13 @@ module throttle
     return '{has_vlan: source.vlan != '0, is_ipv6: source.is_ipv6};
   endfunction
 
-  // What a frame takes on the link beside its payload, with preamble, gap and FCS.
+  // What a frame takes on the link beside its payload.
   function automatic logic [7:0] overhead_of(framing_t framing);
-    logic [7:0] extension;
-    logic is_first;
-    is_first = cursor_i.packet == '0;
-    case (work_i.opcode)
-      WorkOpcodeRead:                            extension = 8'd16;
-      WorkOpcodeCompareSwap, WorkOpcodeFetchAdd: extension = 8'd28;
-      WorkOpcodeAtomicResponse:                  extension = 8'd12;
-      WorkOpcodeReadResponse:                    extension = is_first || is_last_i ? 8'd4 : 8'd0;
-      WorkOpcodeWrite:                           extension = is_first ? 8'd16 : 8'd0;
-      WorkOpcodeWriteWithImmediate:              extension = {3'b0, is_first, 1'b0, is_last_i, 2'b0};
-      WorkOpcodeSend:                            extension = {4'b0, is_datagram, 3'b0};
-      default:                                   extension = {4'b0, is_datagram, is_last_i, 2'b0};
-    endcase
-    if (work_i.format.service == ServiceRaw) return 8'd24;
-    return extension + (framing.is_ipv6 ? 8'd102 : 8'd82) + (framing.has_vlan ? 8'd4 : 8'd0);
+    if (work_i.format.service == ServiceRaw) return 8'(FramingBytes);
+    return 8'(FramingBytes + EthernetBytes + UdpBytes + BthBytes + IcrcBytes)
+        + 8'(framing.is_ipv6 ? Ipv6Bytes : Ipv4Bytes) + 8'(framing.has_vlan ? VlanBytes : 0)
+        + 8'(extension_bytes(work_i.format.service,
+                             packet_opcode(work_i.opcode, cursor_i.packet == '0, is_last_i)));
   endfunction
 
   // ---- Measure ----

@@ -51,6 +51,12 @@ module transmit_path
   input  logic           gathered_valid_i,
   output logic           gathered_ready_o,
   input  logic           gathered_error_i,
+  input  logic           fetched_valid_i,
+  output logic           fetched_ready_o,
+  input  beat_t          fetched_i,
+  output logic           payload_valid_o,
+  input  logic           payload_ready_i,
+  output beat_t          payload_o,
   output logic           packet_valid_o,
   input  logic           packet_ready_i,
   output tx_packet_t     packet_o,
@@ -96,9 +102,11 @@ module transmit_path
   index_update_t answered;
   list_position_t freed;
   counts_t scheduler_counts, reader_counts, requester_counts, fetch_counts, departure_counts;
-  logic [7:0] busy;
+  logic [8:0] busy;
   logic rest_valid, rest_ready, eased_valid, eased_ready, wake_valid, wake_ready, has_budget;
-  logic gate_is_open, departure_ready;
+  logic gated_valid, gated_ready, gate_is_shut;
+  prepared_t gated;
+  lane_traffic_t released;
   rest_t rest;
   qp_t eased;
   nudge_t wake;
@@ -146,6 +154,7 @@ module transmit_path
     .rest_ready_i(rest_ready),
     .rest_o      (rest),
     .cost_i      (cost),
+    .released_i  (released),
     .window_i    (window_o),
     .window_size_i(window_size),
     .job_valid_o (job_valid),
@@ -235,15 +244,18 @@ module transmit_path
   );
 
   time_gate u_gate (
-    .clk_i,
-    .time_ns_i (time_ns_i[31:0]),
-    .is_wait_i (prepared_valid && prepared.outgoing.is_wait),
-    .opens_ns_i(prepared.outgoing.immediate),
-    .taken_i   (prepared_ready),
-    .is_open_o (gate_is_open)
+    .time_ns_i  (gate_ns_t'(time_ns_i)),
+    .in_valid_i (prepared_valid),
+    .in_ready_o (prepared_ready),
+    .in_i       (prepared),
+    .out_valid_o(gated_valid),
+    .out_ready_i(gated_ready),
+    .out_o      (gated),
+    .released_o (released),
+    .is_shut_o  (gate_is_shut),
+    .busy_o     (busy[8]),
+    .*
   );
-
-  assign prepared_ready = departure_ready && gate_is_open;
 
   acker #(.NumQps(NumQps)) u_acker (
     .answered_i      (answered),
@@ -256,9 +268,9 @@ module transmit_path
   );
 
   departure #(.NumQps(NumQps)) u_departure (
-    .prepared_valid_i(prepared_valid && gate_is_open),
-    .prepared_ready_o(departure_ready),
-    .prepared_i      (prepared),
+    .prepared_valid_i(gated_valid),
+    .prepared_ready_o(gated_ready),
+    .prepared_i      (gated),
     .body_ready_o    (body_ready),
     .body_i          (body),
     .ack_valid_i     (ack_valid),
@@ -272,6 +284,6 @@ module transmit_path
   );
 
   assign counts_o = scheduler_counts | reader_counts | requester_counts | fetch_counts
-      | departure_counts | counts_t'{stall_gate_cycles: !gate_is_open, default: 1'b0};
+      | departure_counts | counts_t'{stall_gate_cycles: gate_is_shut, default: 1'b0};
   assign busy_o = busy != '0;
 endmodule

@@ -72,6 +72,25 @@ package transmit_pkg;
     DoSend
   } send_action_e;
 
+  function automatic opcode_e packet_opcode(work_opcode_e work, logic is_first, logic is_last);
+    case (work)
+      WorkOpcodeRead:           return OpReadRequest;
+      WorkOpcodeCompareSwap:    return OpCompareSwap;
+      WorkOpcodeFetchAdd:       return OpFetchAdd;
+      WorkOpcodeAtomicResponse: return OpAtomicAcknowledge;
+      WorkOpcodeReadResponse: begin
+        if (is_first) return is_last ? OpReadResponseOnly : OpReadResponseFirst;
+        return is_last ? OpReadResponseLast : OpReadResponseMiddle;
+      end
+      default: begin
+        return request_opcode(
+            work inside {WorkOpcodeWrite, WorkOpcodeWriteWithImmediate}, is_first, is_last,
+            work inside {WorkOpcodeSendWithImmediate, WorkOpcodeWriteWithImmediate},
+            work == WorkOpcodeSendWithInvalidate);
+      end
+    endcase
+  endfunction
+
   // Why a request cannot begin yet.
   typedef struct packed {
     logic fence;
@@ -101,6 +120,26 @@ package transmit_pkg;
     logic [31:0] wake_ns;
   } rest_t;
 
+  // The time gate has a lane for each of a few queues. A lane lasts as long on the link as it takes
+  // to fetch the frames that follow it.
+  localparam int unsigned Lanes = 4, LaneEntries = 128, LaneBeats = 256;
+
+  typedef logic [$clog2(Lanes)-1:0] lane_t;
+  typedef logic [19:0] gate_ns_t;
+  typedef logic [6:0] frame_beats_t;
+
+  function automatic frame_beats_t beats_of(payload_length_t length);
+    return frame_beats_t'((length + 13'd63) >> 6);
+  endfunction
+
+  // An entry that is sent to a lane, or leaves it.
+  typedef struct packed {
+    logic         valid;
+    lane_t        lane;
+    logic         is_wait;
+    frame_beats_t beats;
+  } lane_traffic_t;
+
   typedef enum logic [2:0] {
     OutgoingPacket,
     OutgoingEcho,
@@ -127,7 +166,9 @@ package transmit_pkg;
     logic            solicited;
     logic            ack_request;
     logic            checksums;
-    logic            is_wait;  // Nothing may pass it before the time in `immediate`.
+    logic            is_wait;  // Its lane is shut until the time in `immediate`.
+    logic            is_held;
+    lane_t           lane;
     address_t        address;
     logic [31:0]     rkey;
     logic [31:0]     dma_length;

@@ -10,6 +10,7 @@ module wait_judge
   input  logic [63:0] due_i,        // By the clock.
   input  logic        judges_i,
   output logic        is_early_o,
+  output logic        is_past_o,
   output logic        epoch_o,      // Of the clock that it measured by.
   output logic [31:0] opens_ns_o,   // In monotonic time, as is the next.
   output logic [31:0] wake_ns_o
@@ -20,11 +21,11 @@ module wait_judge
   localparam int unsigned FarNsLog2 = 30;
 
   logic [64:0] left_q;
-  logic is_past, is_far;
+  logic is_far;
 
-  assign is_past    = left_q[64];
+  assign is_past_o  = left_q[64];
   assign is_far     = left_q[63:FarNsLog2] != '0;
-  assign is_early_o = !is_past && left_q[63:0] > 64'(NearNs);
+  assign is_early_o = !is_past_o && left_q[63:0] > 64'(NearNs);
 
   always_ff @(posedge clk_i) begin
     if (measures_i) begin
@@ -34,7 +35,7 @@ module wait_judge
     end
     if (judges_i) begin
       wake_ns_o <= is_far ? time_ns_i + (32'd1 << FarNsLog2) : opens_ns_o - WakeLeadNs;
-      if (is_past) opens_ns_o <= time_ns_i;
+      if (is_past_o) opens_ns_o <= time_ns_i;
     end
   end
 endmodule

@@ -92,8 +92,8 @@ std::vector<Bytes> Drain(RawReceiveQueue& queue, std::chrono::nanoseconds timeou
   return copies;
 }
 
-RawTest::RawTest()
-    : fabric_(Must(sim::Fabric::Create())),
+RawTest::RawTest(const sim::FabricOptions& options)
+    : fabric_(Must(sim::Fabric::Create(options))),
       alice_(Must(sim::OpenDevice(*fabric_, 0))),
       bob_(Must(sim::OpenDevice(*fabric_, 1))) {}
 

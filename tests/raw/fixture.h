@@ -77,7 +77,7 @@ std::vector<Bytes> Drain(RawReceiveQueue& queue, std::chrono::nanoseconds timeou
 // Two NICs cabled to each other, with address resolution.
 class RawTest : public testing::Test {
  protected:
-  RawTest();
+  explicit RawTest(const sim::FabricOptions& options = {});
   void TearDown() override;
 
   // The same, to bob unless it names another.

@@ -1,6 +1,8 @@
 // Wait descriptors and the clock. Times are simulated.
 
+#include <algorithm>
 #include <array>
+#include <random>
 
 #include "tests/raw/fixture.h"
 
@@ -11,35 +13,65 @@ using Time = std::chrono::nanoseconds;
 
 constexpr Time kLatest = 50ns;
 
+struct Departure {
+  Time start;
+  Bytes frame;
+};
+
+// With its preamble, gap and FCS, at 100 Gb/s.
+Time OnTheLink(const Bytes& frame) { return Time{(frame.size() + 24) * 2 / 25}; }
+
 class TimedTest : public RawTest {
  protected:
-  TimedTest() {
+  explicit TimedTest(const sim::FabricOptions& options = {}) : RawTest(options) {
     fabric_->RunFor(100us);
-    fabric_->ObserveFrames([starts = starts_](const sim::Frame& sent, const sim::Fate&) {
-      // A frame is stamped at its end, and 24 more bytes take 0.08 ns each too.
-      if (sent.sender == 0) starts->push_back(sent.time - Time{(sent.bytes.size() + 24) * 2 / 25});
+    fabric_->ObserveFrames([sent = sent_](const sim::Frame& frame, const sim::Fate&) {
+      const auto bytes = std::as_bytes(std::span(frame.bytes));
+      Bytes copy(bytes.begin(), bytes.end());
+      if (frame.sender == 0) sent->push_back({frame.time - OnTheLink(copy), copy});
     });
   }
 
-  SendRequest AFrame(std::size_t size = 1024) {
-    return {.local = alice_.Stage(Frame({.size = size})), .signalled = false};
+  QueuePair AnotherQueue() {
+    QueuePair queue = Must(QueuePair::Create(alice_.domain, alice_.completions,
+                                             {.service = Service::kRaw, .send_depth = 1024}));
+    Must(queue.Activate());
+    return queue;
   }
 
-  void SendAt(Time clock, std::size_t size = 1024) {
-    const std::vector<SendRequest> chain = {
-        {.opcode = Opcode::kWait, .signalled = false, .time = clock}, AFrame(size)};
-    alice_.sender.PostSend(chain).value();
+  // No two are alike.
+  std::vector<Bytes> Frames(std::size_t count, std::size_t size = 1024) {
+    std::vector<Bytes> frames;
+    while (frames.size() < count) frames.push_back(Frame({.size = size, .serial = ++serial_}));
+    return frames;
   }
 
-  testing::AssertionResult LeftOnTime(std::size_t index, Time due) const {
-    if (index >= starts_->size()) return testing::AssertionFailure() << "it has not left";
-    const Time late = (*starts_)[index] - due;
-    return (late >= 0ns && late <= kLatest ? testing::AssertionSuccess()
-                                           : testing::AssertionFailure())
+  void Post(QueuePair& queue, const std::vector<Bytes>& frames, std::optional<Time> clock = {}) {
+    std::vector<SendRequest> chain;
+    if (clock) chain.push_back({.opcode = Opcode::kWait, .signalled = false, .time = *clock});
+    for (const Bytes& frame : frames) {
+      chain.push_back({.local = alice_.Stage(frame), .signalled = false});
+    }
+    queue.PostSend(chain).value();
+  }
+
+  void SendAt(Time clock, std::size_t size = 1024) { Post(alice_.sender, Frames(1, size), clock); }
+
+  // Its place among all that have left, or their number.
+  std::size_t PlaceOf(const Bytes& frame) const {
+    return std::ranges::find(*sent_, frame, &Departure::frame) - sent_->begin();
+  }
+
+  testing::AssertionResult LeftOnTime(std::size_t index, Time due, Time latest = kLatest) const {
+    if (index >= sent_->size()) return testing::AssertionFailure() << "it has not left";
+    const Time late = (*sent_)[index].start - due;
+    return (late >= 0ns && late <= latest ? testing::AssertionSuccess()
+                                          : testing::AssertionFailure())
            << "it left " << late.count() << " ns late";
   }
 
-  std::shared_ptr<std::vector<Time>> starts_ = std::make_shared<std::vector<Time>>();
+  std::shared_ptr<std::vector<Departure>> sent_ = std::make_shared<std::vector<Departure>>();
+  std::uint32_t serial_ = 0;
 };
 
 TEST_F(TimedTest, AFrameOfAnySizeLeavesOnTimeHoweverFarAhead) {
@@ -63,25 +95,140 @@ TEST_F(TimedTest, ATimeInThePastPassesAtOnceAndCompletes) {
   alice_.sender.PostSend({.id = 7, .opcode = Opcode::kWait, .time = 0ns}).value();
   SendAt(fabric_->Now() - 1ns);
   fabric_->RunFor(2us);
-  EXPECT_EQ(starts_->size(), 1U);
+  EXPECT_EQ(sent_->size(), 1U);
   const Completion done = alice_.Await();
   EXPECT_TRUE(done.ok());
   EXPECT_EQ(done.id, 7U);
   EXPECT_EQ(alice_.Count("time_waits"), 0U);
 }
 
-TEST_F(TimedTest, AWaitHoldsNoOtherQueue) {
-  QueuePair other =
-      Must(QueuePair::Create(alice_.domain, alice_.completions, {.service = Service::kRaw}));
-  Must(other.Activate());
-  const Time due = fabric_->Now() + 100us;
-  SendAt(due);
+TEST_F(TimedTest, AWaitHoldsNoOtherQueueHoweverNearItsTime) {
+  QueuePair other = AnotherQueue();
+  Time posted = fabric_->Now();
+  Post(other, Frames(1, 64));
   fabric_->RunFor(5us);
-  other.PostSend(AFrame()).value();
-  fabric_->RunFor(2us);
-  EXPECT_EQ(starts_->size(), 1U);
-  fabric_->RunFor(100us);
-  EXPECT_TRUE(LeftOnTime(1, due));
+  const Time alone = sent_->at(0).start - posted;
+
+  for (Time before = alone + 150ns; before < 5us; before += 130ns) {
+    const Time due = fabric_->Now() + 10us;
+    const auto timed = Frames(2, 64);
+    const auto untimed = Frames(1, 64);
+    Post(alice_.sender, timed, due);
+    fabric_->RunFor(10us - before);
+    posted = fabric_->Now();
+    Post(other, untimed);
+    fabric_->RunFor(before + 2us);
+    EXPECT_TRUE(LeftOnTime(PlaceOf(untimed[0]), posted, alone + 100ns)) << before.count();
+    EXPECT_TRUE(LeftOnTime(PlaceOf(timed[0]), due)) << before.count();
+  }
+}
+
+TEST_F(TimedTest, FourQueuesLeaveOnTimeWhicheverIsDueFirst) {
+  std::array queues = {AnotherQueue(), AnotherQueue(), AnotherQueue(), AnotherQueue()};
+  std::array order = {0, 1, 2, 3};
+  do {
+    const Time first = fabric_->Now() + 5us;
+    const auto frames = Frames(4, 256);
+    for (int i = 0; i < 4; ++i) Post(queues[i], {frames[i]}, first + order[i] * 100ns);
+    fabric_->RunFor(7us);
+    for (int i = 0; i < 4; ++i) {
+      EXPECT_TRUE(LeftOnTime(PlaceOf(frames[i]), first + order[i] * 100ns)) << i;
+    }
+  } while (std::ranges::next_permutation(order).found);
+}
+
+TEST_F(TimedTest, ABurstThatOutgrowsItsLaneKeepsItsOrderAndTheLinkFull) {
+  for (const auto& [count, size] : {std::pair{400, 256}, {64, 1024}, {40, 1500}, {16, 4096}}) {
+    sent_->clear();
+    const Time due = fabric_->Now() + 5us;
+    const auto frames = Frames(count, size);
+    Post(alice_.sender, frames, due);
+    fabric_->RunFor(20us);
+    ASSERT_TRUE(std::ranges::equal(*sent_, frames, {}, &Departure::frame)) << size;
+    EXPECT_TRUE(LeftOnTime(0, due)) << size;
+    const Time unbroken = (count - 1) * OnTheLink(frames[0]);
+    EXPECT_TRUE(LeftOnTime(count - 1, due + unbroken, kLatest + unbroken / 40)) << size;
+  }
+}
+
+TEST_F(TimedTest, ABadKeyBehindAWaitFailsInItsTurn) {
+  const Time due = fabric_->Now() + 5us;
+  const auto frames = Frames(3);
+  std::vector<SendRequest> chain = {{.id = 0, .opcode = Opcode::kWait, .time = due}};
+  for (const Bytes& frame : frames) {
+    Sge local = alice_.Stage(frame);
+    if (frame == frames[1]) local.key = LocalKey{0xBAD00};
+    chain.push_back({.id = chain.size(), .local = local});
+  }
+  alice_.sender.PostSend(chain).value();
+
+  using enum CompletionStatus;
+  for (const CompletionStatus status : {kSuccess, kSuccess, kLocalProtectionError, kFlushed}) {
+    EXPECT_EQ(alice_.Await().status, status);
+    EXPECT_GE(fabric_->Now(), due);
+  }
+  ASSERT_EQ(sent_->size(), 1U);
+  EXPECT_EQ(sent_->front().frame, frames[0]);
+}
+
+TEST_F(TimedTest, AQueueThatIsResetAtTheGateLeavesNothingToItsSuccessor) {
+  for (Time before = 1500ns; before < 3us; before += 250ns) {
+    sent_->clear();
+    const Time due = fabric_->Now() + 10us;
+    Post(alice_.sender, Frames(4), due);
+    fabric_->RunFor(10us - before);
+    const std::uint64_t withdrawn = alice_.Count("tx_withdrawn");
+    Must(alice_.sender.Modify(QpState::kReset));
+    EXPECT_TRUE(alice_.Count("tx_withdrawn") == withdrawn || fabric_->Now() >= due);
+    const std::size_t left = sent_->size();
+    Must(alice_.sender.Activate());
+    const Bytes next = Frames(1)[0];
+    alice_.Send(next);
+    fabric_->RunFor(5us);
+    EXPECT_EQ(PlaceOf(next), left);
+    EXPECT_EQ(sent_->size(), left + 1);
+  }
+}
+
+class HostileTimedTest : public TimedTest {
+ protected:
+  HostileTimedTest() : TimedTest({.hostile = true}) {}
+};
+
+TEST_F(HostileTimedTest, MoreQueuesThanLanesKeepTheirOrderAndNoFrameIsEarly) {
+  struct Queue {
+    QueuePair pair;
+    Time opens{};
+    std::vector<Departure> earliest{};
+  };
+  std::vector<Queue> queues;
+  while (queues.size() < 7) queues.push_back({AnotherQueue()});
+  std::mt19937 random(1);
+  std::size_t posted = 0;
+  for (int round = 0; round < 150; ++round) {
+    Queue& queue = queues[random() % queues.size()];
+    std::optional<Time> due;
+    if (random() % 4 != 0) due = (fabric_->Now() + Time{random() % 8000}) / 4us * 4us + Time{random() % 400};
+    queue.opens = std::max(queue.opens, due.value_or(0ns));
+    const auto frames = Frames(random() % 8, 60 + random() % (round % 5 == 0 ? 4037 : 200));
+    if (due || !frames.empty()) Post(queue.pair, frames, due);
+    for (const Bytes& frame : frames) queue.earliest.push_back({queue.opens, frame});
+    posted += frames.size();
+    fabric_->RunFor(Time{random() % 800});
+  }
+  ASSERT_TRUE(fabric_->RunUntilIdle(1ms));
+
+  ASSERT_EQ(sent_->size(), posted);
+  for (const Queue& queue : queues) {
+    std::size_t next = 0;
+    for (const auto& [opens, frame] : queue.earliest) {
+      const std::size_t place = PlaceOf(frame);
+      ASSERT_GE(place, next);
+      ASSERT_TRUE(LeftOnTime(place, opens, Time::max()));
+      next = place + 1;
+    }
+  }
+  EXPECT_GT(alice_.Count("stall_gate_cycles"), 1000U);
 }
 
 TEST_F(TimedTest, WaitsFollowTheClockWhenItIsSet) {
