@@ -1,6 +1,6 @@
 // Reads the pieces of outgoing payloads and packs each payload from byte 0 of a fresh beat. The
 // bytes behind a payload's end hold anything. One source beat per cycle; a piece reaches burst_o
-// in two cycles, and an inline one gathered_* in five. Every output depends on state alone.
+// in one cycle, and an inline one gathered_* in three. gather_ready_o depends on burst_ready_i.
 module gather
   import engine_pkg::*;
   import host_pkg::*;
@@ -41,32 +41,22 @@ module gather
 
   // ---- Ask for a piece's bytes, and remember it ----
 
-  gather_t request;
   payload_length_t length;
   beats_t reserved_q;
-  logic request_valid, start, splitter_ready, open_room, wants_burst, line_room, take_line;
+  logic start, splitter_ready, open_room, wants_burst, line_room, take_line;
 
-  small_fifo #(.T(gather_t)) u_requests (
-    .clk_i,
-    .rst_ni,
-    .in_valid_i (gather_valid_i),
-    .in_ready_o (gather_ready_o),
-    .in_i       (gather_i),
-    .out_valid_o(request_valid),
-    .out_ready_i(start),
-    .out_o      (request)
-  );
+  assign length = gather_i.bad ? '0 : gather_i.length;
+  assign start  = gather_valid_i && gather_ready_o;
 
-  assign length = request.bad ? '0 : request.length;
-  assign start  = request_valid && splitter_ready && open_room;
+  assign gather_ready_o = splitter_ready && open_room;
 
   burst_splitter u_splitter (
     .clk_i,
     .rst_ni,
-    .in_valid_i (start && !request.is_inline && length != '0),
+    .in_valid_i (start && !gather_i.is_inline && length != '0),
     .in_ready_o (splitter_ready),
-    .address_i  (request.address),
-    .length_i   (request.length),
+    .address_i  (gather_i.address),
+    .length_i   (gather_i.length),
     .out_valid_o(wants_burst),
     .out_ready_i(burst_ready_i && line_room),
     .burst_o,
@@ -100,10 +90,10 @@ module gather
     .in_valid_i(start),
     .in_ready_o(open_room),
     .in_i('{
-        piece: make_piece(request.address[5:0], length, request.last),
-        is_inline: request.is_inline,
-        bad: request.bad,
-        summed: request.summed
+        piece: make_piece(gather_i.address[5:0], length, gather_i.last),
+        is_inline: gather_i.is_inline,
+        bad: gather_i.bad,
+        summed: gather_i.summed
     }),
     .out_valid_o(oldest_valid),
     .out_ready_i(stepping && piece_done),
@@ -206,13 +196,13 @@ module gather
     .payload_o
   );
 
-  assign busy_o = request_valid || oldest_valid || inline_valid || packed_valid_q || filler_busy
+  assign busy_o = gather_valid_i || oldest_valid || inline_valid || packed_valid_q || filler_busy
       || gathered_valid_o || payload_valid_o;
 
   always_ff @(posedge clk_i) begin
     if (rst_ni && line_valid_i) LinesHaveRoom_A : assert (line_fits);
-    if (rst_ni && start && request.is_inline) begin
-      InlineStaysInItsBeat_A : assert (13'(request.address[5:0]) + length <= 13'd64);
+    if (rst_ni && start && gather_i.is_inline) begin
+      InlineStaysInItsBeat_A : assert (13'(gather_i.address[5:0]) + length <= 13'd64);
     end
   end
 endmodule

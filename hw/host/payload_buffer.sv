@@ -1,5 +1,5 @@
-// Stores each payload whole before it lets it out, and forgets one that fails. A payload's first
-// beat and its result come out two cycles after its end. Every output depends on state alone.
+// Stores each payload whole before it lets it out, and forgets one that fails. A payload's result
+// comes out a cycle after its end, and its first beat after two. Every output depends on state alone.
 module payload_buffer
   import engine_pkg::*;
 #(
@@ -61,7 +61,7 @@ module payload_buffer
     .read_data_o  (payload_o)
   );
 
-  fifo #(.Depth(Results)) u_results (
+  fifo #(.Depth(Results), .Quick(1'b1)) u_results (
     .clk_i,
     .rst_ni,
     .in_valid_i (accept && ends_i),

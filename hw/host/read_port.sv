@@ -1,6 +1,6 @@
 // Shares the AXI read channels, in turn, between the ring readers and the gather. Each has an ID
 // of its own, and room for all that it asks for. One-cycle latency and one transfer per cycle,
-// each way. Every output depends on state alone.
+// each way. The first reader, the scheduler, has a queue of its own, and passes in the same cycle.
 module read_port
   import abi_pkg::*;
   import engine_pkg::*;
@@ -58,16 +58,22 @@ module read_port
       assign burst = burst_i;
     end
 
-    small_fifo #(.T(burst_t)) u_requests (
-      .clk_i,
-      .rst_ni,
-      .in_valid_i (offered[i]),
-      .in_ready_o (has_room[i]),
-      .in_i       (burst),
-      .out_valid_o(asking[i]),
-      .out_ready_i(served[i]),
-      .out_o      (bursts[i])
-    );
+    if (i == 0) begin : g_direct
+      assign asking[i]   = offered[i];
+      assign has_room[i] = served[i];
+      assign bursts[i]   = burst;
+    end else begin : g_queued
+      small_fifo #(.T(burst_t)) u_requests (
+        .clk_i,
+        .rst_ni,
+        .in_valid_i (offered[i]),
+        .in_ready_o (has_room[i]),
+        .in_i       (burst),
+        .out_valid_o(asking[i]),
+        .out_ready_i(served[i]),
+        .out_o      (bursts[i])
+      );
+    end
   end
 
   arbiter #(.Inputs(Askers)) u_turn (

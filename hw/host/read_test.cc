@@ -157,8 +157,8 @@ TEST_F(ReadTest, GivesAResultOnlyWhenThePayloadCanFollowWithoutAGap) {
   Gather({.address = 0x1FF7, .length = 4096, .last = true});
 
   ExpectPackets();
-  EXPECT_EQ(payload_.transfer_cycles().front(), results_.transfer_cycles().front());
-  EXPECT_EQ(payload_.transfer_cycles().back(), results_.transfer_cycles().front() + 63);
+  EXPECT_EQ(payload_.transfer_cycles().front(), results_.transfer_cycles().front() + 1);
+  EXPECT_EQ(payload_.transfer_cycles().back(), results_.transfer_cycles().front() + 64);
 }
 
 TEST_F(ReadTest, KeepsUpTo16KiBOfReadsInFlight) {
@@ -187,11 +187,11 @@ TEST_F(ReadTest, Gathers64UnalignedBytesEveryThreeCycles) {
   EXPECT_LE(CyclesPerPacket(), 3);
 }
 
-TEST_F(ReadTest, AnInlinePieceTakesFiveCycles) {
+TEST_F(ReadTest, AnInlinePieceTakesThreeCycles) {
   Gather({.address = 32, .length = 8, .is_inline = true, .last = true});
 
   ExpectPackets();
-  EXPECT_EQ(results_.transfer_cycles()[0] - pieces_.transfer_cycles()[0], 5U);
+  EXPECT_EQ(results_.transfer_cycles()[0] - pieces_.transfer_cycles()[0], 3U);
 }
 
 TEST_F(ReadTest, ARingReadTakesOneCycleEachWayAndIsBusyInBetween) {

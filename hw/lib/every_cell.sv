@@ -15,13 +15,13 @@ module every_cell #(
   output logic [15:0]      forwarded_data_o,
   output logic [15:0]      cleared_data_o,
 
-  // A lane each: stream_register, small_fifo of 2, small_fifo of 8, fifo.
-  input  logic [3:0]       in_valid_i,
-  output logic [3:0]       in_ready_o,
-  input  logic [3:0][15:0] in_i,
-  output logic [3:0]       out_valid_o,
-  input  logic [3:0]       out_ready_i,
-  output logic [3:0][15:0] out_o,
+  // A lane each: stream_register, small_fifo of 2, small_fifo of 8, fifo, quick fifo.
+  input  logic [4:0]       in_valid_i,
+  output logic [4:0]       in_ready_o,
+  input  logic [4:0][15:0] in_i,
+  output logic [4:0]       out_valid_o,
+  input  logic [4:0]       out_ready_i,
+  output logic [4:0][15:0] out_o,
 
   input  logic [4:0]       request_i,
   input  logic             taken_i,
@@ -76,15 +76,17 @@ module every_cell #(
     );
   end
 
-  fifo #(.T(item_t), .Depth(Entries)) u_fifo (
-    .in_valid_i (in_valid_i[3]),
-    .in_ready_o (in_ready_o[3]),
-    .in_i       (in_i[3]),
-    .out_valid_o(out_valid_o[3]),
-    .out_ready_i(out_ready_i[3]),
-    .out_o      (out_o[3]),
-    .*
-  );
+  for (genvar lane = 3; lane <= 4; lane++) begin : g_large
+    fifo #(.T(item_t), .Depth(Entries), .Quick(lane == 4)) u_fifo (
+      .in_valid_i (in_valid_i[lane]),
+      .in_ready_o (in_ready_o[lane]),
+      .in_i       (in_i[lane]),
+      .out_valid_o(out_valid_o[lane]),
+      .out_ready_i(out_ready_i[lane]),
+      .out_o      (out_o[lane]),
+      .*
+    );
+  end
 
   arbiter #(.Inputs(5)) u_arbiter (.*);
 

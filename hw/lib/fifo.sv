@@ -1,8 +1,10 @@
 // A queue in block RAM that holds Depth items, and one more at its output.
-// Two-cycle latency, one item per cycle. Every output depends on state alone.
+// Two-cycle latency, or one with Quick, which costs a register and a LUT for each bit.
+// One item per cycle. Every output depends on state alone.
 module fifo #(
   parameter type         T     = logic,
-  parameter int unsigned Depth = 512     // A power of two.
+  parameter int unsigned Depth = 512,    // A power of two.
+  parameter bit          Quick = 1'b0
 ) (
   input  logic clk_i,
   input  logic rst_ni,
@@ -21,7 +23,7 @@ module fifo #(
 
   assign in_ready_o = !stored_q[Bits];
   assign push       = in_valid_i && in_ready_o;
-  assign fetch      = stored_q != '0 && (!out_valid_o || out_ready_i);
+  assign fetch      = (stored_q != '0 || (Quick && in_valid_i)) && (!out_valid_o || out_ready_i);
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
@@ -37,7 +39,7 @@ module fifo #(
     end
   end
 
-  ram #(.T(T), .Depth(Depth)) u_ram (
+  ram #(.T(T), .Depth(Depth), .Forward(Quick)) u_ram (
     .clk_i,
     .write_i      (push),
     .write_index_i(write_q),

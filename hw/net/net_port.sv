@@ -1,6 +1,5 @@
 // All that lies between the transport and the MAC. docs/net.md describes it.
-// tx_packet_ready_o depends combinationally on payload_valid_i, busy_o on rx_tvalid_i and
-// time_ns_i, and every other output on state alone.
+// busy_o depends combinationally on rx_tvalid_i and time_ns_i, and every other output on state alone.
 module net_port
   import abi_pkg::*;
   import engine_pkg::*;

@@ -1,5 +1,5 @@
 // Judges each arriving frame, and queues the sound ones for the transport. See docs/net.md.
-// Five cycles from a frame's last beat to its packet. Takes a beat in every cycle.
+// Four cycles from a frame's last beat to its packet. Takes a beat in every cycle.
 // busy_o depends combinationally on rx_tvalid_i, and every other output on state alone.
 module net_receiver
   import abi_pkg::*;
@@ -212,7 +212,7 @@ module net_receiver
     packet.payload_position = {buffer_start, 6'b0} + rx_position_t'(parsed.payload_position[6:0]);
   end
 
-  fifo #(.T(rx_packet_t), .Depth(QueuedPackets)) u_packets (
+  fifo #(.T(rx_packet_t), .Depth(QueuedPackets), .Quick(1'b1)) u_packets (
     .clk_i,
     .rst_ni,
     .in_valid_i (delivered),

@@ -1,7 +1,7 @@
 // Turns packets and their payloads into frames. docs/net.md describes it.
 // Six cycles from a packet to its first beat, then a beat per cycle, with no gap between frames.
-// A pause frame goes ahead of all frames that have not started. packet_ready_o depends
-// combinationally on payload_valid_i, pause_ready_o on tx_tready_i, and the rest on state alone.
+// A pause frame goes ahead of all frames that have not started. pause_ready_o depends
+// combinationally on tx_tready_i, and the rest on state alone.
 module net_transmitter
   import abi_pkg::*;
   import engine_pkg::*;

@@ -208,10 +208,10 @@ TEST_F(ReceiverTest, AcceptsEveryIpIdWithHighAddresses) {
   }
 }
 
-TEST_F(ReceiverTest, OffersAPacketFiveCyclesAfterItsLastBeat) {
+TEST_F(ReceiverTest, OffersAPacketFourCyclesAfterItsLastBeat) {
   Arrive(Incoming(roce_pkg::OpWriteOnly, 8));
   ASSERT_NO_FATAL_FAILURE(ExpectAll());
-  EXPECT_EQ(host_.packets().transfer_cycles().front() - mac_.transfer_cycles().back(), 5);
+  EXPECT_EQ(host_.packets().transfer_cycles().front() - mac_.transfer_cycles().back(), 4);
 }
 
 TEST_F(ReceiverTest, DropsWholeFramesWhenTheBufferIsFull) {

@@ -1,5 +1,5 @@
 // Writes out a packet's headers, all but the IP checksum. Two-cycle latency, one packet per cycle.
-// packet_ready_o depends combinationally on out_ready_i.
+// Every output depends on state alone.
 module tx_header_builder
   import abi_pkg::*;
   import roce_pkg::*;
@@ -147,26 +147,32 @@ module tx_header_builder
     return all[index];
   endfunction
 
-  assign packet         = shaped.packet;
-  assign advances       = !out_valid_o || out_ready_i;
-  assign packet_ready_o = !shaped_valid || advances;
+  assign packet   = shaped.packet;
+  assign advances = !out_valid_o || out_ready_i;
   // What is discarded may be empty, and only headers give an empty payload a beat.
   assign is_raw = packet.service == ServiceRaw && !packet.discard;
 
+  small_fifo #(.T(shaped_t)) u_shaped (
+    .clk_i,
+    .rst_ni,
+    .in_valid_i(packet_valid_i),
+    .in_ready_o(packet_ready_o),
+    .in_i('{
+        encapsulation: encapsulation_of(packet_i.path.local_address),
+        extension_length: extension_bytes(packet_i.service, packet_i.opcode),
+        packet: packet_i
+    }),
+    .out_valid_o(shaped_valid),
+    .out_ready_i(advances),
+    .out_o      (shaped)
+  );
+
   always_ff @(posedge clk_i) begin
-    if (packet_ready_o) shaped_valid <= packet_valid_i;
-    if (packet_valid_i && packet_ready_o) begin
-      shaped <= '{
-          encapsulation: encapsulation_of(packet_i.path.local_address),
-          extension_length: extension_bytes(packet_i.service, packet_i.opcode),
-          packet: packet_i
-      };
-    end
     if (advances) begin
       out_valid_o <= shaped_valid;
       if (shaped_valid && !packet.discard && !is_raw) ip_id_q <= ip_id_q + 1'b1;
     end
-    if (!rst_ni) {shaped_valid, out_valid_o, ip_id_q} <= '0;
+    if (!rst_ni) {out_valid_o, ip_id_q} <= '0;
   end
 
   always_ff @(posedge clk_i) begin

@@ -1,6 +1,6 @@
 // The last step before the builder. Lets signals and acknowledgements go first, withdraws packets
 // that their QP no longer wants, addresses the rest, and owns the record of what has been sent.
-// Two-cycle latency, one packet per cycle.
+// One-cycle latency, one packet per cycle.
 module departure
   import abi_pkg::*;
   import descriptor_pkg::*;
@@ -29,7 +29,7 @@ module departure
   input  logic             signal_valid_i,
   output logic             signal_ready_o,
   input  signal_t          signal_i,
-  output logic             packet_valid_o,
+  output logic             packet_valid_o,  // Waits for ready.
   input  logic             packet_ready_i,
   output tx_packet_t       packet_o,
   output sent_update_t     sent_o,
@@ -73,7 +73,7 @@ module departure
   localparam logic [1:0] EcnCapable = 2'b10;
 
   logic valid_q, is_prepared_q, is_ack_q, is_signal_q, offered, moves, takes;
-  logic packet_room, report_room, failure_room, answered_room;
+  logic report_room, failure_room, answered_room;
   prepared_t prepared_q;
   ack_t ack_q;
   signal_t signal_q;
@@ -84,7 +84,7 @@ module departure
   assign unused = ^{settings_i, port_config_i, ack_q.qp, signal_q.qp, outgoing.side,
                     outgoing.checksums, outgoing.is_wait, outgoing.is_held, outgoing.lane};
 
-  assign moves = valid_q && packet_room && report_room && failure_room && answered_room;
+  assign moves = valid_q && packet_ready_i && report_room && failure_room && answered_room;
   assign takes = (!valid_q || moves) && !update_i.load;
   assign offered = signal_valid_i || ack_valid_i || prepared_valid_i;
   assign signal_ready_o = takes;
@@ -238,16 +238,8 @@ module departure
     end
   end
 
-  small_fifo #(.T(tx_packet_t)) u_packets (
-    .clk_i,
-    .rst_ni,
-    .in_valid_i (moves && (leaves || acknowledges || signals || has_payload)),
-    .in_ready_o (packet_room),
-    .in_i       (packet),
-    .out_valid_o(packet_valid_o),
-    .out_ready_i(packet_ready_i),
-    .out_o      (packet_o)
-  );
+  assign packet_valid_o = moves && (leaves || acknowledges || signals || has_payload);
+  assign packet_o       = packet;
 
   small_fifo #(.T(report_t), .Depth(8)) u_reports (
     .clk_i,
@@ -360,5 +352,5 @@ module departure
           moves && acknowledges && syndrome.kind == AckNegative && syndrome.code != NakSequence,
       default: 1'b0
   };
-  assign busy_o = valid_q || packet_valid_o || report_valid_o || failure_valid_o;
+  assign busy_o = valid_q || report_valid_o || failure_valid_o;
 endmodule

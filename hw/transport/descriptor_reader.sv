@@ -1,5 +1,5 @@
 // Cuts batches into descriptors as their units arrive from the host, and judges their form.
-// Three cycles from a unit's arrival, one unit per cycle.
+// Two cycles from a unit's arrival, one unit per cycle.
 module descriptor_reader
   import abi_pkg::*;
   import descriptor_pkg::*;
@@ -35,7 +35,7 @@ module descriptor_reader
   logic unused;
   assign unused = ^header;
 
-  fifo #(.T(unit_t), .Depth(ListUnits / 2)) u_units (
+  fifo #(.T(unit_t), .Depth(ListUnits / 2), .Quick(1'b1)) u_units (
     .clk_i,
     .rst_ni,
     .in_valid_i (line_valid_i),

@@ -1,5 +1,5 @@
 // Starts the read of each job's scatter list, and queues the job until it is back, so that the
-// reads of many packets overlap. Three-cycle latency, one job per cycle.
+// reads of many packets overlap. Two-cycle latency, one job per cycle.
 module list_fetch
   import abi_pkg::*;
   import descriptor_pkg::*;
@@ -146,7 +146,7 @@ module list_fetch
     if (rst_ni && atomic_ready_i) AtomicIsThere_A : assert (atomic_valid);
   end
 
-  fifo #(.T(queued_t), .Depth(Jobs)) u_jobs (
+  fifo #(.T(queued_t), .Depth(Jobs), .Quick(1'b1)) u_jobs (
     .clk_i,
     .rst_ni,
     .in_valid_i(moves),

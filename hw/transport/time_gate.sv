@@ -29,7 +29,7 @@ module time_gate
   output logic          busy_o
 );
   // Less than the quickest way from here to the MAC, so that no frame is early.
-  localparam int unsigned LeadNs = 28;
+  localparam int unsigned LeadNs = 24;
   // A wait comes here no earlier than this. One that seems to is so late that its time has wrapped.
   localparam int unsigned LongestNs = 4096;
   localparam int unsigned EntryBits = $clog2(LaneEntries);

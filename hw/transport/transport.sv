@@ -97,8 +97,7 @@ module transport
   answer_t answer;
   tagged_record_t record;
   report_t report;
-  doorbell_t doorbell;
-  logic doorbell_valid, rings_send, send_doorbell_ready, receive_doorbell_ready;
+  logic rings_send, send_doorbell_ready, receive_doorbell_ready;
   counts_t control_counts, transmit_counts, receive_counts;
   logic [2:0] busy;
   logic signal_valid, signal_ready, setting_rate;
@@ -106,7 +105,8 @@ module transport
   window_update_t window;
   logic [63:0] transmit_wake_at, receive_wake_at;
 
-  assign rings_send = doorbell.kind == DoorbellSend;
+  assign rings_send = doorbell_i.kind == DoorbellSend;
+  assign doorbell_ready_o = rings_send ? send_doorbell_ready : receive_doorbell_ready;
   assign cq_failure = '{
       qp: cq_failure_qp_i,
       cause: '{origin: FailureOriginCompletionQueue, status: StatusSuccess},
@@ -114,17 +114,6 @@ module transport
       kind: EventKindQpFatal,
       owes: 1'b0
   };
-
-  stream_register #(.T(doorbell_t)) u_doorbells (
-    .clk_i,
-    .rst_ni,
-    .in_valid_i (doorbell_valid_i),
-    .in_ready_o (doorbell_ready_o),
-    .in_i       (doorbell_i),
-    .out_valid_o(doorbell_valid),
-    .out_ready_i(rings_send ? send_doorbell_ready : receive_doorbell_ready),
-    .out_o      (doorbell)
-  );
 
   qp_control #(.NumQps(NumQps), .NumCqs(NumCqs), .Failures(3)) u_control (
     .command_valid_i(qp_command_valid_i),
@@ -150,8 +139,7 @@ module transport
     .edit_valid_o    (edit_valid_o[0]),
     .edit_o          (edit_o[0]),
     .edit_done_i     (edit_done_i[0]),
-    .doorbell_valid_i(doorbell_valid && rings_send),
-    .doorbell_i      (doorbell),
+    .doorbell_valid_i(doorbell_valid_i && rings_send),
     .doorbell_ready_o(send_doorbell_ready),
     .read_valid_o    (line_read_valid_o[0]),
     .read_ready_i    (line_read_ready_i[0]),
@@ -199,8 +187,7 @@ module transport
     .edit_valid_o    (edit_valid_o[1]),
     .edit_o          (edit_o[1]),
     .edit_done_i     (edit_done_i[1]),
-    .doorbell_valid_i(doorbell_valid && !rings_send),
-    .doorbell_i      (doorbell),
+    .doorbell_valid_i(doorbell_valid_i && !rings_send),
     .doorbell_ready_o(receive_doorbell_ready),
     .packet_valid_i  (rx_packet_valid_i),
     .packet_ready_o  (rx_packet_ready_o),
