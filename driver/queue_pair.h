@@ -39,6 +39,9 @@ struct QueuePairOptions {
   std::optional<Psn> first_psn{};
   // For tests: where the rings' 16-bit counters start.
   std::uint32_t first_index = 0;
+  // For latency: a request that is posted alone and takes one unit (up to two entries, or 32 inline
+  // bytes) is also written through the doorbell page. That costs 17 more writes, and saves a read.
+  bool push_descriptors = false;
 };
 
 // How a connection behaves. Codes and ranges are those of verbs. A queue pair of Service::kDatagram

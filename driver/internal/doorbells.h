@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include "driver/bus.h"
 #include "driver/exported_queues.h"
@@ -21,7 +23,7 @@ class DoorbellPort {
   DoorbellPort& operator=(const DoorbellPort&) = delete;
   virtual ~DoorbellPort() = default;
 
-  // `word` is an abi::DoorbellWord. Doorbells arrive in order.
+  // `word` is an abi::DoorbellWord, or part of a pushed unit. Doorbells arrive in order.
   virtual void Ring(abi::Doorbell kind, std::uint32_t word) = 0;
   // As in Bus.
   virtual BusTime Now() = 0;
@@ -44,6 +46,16 @@ class Doorbells {
 
   void Ring(abi::Doorbell kind, std::uint32_t target, std::uint32_t index) const {
     port_->Ring(kind, abi::DoorbellWord().set_target(target).set_index(index).words[0]);
+  }
+
+  // Comes before the send doorbell of the same target and index.
+  void Push(std::uint32_t target, std::uint32_t index, const std::byte* unit) const {
+    Ring(abi::Doorbell::kPushBegin, target, index);
+    for (std::size_t offset = 0; offset < abi::kUnitBytes; offset += sizeof(std::uint32_t)) {
+      std::uint32_t word = 0;
+      std::memcpy(&word, unit + offset, sizeof(word));
+      port_->Ring(abi::Doorbell::kPushWord, word);
+    }
   }
 
   ExportedDoorbell Export(abi::Doorbell kind, std::uint32_t target) const {

@@ -63,6 +63,7 @@ SendQueue::SendQueue(Doorbells doorbells, const QpSlot& slot, const QueuePairOpt
       ring_(slot.send_ring),
       max_sges_(options.max_send_sges),
       max_inline_bytes_(options.max_inline_bytes),
+      pushes_(options.push_descriptors),
       max_length_(IsConnection(service_) ? abi::kMaxMessageBytes : Raw(Mtu::k4096)),
       first_index_(static_cast<std::uint16_t>(shape.first_index)),
       next_index_(first_index_),
@@ -75,10 +76,15 @@ void SendQueue::SetMtu(Mtu mtu) {
 }
 
 PostResult SendQueue::Post(std::span<const SendRequest> chain) {
+  const std::uint16_t first = next_index_;
   const PostResult result = AppendChain(
       doorbells_, chain, [this](const SendRequest& request) { return Append(request); });
   if (result.posted > 0) {
     RingBeforeDoorbellBarrier();
+    if (pushes_ && static_cast<std::uint16_t>(next_index_ - first) == 1) {
+      doorbells_.Push(qp_index_, next_index_,
+                      &ring_[first * std::size_t{abi::kUnitBytes} % ring_.size()]);
+    }
     doorbells_.Ring(abi::Doorbell::kSend, qp_index_, next_index_);
   }
   return result;

@@ -54,6 +54,7 @@ class SendQueue {
   const std::span<std::byte> ring_;
   const std::uint32_t max_sges_;
   const std::uint32_t max_inline_bytes_;
+  const bool pushes_;
   std::atomic<std::uint32_t> max_length_;
   const std::uint16_t first_index_;
   std::uint16_t next_index_;

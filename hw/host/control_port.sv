@@ -70,10 +70,8 @@ module control_port
   function automatic target_t decode(logic [19:0] address);
     target_t decoded = '{destination: ToCq, page: address[19:12], offset: address[11:0] & WordMask};
     if (decoded.page == '0) decoded.destination = ToRegister;
-    else if (address[11:2] > 10'(DoorbellCqArmSolicited)) decoded.destination = ToNowhere;
-    else if (doorbell_e'(address[4:2]) inside {DoorbellSend, DoorbellReceive}) begin
-      decoded.destination = ToTransport;
-    end
+    else if (address[11:2] > 10'(DoorbellPushWord)) decoded.destination = ToNowhere;
+    else if (!is_for_cq(doorbell_e'(address[4:2]))) decoded.destination = ToTransport;
     return decoded;
   endfunction
 
@@ -160,7 +158,7 @@ module control_port
     if (!rst_ni) read_q <= ReadIdle;
   end
 
-  assign counts_o = '{doorbells: rung, default: 1'b0};
+  assign counts_o = '{doorbells: rung && !is_push(doorbell_o.kind), default: 1'b0};
   assign busy_o = s_axil_awvalid_i || s_axil_wvalid_i || s_axil_arvalid_i || address_valid
       || data_valid || s_axil_bvalid_o || read_q != ReadIdle;
 endmodule

@@ -40,7 +40,7 @@ module doorbell_merge
     if (!rst_ni) nic_turn_q <= 1'b0;
     else if (taken || !(doorbell_valid_o || cq_doorbell_valid_o)) begin
       nic_turn_q <= nic_doorbell_valid_i && !nic_turn_q;
-      for_cq_q   <= !(nic_doorbell_i.kind inside {DoorbellSend, DoorbellReceive});
+      for_cq_q   <= is_for_cq(nic_doorbell_i.kind);
     end
   end
 endmodule

@@ -239,6 +239,14 @@ package engine_pkg;
     doorbell_word_t word;
   } doorbell_t;
 
+  function automatic logic is_for_cq(doorbell_e kind);
+    return kind inside {DoorbellCqConsumed, DoorbellCqArm, DoorbellCqArmSolicited};
+  endfunction
+
+  function automatic logic is_push(doorbell_e kind);
+    return kind inside {DoorbellPushBegin, DoorbellPushWord};
+  endfunction
+
   // The host's access to a register of the cores. A write stays until it is taken, and a read until
   // it is done.
   typedef struct packed {

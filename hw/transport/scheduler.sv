@@ -1,5 +1,6 @@
 // Decides whose descriptors to fetch next. Queues take turns of at most one block, and one queue
 // may have several batches in flight, ahead of the requester. One event per cycle.
+// A pushed descriptor needs no read, if no other is waited for.
 module scheduler
   import abi_pkg::*;
   import descriptor_pkg::*;
@@ -24,6 +25,10 @@ module scheduler
   output logic                read_valid_o,
   input  logic                read_ready_i,
   output line_read_t          read_o,
+  input  logic                line_valid_i,
+  input  line_t               line_i,
+  output logic                unit_valid_o,  // Those of the batches, in order.
+  output line_t               unit_o,
   output logic                batch_valid_o,
   input  logic                batch_ready_i,
   output batch_t              batch_o,
@@ -59,26 +64,28 @@ module scheduler
   typedef struct packed {
     batch_t batch;
     ring_t  ring;
+    logic   is_pushed;
   } fetch_t;
 
   logic unused;
-  assign unused = ^{settings_i, doorbell_i};
+  assign unused = ^settings_i;
 
   // ---- Pick an event ----
 
   logic [Sources-1:0] offered;
   nudge_t [Sources-1:0] offers;
   logic [$clog2(Sources)-1:0] source;
-  logic take, may_fetch, waiting_valid;
+  logic take, may_fetch, waiting_valid, pushes, takes_doorbell;
   side_t waiting;
 
-  assign offered = {waiting_valid && may_fetch, doorbell_valid_i, nudge_valid_i};
+  assign pushes = is_push(doorbell_i.kind);
+  assign offered = {waiting_valid && may_fetch, doorbell_valid_i && !pushes, nudge_valid_i};
   assign offers[Nudges-1:0] = nudge_i;
   assign offers[Doorbell] = nudge_of(NudgeRing, '{qp: doorbell_i.word.target, responder: 1'b0},
                                      ring_index_t'(doorbell_i.word.index));
   assign offers[Turn] = nudge_of(NudgeTurn, waiting, '0);
   assign take = offered != '0 && !update_i.load && !update_i.inspects;
-  assign {doorbell_ready_o, nudge_ready_o} = (Nudges + 1)'(Sources'(take) << source);
+  assign {takes_doorbell, nudge_ready_o} = (Nudges + 1)'(Sources'(take) << source);
 
   arbiter #(.Inputs(Sources)) u_sources (
     .clk_i,
@@ -88,16 +95,19 @@ module scheduler
     .grant_o  (source)
   );
 
-  logic valid_q, is_doorbell_q;
-  logic [7:0] page_q;
+  logic valid_q, is_doorbell_q, rung;
+  doorbell_t doorbell_q;
   nudge_t event_q;
+
+  assign rung             = valid_q && is_doorbell_q;
+  assign doorbell_ready_o = pushes ? !rung : takes_doorbell;
 
   always_ff @(posedge clk_i) begin
     valid_q <= rst_ni && take;
     if (take) begin
       event_q       <= offers[source];
       is_doorbell_q <= 32'(source) == Doorbell;
-      page_q        <= doorbell_i.page;
+      doorbell_q    <= doorbell_i;
     end
   end
 
@@ -157,7 +167,7 @@ module scheduler
   end
 
   assign accepted = valid_q && side_runs(state, event_q.side.responder) && (!is_doorbell_q
-      || (32'(event_q.side.qp) < NumQps && page_q == settings.owner_page
+      || (32'(event_q.side.qp) < NumQps && doorbell_q.page == settings.owner_page
           && within_ring(stored.producer, event_q.index, settings.send_ring.log2)));
 
   always_comb begin
@@ -227,13 +237,32 @@ module scheduler
   // ---- Start the read, and queue the batch behind the earlier ones ----
 
   logic marker_q, room_q, fetch_room, fetch_valid, fetch_ready, batch_room, queued;
+  logic has_pushed_unit, is_pushed, needs_read;
   fetch_t fetch;
   batch_t batch;
-  list_position_t allocated_q;
+  list_position_t allocated_q, arrived_q;
   side_t last_side_q;
   logic [$clog2(Batches):0] switches_q;
 
   assign may_fetch = fetch_room && room_q && !marker_q;
+  assign is_pushed = has_pushed_unit && event_q.index == stored.fetched + 1'b1 && !fetch_valid
+      && allocated_q == arrived_q;
+
+  push_buffer u_pushed (
+    .clk_i,
+    .rst_ni,
+    .write_i     (doorbell_valid_i && pushes && !rung),
+    .written_i   (doorbell_i),
+    .forget_i    (update_i.load),
+    .rung_i      (rung),
+    .doorbell_i  (doorbell_q),
+    .has_unit_o  (has_pushed_unit),
+    .take_i      (accepted && fetches && is_pushed),
+    .read_valid_i(line_valid_i),
+    .read_i      (line_i),
+    .line_valid_o(unit_valid_o),
+    .line_o      (unit_o)
+  );
 
   small_fifo #(.T(fetch_t), .Depth(4)) u_fetches (
     .clk_i,
@@ -250,19 +279,21 @@ module scheduler
             units: marker_q ? '0 : units,
             format: settings.format
         },
-        ring: event_q.side.responder ? settings.response_ring : settings.send_ring
+        ring: event_q.side.responder ? settings.response_ring : settings.send_ring,
+        is_pushed: is_pushed && !marker_q
     }),
     .out_valid_o(fetch_valid),
     .out_ready_i(fetch_ready),
     .out_o      (fetch)
   );
 
-  assign read_valid_o = fetch_valid && batch_room && fetch.batch.units != '0;
+  assign needs_read = fetch.batch.units != '0 && !fetch.is_pushed;
+  assign read_valid_o = fetch_valid && batch_room && needs_read;
   assign read_o = '{
       line: ring_line(fetch.ring, fetch.batch.index, '0),
       beats: 7'(fetch.batch.units)
   };
-  assign fetch_ready = batch_room && (read_ready_i || fetch.batch.units == '0);
+  assign fetch_ready = batch_room && (read_ready_i || !needs_read);
   assign queued = fetch_valid && fetch_ready;
 
   always_comb begin
@@ -285,11 +316,13 @@ module scheduler
     if (!rst_ni) begin
       marker_q    <= 1'b0;
       allocated_q <= '0;
+      arrived_q   <= '0;
       last_side_q <= '0;
       switches_q  <= '0;
     end else begin
       marker_q <= drain_i || (marker_q && !fetch_room);
       if (queued) allocated_q <= allocated_q + list_position_t'(batch.units);
+      if (unit_valid_o) arrived_q <= arrived_q + 1'b1;
       if (queued && !batch.marker) last_side_q <= batch.side;
       if ((queued && batch.switches) != switched_i)
         switches_q <= switched_i ? switches_q - 1'b1 : switches_q + 1'b1;
@@ -306,6 +339,10 @@ module scheduler
     end
   end
 
-  assign counts_o = '{bad_send_doorbells: valid_q && is_doorbell_q && !accepted, default: 1'b0};
-  assign busy_o   = valid_q || waiting_valid || fetch_valid || batch_valid_o;
+  assign counts_o = '{
+      bad_send_doorbells: rung && !accepted,
+      pushed_descriptors: queued && fetch.is_pushed,
+      default: 1'b0
+  };
+  assign busy_o = valid_q || waiting_valid || fetch_valid || batch_valid_o;
 endmodule

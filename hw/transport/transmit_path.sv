@@ -93,6 +93,8 @@ module transmit_path
   logic prepared_valid, prepared_ready, ack_valid, ack_ready, answered_ready;
   logic new_body_valid, new_body_ready, body_valid, body_ready;
   descriptor_body_t new_body, body;
+  logic unit_valid;
+  line_t unit;
   batch_t batch;
   work_t work;
   send_job_t job;
@@ -120,6 +122,8 @@ module transmit_path
     .batch_valid_o(batch_valid),
     .batch_ready_i(batch_ready),
     .batch_o      (batch),
+    .unit_valid_o (unit_valid),
+    .unit_o       (unit),
     .freed_i      (freed),
     .switched_i   (switched),
     .contended_o  (contended),
@@ -133,6 +137,8 @@ module transmit_path
     .batch_valid_i(batch_valid),
     .batch_ready_o(batch_ready),
     .batch_i      (batch),
+    .line_valid_i (unit_valid),
+    .line_i       (unit),
     .work_valid_o (work_valid),
     .work_ready_i (work_ready),
     .work_o       (work),
@@ -231,6 +237,8 @@ module transmit_path
   end
 
   payload_fetch #(.NumKeys(NumKeys)) u_fetch (
+    .line_valid_i    (unit_valid),
+    .line_i          (unit),
     .freed_o         (freed),
     .job_valid_i     (job_valid),
     .job_ready_o     (job_ready),

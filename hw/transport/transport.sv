@@ -105,7 +105,7 @@ module transport
   window_update_t window;
   logic [63:0] transmit_wake_at, receive_wake_at;
 
-  assign rings_send = doorbell_i.kind == DoorbellSend;
+  assign rings_send = doorbell_i.kind != DoorbellReceive;
   assign doorbell_ready_o = rings_send ? send_doorbell_ready : receive_doorbell_ready;
   assign cq_failure = '{
       qp: cq_failure_qp_i,

@@ -73,6 +73,13 @@ void NicTracer::OnRegisterWrite(Time time, std::uint32_t offset, std::uint32_t v
     const std::uint32_t word = offset % abi::kPageBytes / kWordBytes;
     if (word <= static_cast<std::uint32_t>(abi::Doorbell::kCqArmSolicited)) {
       OnDoorbell(time, offset / abi::kPageBytes, static_cast<abi::Doorbell>(word), {{value}});
+    } else if (word == static_cast<std::uint32_t>(abi::Doorbell::kPushBegin)) {
+      push_ = {.page = offset / abi::kPageBytes, .doorbell = value};
+    } else if (word == static_cast<std::uint32_t>(abi::Doorbell::kPushWord)) {
+      if (push_.bytes < push_.unit.size()) {
+        std::memcpy(&push_.unit[push_.bytes], &value, kWordBytes);
+      }
+      push_.bytes += kWordBytes;
     }
   } else if (argument < arguments_.size()) {
     arguments_[argument] = value;
@@ -105,6 +112,9 @@ void NicTracer::OnDoorbell(Time time, std::uint32_t page, abi::Doorbell kind,
   const auto index = static_cast<std::uint16_t>(word.index());
   if (kind == abi::Doorbell::kSend && qp->config.state() >= abi::QpState::kReadyToSend) {
     qp->sends.OnDoorbell(time, index);
+    if (push_.page == page && push_.doorbell == word.words[0] && push_.bytes == abi::kUnitBytes) {
+      qp->sends.OnUnitPushed(std::exchange(push_, {}).unit, time);
+    }
   } else if (kind == abi::Doorbell::kReceive) {
     qp->receives.OnDoorbell(time, index);
   }

@@ -44,6 +44,12 @@ class NicTracer {
 
  private:
   struct Qp;
+  struct Push {
+    std::uint32_t page = 0;
+    std::uint32_t doorbell = 0;
+    Beat unit{};
+    std::size_t bytes = 0;
+  };
   // The peer's QP number and address, and the UDP port that tells a connection's packets.
   using Route = std::tuple<std::uint32_t, std::uint64_t, std::uint32_t>;
 
@@ -63,6 +69,7 @@ class NicTracer {
   Listener& listener_;
   std::uint64_t mac_ = 0;
   abi::RawTarget raw_target_;
+  Push push_;
   std::array<std::uint32_t, abi::kRegCommandArgumentsWords> arguments_{};
   std::optional<abi::Command> command_;  // Until software has read its result.
   AddressSpace memory_;

@@ -69,6 +69,10 @@ void SendQueue::OnUnitRead(std::size_t place, const Beat& unit, Interval when) {
   descriptor_.clear();
 }
 
+void SendQueue::OnUnitPushed(const Beat& unit, Time time) {
+  OnUnitRead((producer_ - 1) % ring_units(), unit, {time, time});
+}
+
 std::uint64_t SendQueue::Unwrap(std::uint16_t index) const {
   return producer_ - 1 - static_cast<std::uint16_t>(producer_ - 1 - index);
 }

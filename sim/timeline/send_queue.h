@@ -33,6 +33,8 @@ class SendQueue {
   void OnNote(std::uint16_t index, std::uint64_t id);
   void OnDoorbell(Time time, std::uint16_t index);
   void OnUnitRead(std::size_t place, const Beat& unit, Interval when);
+  // The last that was posted.
+  void OnUnitPushed(const Beat& unit, Time time);
   // Fills in what the queue knows of a request packet or a raw frame.
   void OnSending(FrameRecord& frame);
   void OnDelivered(const FrameRecord& frame, int nic, Time arrived);
