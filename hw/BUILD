@@ -18,6 +18,7 @@ rtl_library(
 
 verilated_model(
     name = "skerry_nic_model",
+    inputs_change_before = "clk_i",
     shards = 4,
     top = "skerry_nic",
     # Comparing each input with its last value costs more than the logic that hangs on them.

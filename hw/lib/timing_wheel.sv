@@ -75,9 +75,6 @@ module timing_wheel #(
   // It moves only for a sleep or a slot that is due, so nothing changes while the NIC is idle. To
   // catch up it takes eight ticks at once where it can, and a turn where the fine wheel is empty.
   logic chases_q, is_ripe, fine_is_empty_q, turn_is_past_q, eight_are_free_q;
-  logic [Slots/8-1:0] eights;
-
-  always_comb for (int i = 0; i < Slots / 8; i++) eights[i] = filled_q[8*i+:8] != '0;
 
   assign is_ripe = now >= wake_at_o[63:TickBits];
 
@@ -85,9 +82,10 @@ module timing_wheel #(
     if (chases_q) begin
       is_behind_q      <= now != hand_q;
       is_empty_q       <= filled_q == '0;
-      fine_is_empty_q  <= eights == '0;
+      fine_is_empty_q  <= filled_q[Slots-1:0] == '0;
       turn_is_past_q   <= now >> SlotBits != hand_q >> SlotBits;
-      eight_are_free_q <= now >> 3 != hand_q >> 3 && !eights[fine_hand[SlotBits-1:3]];
+      eight_are_free_q <= now >> 3 != hand_q >> 3
+          && filled_q[{1'b0, fine_hand[SlotBits-1:3], 3'b0}+:8] == '0;
       due_slot <= filled_q[{1'b1, coarse_hand}] ? {1'b1, coarse_hand} : {1'b0, fine_hand};
       is_due_q <= filled_q[{1'b1, coarse_hand}] || (now != hand_q && filled_q[{1'b0, fine_hand}]);
     end

@@ -18,6 +18,7 @@ ASSERTION_QUERY = re.compile(
     r"(vlSymsp->_vm_contextp__)->assertCtlGet\(\s*VerilatedAssertCtlQuery::ASSERT_CTL_(FAIL_)?ON,"
     r"\s*\d+,\s*\d+\)"
 )
+INPUT_LOGIC = re.compile(r"::evalIco\(bool firstIteration\) \{")
 PRELUDE = """#include "verilated.h"
 namespace {
 struct Assertions : VerilatedContext {
@@ -46,12 +47,23 @@ def concatenate(sources: list[Path], output: Path) -> None:
     output.write_text(PRELUDE + ASSERTION_QUERY.sub(r"Assertions::AreOn(\1)", code))
 
 
+def skip_inputs_while_high(clock: str, sources: list[Path]) -> None:
+    """Spares the rising edge a second pass over the logic that hangs on the inputs."""
+    for source in sources:
+        code, found = INPUT_LOGIC.subn(rf"\g<0> if ({clock}) return false;", source.read_text())
+        if found:
+            source.write_text(code)
+            return
+    sys.exit("This Verilator has no evalIco(), where one was expected.")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--header", type=Path, required=True)
     parser.add_argument("--private-headers", type=Path, required=True)
     parser.add_argument("--cold", type=Path, required=True)
     parser.add_argument("--hot", type=Path, nargs="+", required=True)
+    parser.add_argument("--inputs-change-before", metavar="CLOCK")
     parser.add_argument("command", nargs="+")
     args = parser.parse_args()
 
@@ -63,6 +75,8 @@ def main() -> int:
         for header in folder.glob("*.h"):
             shutil.copy(header, args.private_headers)
         sources = sorted(folder.glob("*.cpp"))
+        if args.inputs_change_before:
+            skip_inputs_while_high(args.inputs_change_before, sources)
         concatenate([source for source in sources if is_cold(source)], args.cold)
         hot = [source for source in sources if not is_cold(source)]
         for group, output in zip(balance(hot, len(args.hot)), args.hot, strict=True):

@@ -79,6 +79,8 @@ def _verilate_impl(ctx):
     args.add("--private-headers", private_headers.path)
     args.add("--cold", cold)
     args.add_all("--hot", hot)
+    if ctx.attr.inputs_change_before:
+        args.add("--inputs-change-before", ctx.attr.inputs_change_before)
     flags = _MODEL_FLAGS + ["--prefix", prefix] + ctx.attr.verilator_flags
     _run_verilator(ctx, args, flags, [header, private_headers, cold] + hot)
 
@@ -129,6 +131,7 @@ _verilate = rule(
     implementation = _verilate_impl,
     attrs = _DESIGN_ATTRS | {
         "copts": attr.string_list(),
+        "inputs_change_before": attr.string(),
         "model": attr.string(),
         "shards": attr.int(),
         "verilator_flags": attr.string_list(),
@@ -153,6 +156,7 @@ def verilated_model(name, top, deps, parameters = {}, model = None, shards = 1, 
       model: Names the class, so that a program can hold one module twice. Defaults to `top`.
       shards: How many compiler runs share the code that runs every cycle.
       **kwargs: `copts` for that code, `verilator_flags`, and the attributes common to all rules.
+        `inputs_change_before` names a clock that is low whenever another input changes.
     """
     _verilate(
         name = name,
