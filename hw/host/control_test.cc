@@ -67,11 +67,12 @@ TEST_P(StalledControlTest, PassesOnEveryDoorbellAndAnswersEveryWrite) {
   std::deque<doorbell_t> expected;
   for (int i = 0; i < 300; ++i) {
     auto doorbell = RandomValue<doorbell_t>();
-    doorbell.kind = Chance(0.5) ? DoorbellSend : DoorbellReceive;
+    doorbell.kind =
+        std::array{DoorbellSend, DoorbellReceive, DoorbellPushBegin, DoorbellPushWord}[i % 4];
     doorbell.page = Random(1, 255);
     expected.push_back(doorbell);
     Ring(doorbell.kind, doorbell.page, doorbell.word.target, doorbell.word.index);
-    Post(doorbell.page * PageBytes + 4 * (Chance(0.5) ? Random(5, 12) : Random(5, 1023)), 1);
+    Post(doorbell.page * PageBytes + 4 * (Chance(0.5) ? Random(7, 14) : Random(7, 1023)), 1);
   }
   write_responses_.set_stall_probability(1);
   Tick(200);
@@ -80,7 +81,7 @@ TEST_P(StalledControlTest, PassesOnEveryDoorbellAndAnswersEveryWrite) {
 
   EXPECT_EQ(doorbells_.received(), expected);
   EXPECT_EQ(write_responses_.received(), std::deque<std::uint8_t>(600));
-  EXPECT_EQ(ReadCounter("doorbells"), 300U);
+  EXPECT_EQ(ReadCounter("doorbells"), 150U);
 }
 
 INSTANTIATE_WITH_STALLS(StalledControlTest);

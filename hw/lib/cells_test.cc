@@ -152,7 +152,8 @@ INSTANTIATE_TEST_SUITE_P(Cells, QueueTest,
                          testing::Values(Queue{"StreamRegister", 0, 1, 1},
                                          Queue{"SmallFifoOf2", 1, 2, 1},
                                          Queue{"SmallFifoOf8", 2, 8, 1},
-                                         Queue{"Fifo", 3, Entries + 1, 2}, Queue{"QuickFifo", 4, Entries + 1, 1}),
+                                         Queue{"Fifo", 3, Entries + 1, 2},
+                                         Queue{"QuickFifo", 4, Entries + 1, 1}),
                          [](const auto& info) { return std::string(info.param.name); });
 
 using ArbiterTest = Bench<Vevery_cell>;

@@ -135,6 +135,16 @@ TEST_F(TracerTest, AWritesStagesLieWhereTheDriverTheHostAndTheWireSawThem) {
   EXPECT_GT(TimeIn(write, traced::Stage::kResponder), 250ns);
 }
 
+TEST_F(TracerTest, FollowsADescriptorThatIsPushedAndNeverRead) {
+  auto [alice, bob] = Connect({.push_descriptors = true});
+  for (std::size_t length = 8; length < 11; ++length) {
+    ASSERT_TRUE(Moves(alice, bob, {Opcode::kWrite, length}));
+    EXPECT_EQ(Last().length, length);
+    EXPECT_EQ(TimeIn(Last(), traced::Stage::kDescriptor), 0ns);
+  }
+  EXPECT_EQ(nic(0).Count("pushed_descriptors"), 3U);
+}
+
 TEST_F(TracerTest, FollowsEveryOperationOfEveryServiceOverEveryKindOfAddress) {
   GiveEveryKindOfAddress();
   std::uint32_t address = 0;

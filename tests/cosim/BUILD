@@ -53,6 +53,7 @@ cc_test(
         "invalidation_test.cc",
         "notification_test.cc",
         "protection_test.cc",
+        "push_test.cc",
         "queue_test.cc",
         "sharing_test.cc",
         "window_fixture.h",

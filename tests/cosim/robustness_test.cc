@@ -298,7 +298,7 @@ TEST_F(RobustnessTest, WildDoorbells) {
                         random().OneIn(2) ? Skew(near) : near);
       RunFor(Time{random().Between(0, 400)});
     }
-    // Words of a doorbell page that are no doorbell.
+    // Stray parts of a push, and words of a doorbell page that are no doorbell.
     nic(1).bus().WriteRegister(
         config.owner_page() * abi::kPageBytes + 4 * random().Between(5, 1023), random().Next());
   });

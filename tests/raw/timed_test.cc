@@ -208,7 +208,8 @@ TEST_F(HostileTimedTest, MoreQueuesThanLanesKeepTheirOrderAndNoFrameIsEarly) {
   for (int round = 0; round < 150; ++round) {
     Queue& queue = queues[random() % queues.size()];
     std::optional<Time> due;
-    if (random() % 4 != 0) due = (fabric_->Now() + Time{random() % 8000}) / 4us * 4us + Time{random() % 400};
+    if (random() % 4 != 0)
+      due = (fabric_->Now() + Time{random() % 8000}) / 4us * 4us + Time{random() % 400};
     queue.opens = std::max(queue.opens, due.value_or(0ns));
     const auto frames = Frames(random() % 8, 60 + random() % (round % 5 == 0 ? 4037 : 200));
     if (due || !frames.empty()) Post(queue.pair, frames, due);

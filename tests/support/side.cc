@@ -20,7 +20,8 @@ QueuePairOptions QueuePairOptionsOf(const SideOptions& options, const DeviceLimi
           .max_inline_bytes = is_datagram ? limits.datagram_inline_bytes : limits.inline_bytes,
           .max_reads_in = options.max_reads_in,
           .first_psn = options.first_psn,
-          .first_index = options.first_index};
+          .first_index = options.first_index,
+          .push_descriptors = options.push_descriptors};
 }
 
 }  // namespace

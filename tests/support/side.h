@@ -42,6 +42,7 @@ struct SideOptions {
   std::uint32_t receive_sges = 1;
   CompletionQueueOptions cq{};
   std::size_t memory_bytes = 256 << 10;  // Of memory() and of the outbox.
+  bool push_descriptors = false;
 };
 
 // One end of a connection: a QP, a completion queue for both of its queues, poisoned memory for
