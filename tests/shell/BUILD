@@ -1,15 +1,16 @@
-load("@rules_cc//cc:defs.bzl", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 load("@rules_python//python:defs.bzl", "py_test")
 load("//tools/lint:defs.bzl", "lint_package")
 
-cc_test(
-    name = "box_test",
-    size = "medium",
+cc_library(
+    name = "card",
+    testonly = True,
     srcs = [
-        "box_test.cc",
         "card.cc",
-        "card.h",
         "shell_models.cc",
+    ],
+    hdrs = [
+        "card.h",
         "shell_models.h",
     ],
     copts = ["-O0"],
@@ -17,9 +18,35 @@ cc_test(
         "//driver",
         "//hw/abi",
         "//hw/shell:skerry_box_model",
+        "//tests/support:random",
+    ],
+)
+
+cc_test(
+    name = "box_test",
+    size = "medium",
+    srcs = ["box_test.cc"],
+    deps = [
+        ":card",
+        "//driver",
+        "//hw/abi",
         "//tests/support:main",
         "//tests/support:must",
         "//tests/support:random",
+    ],
+)
+
+cc_test(
+    name = "no_cores_test",
+    size = "medium",
+    srcs = ["no_cores_test.cc"],
+    data = ["//sw/cli:skerry"],
+    deps = [
+        ":card",
+        "//sw/daemon:server",
+        "//tests/support:main",
+        "//tests/support:must",
+        "@system//:gmock",
     ],
 )
 

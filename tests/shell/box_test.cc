@@ -160,6 +160,23 @@ TEST_F(TwoCardsTest, WithoutCoresTheDriverSaysSo) {
   EXPECT_EQ(buffer.error().code(), ErrorCode::kUnsupported);
 }
 
+TEST_F(TwoCardsTest, WithoutCoresAQueuePairKeepsItsConfiguredRate) {
+  constexpr std::size_t kFirst = 8;  // A queue pair may catch up on a short idle time.
+  constexpr std::size_t kTimed = 32;
+  constexpr double kNanosecondsEach = 8 * (1024 + 82) / 10.0;
+  Must(Connect(alice_.qp, bob_.qp, {.mtu = Mtu::k1024, .rate = kFullRate / 10}));
+  Must(alice_.qp.PostSend(alice_.Request(Opcode::kWrite, bob_, (kFirst + kTimed) * 1024)));
+  const auto time_of_frame = [this](std::size_t number) {
+    first_.RunUntil([&] { return first_.adapter().sent().size() >= number; });
+    return static_cast<double>(first_.Now().count());
+  };
+
+  const double start = time_of_frame(kFirst);
+  EXPECT_NEAR((time_of_frame(kFirst + kTimed) - start) / kTimed, kNanosecondsEach,
+              0.05 * kNanosecondsEach);
+  EXPECT_TRUE(alice_.Completes());
+}
+
 TEST_F(TwoCardsTest, AFrameTooLongForTheShellIsDroppedAndBlocksNoOther) {
   // With its headers, the first is the longest WRITE that fits 1,518 bytes.
   Must(Connect(alice_.qp, bob_.qp, {.mtu = Mtu::k2048}));
