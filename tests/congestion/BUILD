@@ -57,12 +57,14 @@ py_test(
     name = "command_test",
     srcs = ["command_test.py"],
     data = [
+        "ece_connections.py",
         "//sw/firmware/congestion/testing:witness",
         "//tests/conformance:libannounce_ready.so",
         "//tests/conformance:libloopback_only.so",
         "//tests/status:late_receiver",
     ],
     deps = [
+        "//sw/cli/testing:command",
         "//tests/conformance:fabric_case",
         "//tests/conformance:launchers",
         "//tests/daemon:jobs",

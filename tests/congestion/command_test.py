@@ -1,5 +1,6 @@
 """`skerry cc` on a running daemon, and `--cc` under unmodified programs."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,13 +8,16 @@ import unittest
 from pathlib import Path
 from subprocess import PIPE
 
+from sw.cli.testing.command import SKERRY, CommandTest
 from tests.conformance.fabric_case import FabricCase
 from tests.daemon.jobs import RUN_FAILED, JobTest
 
 LATE_RECEIVER = Path("tests/status/late_receiver").absolute()
 WITNESS = Path("sw/firmware/congestion/testing/witness.elf").absolute()
 CONFORMANCE = Path("tests/conformance").absolute()
-TRANSMIT_EVENT, LOOPS = 8, 5
+ECE_CONNECTIONS = Path("tests/congestion/ece_connections.py").absolute()
+DEBIAN_PYTHON = "/usr/bin/python3"
+TRANSMIT_EVENT, ACK_EVENT, LOOPS = 8, 16, 5
 
 
 class CcTest(JobTest):
@@ -120,6 +124,18 @@ class FlagTest(FabricCase):
         ends = (f"rping {role} -C 3 -a 127.77.0.1" for role in ["-s", "-c"])
         self.assert_probes_only_with_rtt("rdma_cm_pair.py", "libannounce_ready.so", *ends)
 
+    def test_ibv_set_ece_decides_the_slot_and_the_probes(self):
+        agreed = {
+            "none": (0, True),
+            "peer": (0, True),
+            "02534B:534B0103": (15, True),
+            "02534B:534B0000": (0, False),
+            "0002C9:534B0100": (15, False),
+        }
+        command = (DEBIAN_PYTHON, ECE_CONNECTIONS, SKERRY, *agreed)
+        qps = json.loads(self.skerry("run", "--cc", "timely", "--", *command).stdout)
+        self.assertEqual([(qp["congestion_slot"], qp["probes"]) for qp in qps], [*agreed.values()])
+
     def test_a_bad_algorithm_is_refused_before_any_file_is_written(self):
         self.random_file("noise.elf", 100)
         self.assert_refused("--cc: 'timly' is neither", "demo", "--cc", "timly", "--pcap", "a")
@@ -128,6 +144,21 @@ class FlagTest(FabricCase):
         (self.folder / "own.elf").write_bytes(WITNESS.read_bytes())
         self.assert_refused("same file", "demo", "--cc", "own.elf", "--pcap", "own.elf")
         self.assertEqual(self.files(), ["noise.elf", "own.elf"])
+
+
+class BenchTest(CommandTest):
+    def assert_loop_is_reported(self, event, event_name, *words):
+        vice = ("--cc", WITNESS, "--param", f"vice={LOOPS}", "--param", f"acts_on={event}")
+        report = self.skerry_json("bench", *words, *vice, code=1)
+        self.assertRegex(report["error"], f"witness failed on skerry0: .* {event_name} event")
+
+    def test_a_loop_that_begins_just_before_incast_ends_is_reported(self):
+        words = ("incast", "--senders", 1, "--duration", "5us")
+        self.assert_loop_is_reported(TRANSMIT_EVENT, "transmit", *words)
+
+    def test_a_loop_at_the_last_acknowledgement_of_traffic_is_reported(self):
+        (self.folder / "flows.csv").write_text("0,1,100\n")
+        self.assert_loop_is_reported(ACK_EVENT, "ACK", "traffic", "--flows", "flows.csv")
 
 
 if __name__ == "__main__":

@@ -104,7 +104,19 @@ Result<void> Algorithms::Set(const std::vector<ParameterSetting>& settings) {
   return {};
 }
 
-Result<Algorithms::Account> Algorithms::Read() const {
+// A callback that loops shows only once the watchdog has ended it. The core runs one at a time, so
+// a command that changes nothing returns only after that.
+Result<void> Algorithms::AwaitRunningCallbacks() {
+  if (std::ranges::any_of(chosen_, [](std::uint32_t slot) { return slot < kUserSlots; })) {
+    for (CongestionControl& nic : nics_) {
+      SKERRY_RETURN_IF_ERROR(nic.SetParameters(kBuiltInSlot, {}));
+    }
+  }
+  return {};
+}
+
+Result<Algorithms::Account> Algorithms::Read() {
+  SKERRY_RETURN_IF_ERROR(AwaitRunningCallbacks());
   Account account;
   for (const std::uint32_t slot : chosen_) {
     const std::size_t first = account.counters.size();

@@ -33,10 +33,11 @@ class Algorithms {
   Result<Choice> Choose(const std::string& written);
   // In each chosen algorithm that has the parameter, or in the one that is named before a dot.
   Result<void> Set(const std::vector<ParameterSetting>& settings);
-  Result<Account> Read() const;
+  Result<Account> Read();
 
  private:
   Result<std::uint32_t> Load(const std::string& name);
+  Result<void> AwaitRunningCallbacks();
 
   Testbed& testbed_;
   std::vector<CongestionControl> nics_;
