@@ -133,8 +133,16 @@ void Describe(CLI::App& command, BenchOptions& options) {
   command.add_flag_callback(
       "--counters", [&options] { options.counters = true; },
       "Also print the NICs' counters that each run moved");
+  CLI::Option* plot =
+      Add(command,
+          {"--plot", "FILE.svg", "a file name", "Draw rate against message size, from 'sizes'"},
+          OutputPath(options.plot_path));
+  CLI::Option* csv = Add(command, {"--csv", "FILE.csv", "a file name", "Write the same as a table"},
+                         OutputPath(options.csv_path));
   AddJsonFlag(command, options.json);
   AddDeviceFlags(command, options.device, [] {});
+  plot->excludes("--device");
+  csv->excludes("--device");
   const Flag mtu = CardMtuFlag(options.device.addresses);
   Add(command, mtu.text, mtu.parser)->group("Device")->needs("--device");
   suites->excludes("--listen");

@@ -16,9 +16,11 @@ cc_library(
         "//driver:result",
         "//sw/cli/base:errors",
         "//sw/cli/base:fabric_flags",
+        "//sw/cli/base:fabric_run",
         "//sw/cli/base:output",
         "//sw/cli/base:testbed",
         "//sw/cli/hosts",
+        "//sw/cli/traffic:output_file",
     ],
 )
 
@@ -32,17 +34,46 @@ cc_library(
     name = "figures",
     srcs = ["figures.cc"],
     hdrs = ["figures.h"],
+    copts = ["-O0"],  # As for all that runs once: optimising takes long and gains nothing.
     deps = [
+        ":limits",
         ":measure",
         ":onesided",
         ":ping_pong",
         ":raw",
         ":round_trip",
+        ":size_curves",
         ":stream",
         "//driver:result",
         "//sim:options",
         "//sw/cli/base:testbed",
         "//sw/cli/hosts",
+        "@system//:fmt",
+    ],
+)
+
+cc_library(
+    name = "limits",
+    srcs = ["limits.cc"],
+    hdrs = ["limits.h"],
+    copts = ["-O0"],
+    deps = [
+        ":measure",
+        "//hw/abi",
+        "//sim:options",
+        "//sw/cli/base:testbed",
+    ],
+)
+
+cc_library(
+    name = "size_curves",
+    srcs = ["size_curves.cc"],
+    hdrs = ["size_curves.h"],
+    copts = ["-O0"],
+    deps = [
+        "//sw/cli/report:chart",
+        "//sw/cli/report:markup",
+        "@system//:fmt",
     ],
 )
 

@@ -4,21 +4,26 @@
 #include <array>
 
 #include "sw/cli/base/errors.h"
+#include "sw/cli/base/fabric_run.h"
 #include "sw/cli/base/output.h"
 #include "sw/cli/base/testbed.h"
 #include "sw/cli/bench/figures.h"
 #include "sw/cli/bench/on_device.h"
 #include "sw/cli/bench/report.h"
+#include "sw/cli/traffic/output_file.h"
 
 namespace skerry::cli {
 namespace {
+
+constexpr std::size_t kListColumns = 100;
 
 bool IsNamed(const Experiment& experiment, const std::string& name) {
   return experiment.suite == name ||
          std::ranges::find(experiment.figures, name, &Figure::name) != experiment.figures.end();
 }
 
-Result<std::vector<Experiment>> Choose(std::vector<std::string> names, bool on_device) {
+Result<std::vector<Experiment>> Choose(const BenchOptions& options, bool on_device) {
+  std::vector<std::string> names = options.names;
   if (names.empty()) {
     names = {"bandwidth", "rate", "latency"};
   }
@@ -33,9 +38,18 @@ Result<std::vector<Experiment>> Choose(std::vector<std::string> names, bool on_d
       return BadInput(fmt::format("'{}' needs a fabric of its own, so leave out --device", name));
     }
   }
+  const auto named = [&names](const Experiment& each) {
+    return std::ranges::any_of(names, [&](const auto& name) { return IsNamed(each, name); });
+  };
+  const auto gives_a_point = [&](const Experiment& each) {
+    return named(each) && each.figures.front().place;
+  };
+  if (!(options.plot_path.empty() && options.csv_path.empty()) &&
+      std::ranges::none_of(experiments, gives_a_point)) {
+    names.emplace_back("sizes");
+  }
   std::erase_if(experiments, [&](const Experiment& each) {
-    return (on_device && !each.run_on_device) ||
-           std::ranges::none_of(names, [&](const auto& name) { return IsNamed(each, name); });
+    return (on_device && !each.run_on_device) || !named(each);
   });
   return experiments;
 }
@@ -92,9 +106,12 @@ class Runner {
     status.ShowBar(0, name);
     const auto values = experiment.run(testbed, [&](double done) { status.ShowBar(done, name); });
     status.Erase();
+    const std::optional<Limits> limits = Limits::Of(testbed);
     for (std::size_t i = 0; values && i < values->size(); ++i) {
-      report_.Add(experiment.suite, experiment.suite == "simulator" ? "" : "simulated",
-                  experiment.figures[i], (*values)[i]);
+      const Figure& figure = experiment.figures[i];
+      report_.Add(experiment.suite, experiment.suite == "simulator" ? "" : "simulated", figure,
+                  (*values)[i],
+                  limits && figure.limit ? std::optional(figure.limit(*limits)) : std::nullopt);
     }
     const auto first = testbed.node(0).device.ReadCounters();
     const auto second = testbed.node(1).device.ReadCounters();
@@ -119,10 +136,21 @@ class Runner {
 Result<void> Bench(const BenchOptions& options, const FabricPlan& fabric) {
   SKERRY_RETURN_IF_ERROR(RequireTwoNics(fabric, "bench"));
   const bool on_device = !options.device.name.empty();
-  SKERRY_ASSIGN_OR_RETURN(const auto experiments, Choose(options.names, on_device));
+  SKERRY_ASSIGN_OR_RETURN(const auto experiments, Choose(options, on_device));
+  const FileArgument plot_file{"--plot", options.plot_path};
+  const FileArgument table_file{"--csv", options.csv_path};
+  SKERRY_RETURN_IF_ERROR(CheckFiles(fabric, {plot_file, table_file}));
+  SKERRY_ASSIGN_OR_RETURN(OutputFile plot, OutputFile::Open(plot_file));
+  SKERRY_ASSIGN_OR_RETURN(OutputFile table, OutputFile::Open(table_file));
   FigureReport report(options.json);
   SKERRY_RETURN_IF_ERROR(on_device ? BenchOnDevice(options, experiments, report)
                                    : Runner(options, fabric, report).Run(experiments));
+  if (plot.wanted()) {
+    SKERRY_RETURN_IF_ERROR(plot.Write(report.curves().ToSvg(fabric.title)));
+  }
+  if (table.wanted()) {
+    SKERRY_RETURN_IF_ERROR(table.Write(report.curves().ToCsv()));
+  }
   report.Finish();
   return {};
 }
@@ -146,6 +174,9 @@ std::string ListSuites() {
       text += fmt::format("{}  {:<10}", text.empty() ? "" : "\n", suite);
     }
     for (const Figure& figure : experiment.figures) {
+      if (text.size() - text.rfind('\n') + figure.name.size() > kListColumns) {
+        text += fmt::format("\n  {:<10}", "");
+      }
       text += fmt::format(" {}", figure.name);
     }
   }

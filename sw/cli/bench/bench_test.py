@@ -1,8 +1,10 @@
 """`skerry bench` measures what it names. Only simulated times are held to a goal."""
 
+import csv
 import json
 import re
 import unittest
+from xml.etree import ElementTree
 
 from sw.cli.testing.command import CommandTest, long_run
 
@@ -20,6 +22,12 @@ CEILINGS = {
     "write_mops_32_reads": 77.5,
 }
 LEAST_WRITE_NS = 1020
+
+
+def limits_in(text):
+    """Maps each figure's name to its value and its limit."""
+    rows = re.findall(r"^  (\w+) +([\d.]+) .*limit ([\d.]+)", text, re.MULTILINE)
+    return {name: (float(value), float(limit)) for name, value, limit in rows}
 
 
 def counters_in(text):
@@ -94,6 +102,68 @@ class BenchTest(CommandTest):
             self.assertAlmostEqual(figures[name] / figures[raw], 1, delta=margin, msg=figures)
         responses = re.findall(r"tx_read_responses +0 +(\d+)", outcome.stderr)
         self.assertEqual(responses, [str(6 * 256)] * 2)
+
+    def assert_limits(self, fabric, **expected):
+        (self.folder / "fabric.toml").write_text(f"version = 1\n{fabric}")
+        figures = limits_in(self.skerry("bench", *expected, "--fabric", "fabric.toml").stdout)
+        self.assertEqual({name: limit for name, (_, limit) in figures.items()}, expected)
+        for name, (value, limit) in figures.items():
+            share = limit / value if name.endswith("_ns") else value / limit
+            self.assertTrue(0.6 < share <= 1.005, figures)
+
+    def test_the_limits_are_those_of_the_reference_platform(self):
+        self.assert_limits(
+            "", duplex_gbps=97.91, read_mops=83.33, write_mops_32_reads=60.24, write_ns=1018
+        )
+
+    def test_the_limits_follow_the_link_pcie_and_the_switch(self):
+        # 64 of 162 bytes on the link; two cables, a switch, and 106 bytes sent twice.
+        self.assert_limits(
+            "link = {gbps = 50, latency_ns = 100}\nswitch = {latency_ns = 400}",
+            write_64_gbps=19.75,
+            write_ns=1000 + 200 + 400 + 34,
+        )
+        # 16 transactions of 280 bytes, and an eighth of two more for the descriptors.
+        self.assert_limits("pcie = {gbps = 64}", write_4096_gbps=57.61)
+        # 128 READs in a round trip of 2 x (5,000 + 6.56) + 500 ns.
+        self.assert_limits("link = {latency_ns = 5000}", read_256_gbps=24.93)
+
+    def test_the_plot_and_the_table_hold_the_sizes_that_were_measured(self):
+        names = ["write_64_gbps", "write_4096_gbps", "read_256_gbps"]
+        figures = self.skerry_json("bench", *names, "--plot", "a.svg", "--csv", "a.csv")
+        rows = list(csv.DictReader((self.folder / "a.csv").read_text().splitlines()))
+        self.assertEqual(
+            [(row["operation"], row["message_bytes"], row["limit_gbps"]) for row in rows],
+            [("WRITE", "64", "39.5062"), ("WRITE", "4096", "97.6633"), ("READ", "256", "74.8538")],
+        )
+        for name, row in zip(names, rows, strict=True):
+            self.assertAlmostEqual(float(row["gbps"]), figures[name], delta=0.006)
+        self.assertAlmostEqual(float(rows[0]["mops"]), figures[names[0]] / 0.512, delta=0.02)
+
+        # The upper panel is 700 by 200 pixels from (60, 64), and its scale ends at 100.
+        dots = ElementTree.parse(self.folder / "a.svg").findall("{*}circle")
+        self.assertEqual(len(dots), 2 * len(names))
+        for dot, name, x in zip(dots, names, [60, 760, 60 + 700 / 3], strict=False):
+            self.assertAlmostEqual(float(dot.get("cx")), x, delta=0.1)
+            self.assertAlmostEqual(float(dot.get("cy")), 264 - 2 * figures[name], delta=0.1)
+
+    def test_a_plot_that_cannot_be_made_is_refused_at_once(self):
+        for cause, words in [
+            ("nowhere/a.svg", ["--plot", "nowhere/a.svg"]),
+            ("same file", ["--plot", "a", "--csv", "a"]),
+            ("--device", ["--plot", "a", "--device", "skerry0"]),
+            ("--plot cannot come before incast", ["--plot", "a", "incast"]),
+        ]:
+            environment = {"SKERRY_SOCKET": str(self.folder / "socket")}
+            self.assert_refused(cause, "bench", *words, env=environment)
+        self.skerry("bench", "latency", "--plot", "a.svg", "--loss", 1, code=1)
+        self.assertEqual(self.files(), [])
+
+    @long_run
+    def test_a_plot_adds_the_suite_of_sizes(self):
+        figures = limits_in(self.skerry("bench", "latency", "--plot", "a.svg").stdout)
+        self.assertEqual(len(figures), 1 + 3 * 10)
+        self.assertEqual(len(ElementTree.parse(self.folder / "a.svg").findall("{*}circle")), 2 * 30)
 
     def test_a_dead_link_gives_no_figure(self):
         report = self.skerry_json("bench", "latency", "--loss", 1, code=1)

@@ -2,22 +2,27 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "driver/result.h"
 #include "sim/options.h"
 #include "sw/cli/base/testbed.h"
+#include "sw/cli/bench/limits.h"
 #include "sw/cli/bench/measure.h"
+#include "sw/cli/bench/size_curves.h"
 #include "sw/cli/hosts/host.h"
 
 namespace skerry::cli {
 
 struct Figure {
-  std::string_view name;
+  std::string name;
   std::string_view unit;
   int decimals;
-  std::string_view meaning;
+  std::string meaning;
+  std::function<double(const Limits&)> limit{};  // Not set if the platform gives it none.
+  std::optional<SizeCurves::Place> place{};      // Set in the suite `sizes`.
 };
 
 // One run, and the figures that come of it.

@@ -8,9 +8,12 @@
 namespace skerry::cli {
 
 void FigureReport::Add(std::string_view suite, std::string_view kind, const Figure& figure,
-                       double value) {
+                       double value, std::optional<double> limit) {
   const double scale = std::pow(10, figure.decimals);
   figures_.emplace_back(figure.name, std::round(value * scale) / scale);
+  if (figure.place) {
+    curves_.Add(*figure.place, value, limit);
+  }
   if (json_) {
     return;
   }
@@ -18,7 +21,8 @@ void FigureReport::Add(std::string_view suite, std::string_view kind, const Figu
     suite_ = suite;
     PrintLine(stdout, "{}{}", suite, kind.empty() ? "" : fmt::format(" ({})", kind));
   }
-  PrintLine(stdout, "  {:<20}{:>8.{}f} {:<10} {}", figure.name, value, figure.decimals, figure.unit,
+  PrintLine(stdout, "  {:<20}{:>8.{}f} {:<10} {}{}", figure.name, value, figure.decimals,
+            figure.unit, limit ? fmt::format("limit {:<8.{}f} ", *limit, figure.decimals) : "",
             figure.meaning);
   (void)std::fflush(stdout);
 }

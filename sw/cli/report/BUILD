@@ -43,6 +43,14 @@ cc_library(
 )
 
 cc_library(
+    name = "chart",
+    srcs = ["chart.cc"],
+    hdrs = ["chart.h"],
+    copts = ["-O0"],
+    deps = [":markup"],
+)
+
+cc_library(
     name = "markup",
     srcs = ["markup.cc"],
     hdrs = ["markup.h"],

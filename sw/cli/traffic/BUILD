@@ -20,6 +20,7 @@ cc_library(
         ":flow_file",
         ":load",
         ":options",
+        ":output_file",
         "//driver:result",
         "//sim/setup:defaults",
         "//sim/setup:flaws",
@@ -80,20 +81,29 @@ cc_library(
     hdrs = [
         "algorithms.h",
         "load.h",
-        "output_file.h",
     ],
     deps = [
         ":flow_file",
         ":monitor",
         ":options",
+        ":output_file",
         ":plot",
         "//driver",
         "//sw/cli/base:errors",
         "//sw/cli/base:fabric_flags",
         "//sw/cli/base:output",
-        "//sw/cli/base:paths",
         "//sw/cli/base:signals",
         "//sw/cli/base:testbed",
+    ],
+)
+
+cc_library(
+    name = "output_file",
+    hdrs = ["output_file.h"],
+    deps = [
+        "//driver:result",
+        "//sw/cli/base:errors",
+        "//sw/cli/base:paths",
         "//sw/cli/copy:files",
     ],
 )
@@ -126,6 +136,7 @@ cc_library(
     deps = [
         ":monitor",
         "//sim:options",
+        "//sw/cli/report:chart",
         "//sw/cli/report:markup",
     ],
 )
