@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 load("//tools/lint:defs.bzl", "lint_package")
 
 package(default_visibility = ["//visibility:public"])
@@ -184,6 +184,16 @@ cc_test(
         ":internal",
         ":testing",
         "//tests/support:main",
+    ],
+)
+
+cc_binary(
+    name = "data_path_benchmark",
+    testonly = True,
+    srcs = ["benchmark/data_path.cc"],
+    deps = [
+        ":testing",
+        "@system//:benchmark",
     ],
 )
 

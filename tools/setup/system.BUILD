@@ -4,6 +4,13 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 
 package(default_visibility = ["//visibility:public"])
 
+cc_library(
+    name = "benchmark",
+    testonly = True,
+    linkopts = ["-lbenchmark"],
+    deps = [":threads"],
+)
+
 cc_library(name = "cli11")
 
 cc_library(
