@@ -16,6 +16,8 @@ namespace {
 // The comma is last, as it may also be a decimal mark between any of the others.
 constexpr std::string_view kSeparators = "\t;|,";
 constexpr std::size_t kCellsOfATable = 3;
+constexpr std::size_t kMostRows = 65'536;   // Twice the flows that the largest fabric can hold.
+constexpr std::size_t kMostCells = 16'384;  // The width of a spreadsheet.
 
 Result<std::string> ToUtf8(std::string bytes) {
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
@@ -74,6 +76,13 @@ class Splitter {
       if (csv_parse(&parser_, rest.data(), rest.size(), OnCell, OnRow, this) != rest.size()) {
         return BadQuote();
       }
+      if (too_wide_) {
+        return BadInput(
+            fmt::format("line {}: a row may have at most {} cells", number, kMostCells));
+      }
+      if (table_.rows.size() > kMostRows) {
+        return BadInput(fmt::format("line {}: there may be at most {} rows", number, kMostRows));
+      }
     }
     return csv_fini(&parser_, OnCell, OnRow, this) == 0 ? Result<void>() : BadQuote();
   }
@@ -89,8 +98,11 @@ class Splitter {
   }
 
   static void OnCell(void* bytes, std::size_t size, void* splitter) {
-    static_cast<Splitter*>(splitter)->row_.cells.push_back(
-        Trimmed({static_cast<const char*>(bytes), size}));
+    auto& self = *static_cast<Splitter*>(splitter);
+    self.too_wide_ |= self.row_.cells.size() == kMostCells;
+    if (!self.too_wide_) {
+      self.row_.cells.push_back(Trimmed({static_cast<const char*>(bytes), size}));
+    }
   }
 
   static void OnRow(int /*terminator*/, void* splitter) {
@@ -111,6 +123,7 @@ class Splitter {
   csv_parser parser_{};
   CsvTable table_;
   CsvRow row_;
+  bool too_wide_ = false;
 };
 
 // The one that makes a table of the most lines. What is in quotes does not count.

@@ -47,6 +47,21 @@ std::vector<double> PortRates(const sim::Fabric& fabric) {
   return gbps;
 }
 
+// Connecting a thousand flows takes long, so they are counted first.
+Result<void> CheckRoom(Testbed& testbed, const std::vector<ListedFlow>& flows) {
+  std::vector<std::uint32_t> ends(testbed.fabric().nics());
+  for (const ListedFlow& flow : flows) {
+    for (const int nic : {flow.source, flow.destination}) {
+      const Node& node = testbed.node(nic);
+      if (const std::uint32_t most = node.device.limits().queue_pairs; ++ends[nic] > most) {
+        return Blame(
+            flow, BadInput(fmt::format("{} can be an end of at most {} flows", node.name, most)));
+      }
+    }
+  }
+  return {};
+}
+
 // A switch floods frames for a NIC that it has not heard from, into the way of every other flow. So
 // each NIC first sends an empty WRITE to the next. Nothing depends on its fate.
 Result<void> TeachSwitch(Testbed& testbed) {
@@ -71,6 +86,7 @@ class Runner {
       : testbed_(testbed), load_(load), options_(options), algorithms_(testbed) {}
 
   Result<LoadOutcome> Run() {
+    SKERRY_RETURN_IF_ERROR(CheckRoom(testbed_, load_.flows));
     if (load_.teaches_switch) {
       SKERRY_RETURN_IF_ERROR(TeachSwitch(testbed_));
     }

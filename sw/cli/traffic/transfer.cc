@@ -1,5 +1,7 @@
 #include "sw/cli/traffic/transfer.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -14,6 +16,11 @@ constexpr std::uint64_t kMessageBytes = 128 << 10;
 constexpr std::uint64_t kWindowBytes = Transfer::kMostPosted * kMessageBytes;
 
 std::size_t OffsetOf(std::uint64_t message) { return message * kMessageBytes % kWindowBytes; }
+
+// Deregistering would take simulated time from the other flows. The simulator pins nothing.
+void ReturnPages(const MemoryRegion& memory) {
+  madvise(memory.bytes().data(), memory.bytes().size(), MADV_DONTNEED);
+}
 
 }  // namespace
 
@@ -69,6 +76,10 @@ Result<void> Transfer::Retire() {
     return Failed("the bytes that arrived are not those that were sent");
   }
   ++completed_;
+  if (done()) {
+    ReturnPages(source_.memory);
+    ReturnPages(destination_.memory);
+  }
   return Fill();
 }
 
