@@ -154,6 +154,19 @@ TEST_F(ThreadsTest, ThreadNumbersRunOutAndComeBack) {
   threads.clear();
 }
 
+TEST_F(ThreadsTest, SyncEventsRunOutAndComeBack) {
+  Exercises firmware(nic());
+  std::vector<SyncEvent> events;
+  while (events.size() < 255) {  // The fixture has one.
+    events.push_back(Must(firmware.program.CreateEvent()));
+  }
+
+  EXPECT_THAT(Refusal(firmware.program.CreateEvent(), ErrorCode::kTableFull),
+              HasSubstr("all 256 sync events"));
+  events.pop_back();
+  EXPECT_TRUE(firmware.program.CreateEvent().ok());
+}
+
 TEST_F(ThreadsTest, AKernelRunsEachRankOnceBetweenItsEvents) {
   constexpr std::uint32_t kRanks = 300;
   Exercises firmware(nic());

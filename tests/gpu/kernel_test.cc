@@ -311,6 +311,7 @@ TEST_F(KernelTest, BadOptionsAreNamed) {
   EXPECT_THAT(Refusal(Receiver::Create(bob_.context, {}, {0})), HasSubstr("slots is 0"));
   EXPECT_THAT(Refusal(Receiver::Create(bob_.context, {}, {4, 65})), HasSubstr("slot_bytes is 65"));
   EXPECT_THAT(Refusal(cpu_.Run(1, 1025, [] {})), HasSubstr("threads is 1025"));
+  EXPECT_THAT(Refusal(cpu_.Run(16385, 1, [] {})), HasSubstr("the 16384 of a CPU"));
   CpuThreads stranger;
   const Context context = Must(Context::Create(stranger, alice_.device, alice_.domain));
   EXPECT_THAT(Refusal(Buffer::Allocate(context, 1, Place::kGpu)), HasSubstr("GpuBus"));
