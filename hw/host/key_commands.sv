@@ -193,7 +193,9 @@ module key_commands
 
   always_ff @(posedge clk_i) begin
     if (rst_ni && phase_q == ReleaseRegion && write) begin
-      RegionOutlivesWindow_A : assert (slot.exists && slot.bindable && slot.link != '0);
+      // A window that is bound to its region again counts twice here, which can wrap the count.
+      RegionOutlivesWindow_A : assert (slot.exists && slot.bindable
+          && slot.link != Bits'(binds && region_index == index_t'(old_region_q)));
     end
   end
 endmodule
