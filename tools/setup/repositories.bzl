@@ -2,7 +2,7 @@
 
 load("//tools/cuda:repository.bzl", "nvcc_repository")
 
-_PROGRAMS = ["buildifier", "mypy", "python3", "ruff", "verilator", "yosys"]
+_PROGRAMS = ["buildifier", "mypy", "python3", "ruff", "verilator", "yosys", "yosys-abc"]
 
 def _wrap_programs(ctx, variable, programs):
     """Writes a script under bin/ for some programs of the environment that a variable names."""
