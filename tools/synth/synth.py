@@ -12,6 +12,31 @@ from tools.synth.netlist import Netlist, Path
 
 SYNTH = "synth_xilinx -family xcup -flatten -noiopad -noclkbuf"
 COLUMNS = ["luts", "ram_luts", "registers", "ram_bytes", "dsps"]
+# In picoseconds, and so long that no sum of the cells' own delays along a path makes up for one.
+LEVEL_DELAY = 100_000
+
+
+def mapping(relaxes: bool) -> list[str]:
+    """Maps for the fewest levels.
+
+    Yosys's delays are those of Artix-7 cells with little for routing. By them a LUT6 is no faster
+    than two small LUTs in a row, and one from block RAM or a carry chain excuses several more.
+    """
+    into_chain = "CARRY4/w:S CARRY4/w:DI %u CARRY4/w:CYINIT %u %co1:+[SRC] CARRY4/t:$specify2 %i"
+    # ABC's usual &dc2, &dch and &mfs take minutes, and may deepen a path to save a LUT.
+    # Without -r, a step that reshapes cuts can fail an assertion of ABC's.
+    script = f"&sweep;&b;&if,-r,-W,{LEVEL_DELAY}" + ("" if relaxes else ",-t")
+    return [
+        f"{SYNTH} -run :map_luts",
+        # Only while it is no box can a library cell be changed.
+        "wbflip =CARRY4",
+        f"setparam -set T_RISE_MAX {LEVEL_DELAY} -set T_FALL_MAX {LEVEL_DELAY} {into_chain}",
+        "wbflip CARRY4",
+        f'scratchpad -set abc9.script "+{script}"',
+        # The netlist is only measured, so ABC's proof of it and the closing checks can be left out.
+        "scratchpad -set abc9.verify 0",
+        f"{SYNTH} -run map_luts:check",
+    ]
 
 
 def print_sizes(netlist: Netlist, depth: int) -> None:
@@ -37,11 +62,13 @@ def main() -> int:
     parser.add_argument("--json", action="store_true", help="print only the figures, as JSON")
     parser.add_argument("--paths", type=int, default=30, metavar="N", help="list N deepest paths")
     parser.add_argument("--depth", type=int, default=2, metavar="N", help="split N levels deep")
+    parser.add_argument(
+        "--least", action="store_true", help="give each path its least depth, at a cost in LUTs"
+    )
     args = parser.parse_args()
 
     print(f"Mapping {args.top or args.design} with Yosys.", file=sys.stderr)
-    # The netlist is only measured, so ABC's proof of it and the closing checks can be left out.
-    commands = ["scratchpad -set abc9.verify 0", f"{SYNTH} -run :check"]
+    commands = mapping(relaxes=not args.least)
     netlist = Netlist(yosys.run(args, [*yosys.read_design(args), *commands]))
     try:
         totals = netlist.totals()

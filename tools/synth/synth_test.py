@@ -32,6 +32,13 @@ module top #(parameter int NumQps = 2) (
   always_ff @(posedge clk) sum <= a + b;
 endmodule
 """
+# 36 inputs need two levels. Eight fit in one, with four LUTs where two levels take two.
+DEEP = """
+module top (input logic clk, input logic [35:0] wide, input logic [7:0] narrow,
+            output logic wide_q, narrow_q);
+  always_ff @(posedge clk) begin wide_q <= &wide; narrow_q <= ^narrow; end
+endmodule
+"""
 FAULTY = """
 module top (input logic clk, rst, open, input logic [9:0] a, b, c, input logic [7:0] d,
             output logic [7:0] held, p, q);
@@ -69,6 +76,15 @@ class ScriptsTest(unittest.TestCase):
         result = self.run_script("synth", KNOWN, "--top=parity")
         self.assertRegex(result.stdout, r"1  d -> odd_q\n +LUT6\n")
         self.assertIn("1 LUTs, 1 registers, 0 bytes of RAM, 1 LUT levels", result.stdout)
+
+    def test_maps_for_the_fewest_levels(self):
+        result = self.run_script("synth", DEEP)
+        self.assertIn("2  wide -> wide_q", result.stdout)
+        self.assertIn("2  narrow -> narrow_q", result.stdout)
+
+    def test_can_give_each_path_its_least_depth(self):
+        result = self.run_script("synth", DEEP, "--least")
+        self.assertIn("1  narrow -> narrow_q", result.stdout)
 
     def test_names_a_bad_option(self):
         result = self.run_script("synth", KNOWN, "--qps=1000")
