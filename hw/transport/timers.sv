@@ -23,10 +23,8 @@ module timers
 
   typedef logic [63-TickBits:0] tick_t;
 
-  typedef struct packed {
-    logic  armed;
-    tick_t deadline;
-  } timer_t;
+  // No deadline is zero. A flag beside it would take a seventh column of nine-bit block RAMs.
+  localparam tick_t Disarmed = '0;
 
   // From code 2 on, the waits are 20, 30, 40, 60, 80, 120 ... microseconds. Code 0 follows 31.
   function automatic tick_t not_ready_ticks(int unsigned code);
@@ -48,7 +46,7 @@ module timers
   tick_t now, earliest_q, earliest_set_q, earliest_seen_q;
   logic setting_q, writing_q, scanning_q, is_due, has_expired, expired_q;
   qp_t writing_qp_q, scanned_qp;
-  timer_t written_q, scanned;
+  tick_t written_q, scanned;
   logic [Bits-1:0] scan_q, scan_d;
 
   logic unused;
@@ -60,15 +58,16 @@ module timers
     writing_q <= rst_ni && setting_q;
     if (set_valid_i) set_q <= set_i;
     if (setting_q) begin
-      writing_qp_q    <= set_q.qp;
-      written_q.armed <= set_q.kind == TimerNotReady
-          || (set_q.kind == TimerAck && set_q.code != '0);
-      // One more tick, since part of this one has gone.
-      written_q.deadline <= now + ticks_of(set_q.kind, set_q.code) + 1'b1;
+      writing_qp_q <= set_q.qp;
+      written_q    <= Disarmed;
+      if (set_q.kind == TimerNotReady || (set_q.kind == TimerAck && set_q.code != '0)) begin
+        // One more tick, since part of this one has gone.
+        written_q <= now + ticks_of(set_q.kind, set_q.code) + 1'b1;
+      end
     end
   end
 
-  cleared_ram #(.T(timer_t), .Depth(NumQps), .IndexBits(QpIndexBits)) u_timers (
+  cleared_ram #(.T(tick_t), .Depth(NumQps), .IndexBits(QpIndexBits)) u_timers (
     .clk_i,
     .rst_ni,
     .write_i      (writing_q),
@@ -80,7 +79,7 @@ module timers
   );
 
   assign is_due      = !scanning_q && now >= earliest_q;
-  assign has_expired = scanning_q && scanned.armed && now >= scanned.deadline;
+  assign has_expired = scanning_q && scanned != Disarmed && now >= scanned;
   assign scan_d      = scanning_q && !has_expired ? scan_q + 1'b1 : scan_q;
   assign scanned_qp  = qp_t'(scan_q);
 
@@ -90,11 +89,11 @@ module timers
     scan_q     <= scan_d;
     earliest_q <= earliest_set_q < earliest_seen_q ? earliest_set_q : earliest_seen_q;
     if (scanning_q && !has_expired) begin
-      if (scanned.armed && scanned.deadline < earliest_seen_q) earliest_seen_q <= scanned.deadline;
+      if (scanned != Disarmed && scanned < earliest_seen_q) earliest_seen_q <= scanned;
       if (&scan_q) scanning_q <= 1'b0;
     end
-    if (writing_q && written_q.armed && written_q.deadline < earliest_set_q)
-      earliest_set_q <= written_q.deadline;
+    if (writing_q && written_q != Disarmed && written_q < earliest_set_q)
+      earliest_set_q <= written_q;
     // The scan will see whatever has been set so far.
     if (is_due || !rst_ni) begin
       scanning_q      <= rst_ni;
