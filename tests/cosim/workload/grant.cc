@@ -45,4 +45,6 @@ std::optional<RemoteAddress> Grant::Use(const Piece& piece) {
   return binding_.remote().At(piece.offset - offset_);
 }
 
+void Grant::Destroy() { Must(window_.Close()); }
+
 }  // namespace skerry::cosim

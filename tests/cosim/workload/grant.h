@@ -26,6 +26,10 @@ class Grant {
   std::optional<RemoteAddress> Use(const Piece& piece);
   void Release() { --users_; }
 
+  bool is_binding() const { return state_ == State::kBinding; }
+  // Whoever is using it. No edit or use may follow.
+  void Destroy();
+
  private:
   enum class State { kFree, kBinding, kBound, kRevoking };
 

@@ -14,6 +14,8 @@ constexpr std::uint32_t kSharedDepth = 20;
 constexpr std::uint32_t kSharedSges = 3;
 // From its completion until an unreliable message counts as lost.
 constexpr Time kLongestFlight = 100us;
+// Of so many, some arrive on any link.
+constexpr int kEnoughMessages = 16;
 
 bool IsReliable(const Side& side) { return side.options().service == Service::kReliable; }
 
@@ -37,12 +39,16 @@ MessageTraffic::MessageTraffic(Nic& one, Nic& other, const WorkloadOptions& opti
   for (int i = 0; i < options.queue_pairs / 2; ++i) {
     auto [near, far] = RandomOptions(one, options, kDepth);
     near.service = far.service = kServices[(i + 1) % kServices.size()];
-    End& first = AddEnd(*NicsOf(i, one, other)[0], near);
-    End& second = AddEnd(*NicsOf(i, one, other)[1], far);
+    const std::array<Nic*, 2> nics = NicsOf(options.first_connection + i, one, other);
+    End& first = AddEnd(*nics[0], near);
+    End& second = AddEnd(*nics[1], far);
     first.peer = &second;
     second.peer = &first;
     ConnectBoth(first.side, second.side);
     for (End* end : {&first, &second}) {
+      if (options.rate_limits) {
+        ChangeRate(end->side);
+      }
       if (end->pool == nullptr) {
         end->pool = &pools_.emplace_back(
             end->side.nic(), kDepth, end->side.options().receive_sges, options.longest,
@@ -50,7 +56,6 @@ MessageTraffic::MessageTraffic(Nic& one, Nic& other, const WorkloadOptions& opti
       }
     }
   }
-  one.Settle();
 }
 
 auto MessageTraffic::AddEnd(Nic& nic, SideOptions options) -> End& {
@@ -60,6 +65,7 @@ auto MessageTraffic::AddEnd(Nic& nic, SideOptions options) -> End& {
   options.cq.depth = kDepth + kSharedDepth;
   options.memory_bytes = 2 * options_.longest;
   End& end = ends_.emplace_back(End{Side(nic, options), shares ? &pools_[place] : nullptr});
+  end.to_post = options_.requests;
   random_.Fill(end.side.outbox().bytes());
   return end;
 }
@@ -68,7 +74,7 @@ void MessageTraffic::Post(End& end) {
   const SideOptions& options = end.side.options();
   const Opcode opcode =
       random_.Pick(OperationsOf(IsReliable(end.side) ? Service::kUnreliable : options.service));
-  if (std::ssize(end.sent) == options_.requests || end.side.qp().send_room() == 0 ||
+  if (end.sent.size() == end.to_post || end.side.qp().send_room() == 0 ||
       !end.peer->pool->Promise()) {
     return;
   }
@@ -80,7 +86,7 @@ void MessageTraffic::Post(End& end) {
                                   ? std::min<std::size_t>(Raw(options.mtu), options_.longest)
                                   : options_.longest;
   const Piece source{random_.Between(0, options_.longest),
-                     RandomLength(random_, options.mtu, longest)};
+                     RandomLength(random_, options.mtu, longest, options_)};
   SendRequest request{.id = end.side.NextId(),
                       .opcode = opcode,
                       .remote = end.peer->side.remote_buffer(source.offset),
@@ -93,7 +99,8 @@ void MessageTraffic::Post(End& end) {
     request.inline_data = BytesOf(end.side.outbox(), source);
   } else {
     std::size_t offset = source.offset;
-    for (const std::size_t length : random_.Split(source.length, random_.Pick({1, 1, 4, 12}))) {
+    const int pieces = Thins(random_, options_) ? 1 : random_.Pick({1, 1, 4, 12});
+    for (const std::size_t length : random_.Split(source.length, pieces)) {
       sges.push_back(end.side.outbox().Slice(offset, length));
       offset += length;
     }
@@ -133,6 +140,8 @@ void MessageTraffic::Receive(End& end, const Completion& completion) {
     Fail(end.side, "no message that is due matches ", completion);
   }
   found->delivered = true;
+  Count(options_,
+        end.side.options().shared_receives != nullptr ? "received.shared" : "received.private");
   if (std::exchange(found->awaited, false)) {
     end.pool->Resolve();
   }
@@ -140,8 +149,10 @@ void MessageTraffic::Receive(End& end, const Completion& completion) {
 
 bool MessageTraffic::Poll(End& end) {
   bool progressed = false;
-  while (const std::optional<Completion> completion = end.side.cq().Poll()) {
+  while (const std::optional<Completion> completion =
+             end.gone ? std::nullopt : end.side.cq().Poll()) {
     progressed = true;
+    ++end.polled;
     if (!completion->ok() || completion->qpn != end.side.qp().number()) {
       Fail(end.side, *completion);
     }
@@ -149,7 +160,10 @@ bool MessageTraffic::Poll(End& end) {
       Receive(end, *completion);
     } else if (end.completed < end.sent.size() &&
                completion->id == end.sent[end.completed].posted.id) {
-      end.sent[end.completed++].completed_at = one_.fabric().Now();
+      Sent& sent = end.sent[end.completed++];
+      sent.completed_at = one_.fabric().Now();
+      end.moved = true;
+      CountRequest(options_, end.side.options().service, sent.posted.opcode, sent.source.length);
     } else {
       Fail(end.side, "out of turn: ", *completion);
     }
@@ -159,12 +173,49 @@ bool MessageTraffic::Poll(End& end) {
 
 void MessageTraffic::WriteOffLostMessages(End& end) {
   const Time overdue = one_.fabric().Now() - kLongestFlight;
-  for (std::size_t i = 0; i < end.completed && !IsReliable(end.side); ++i) {
-    Sent& sent = end.sent[i];
-    if ((i < end.next_arrival || sent.completed_at < overdue) &&
-        std::exchange(sent.awaited, false)) {
+  for (; end.written_off < end.completed && !IsReliable(end.side); ++end.written_off) {
+    Sent& sent = end.sent[end.written_off];
+    if (end.written_off >= end.next_arrival && sent.completed_at >= overdue) {
+      return;
+    }
+    if (std::exchange(sent.awaited, false)) {
       end.peer->pool->Resolve();
     }
+  }
+}
+
+void MessageTraffic::Doom() {
+  const Nic* const last = random_.OneIn(2) ? &one_ : &other_;
+  for (End& end : ends_) {
+    end.moved = false;
+    doomed_.insert(&end.side.nic() == last ? doomed_.begin() : doomed_.end(), &end);
+  }
+}
+
+void MessageTraffic::DestroyAnEnd() {
+  wrecked_ = true;
+  End& end = *doomed_.back();
+  doomed_.pop_back();
+  const auto forbid = [&](std::span<const std::byte> memory, const char* what) {
+    holds_.push_back(options_.quarantine->Forbid(memory, what));
+  };
+
+  DestroyQueues(end.side, end.polled);
+  end.gone = true;
+  if (end.completed < end.sent.size() || end.peer->completed < end.peer->sent.size()) {
+    Count(options_, "destroyed.queue_pairs");
+    Count(options_, "destroyed.completion_queues");
+  }
+  forbid(end.side.memory(), "the memory of a QP that was destroyed");
+  forbid(end.side.outbox().bytes(), "the outbox of a QP that was destroyed");
+  if (end.side.options().shared_receives == nullptr) {
+    forbid(end.pool->memory(), "a receive of a QP that was destroyed");
+  }
+  if (doomed_.empty() || &doomed_.back()->side.nic() != &end.side.nic()) {
+    const std::size_t place = &end.side.nic() == &one_ ? 0 : 1;
+    Must(shared_[place].Close());
+    Count(options_, "destroyed.shared_receive_queues");
+    forbid(pools_[place].memory(), "a receive of a shared queue that was destroyed");
   }
 }
 
@@ -173,17 +224,33 @@ bool MessageTraffic::Step() {
   for (End& end : ends_) {
     progressed |= Poll(end);
     WriteOffLostMessages(end);
-    for (auto count = random_.OneIn(3) ? random_.Between(1, 4) : 0; count > 0; --count) {
+    for (auto count = random_.OneIn(3) ? random_.Between(1, 4) : 0; count > 0 && !end.gone;
+         --count) {
       Post(end);
     }
+  }
+  if (!doomed_.empty() && std::ranges::all_of(ends_, &End::moved)) {
+    DestroyAnEnd();
   }
   return progressed;
 }
 
+void MessageTraffic::WindDown() {
+  cut_short_ = true;
+  for (End& end : ends_) {
+    end.to_post = end.sent.size();
+  }
+  if (!wrecked_) {
+    doomed_.clear();
+  }
+}
+
 bool MessageTraffic::Done() const {
+  if (wrecked_) {
+    return doomed_.empty();
+  }
   return std::ranges::all_of(ends_, [&](const End& end) {
-    return std::cmp_equal(end.completed, options_.requests) &&
-           std::ranges::none_of(end.sent, &Sent::awaited);
+    return end.completed == end.to_post && std::ranges::none_of(end.sent, &Sent::awaited);
   });
 }
 
@@ -195,18 +262,38 @@ void MessageTraffic::FailIfWaiting() {
   }
 }
 
-void MessageTraffic::CheckWrites(End& end, bool all_have_landed) {
+// The WRITEs among the first `landed` requests must be there, and the others may be.
+void MessageTraffic::CheckWrites(End& end, std::size_t landed) {
   const std::span memory = end.peer->side.memory();
   Bytes expected(memory.size(), kPoison);
-  for (const Sent& sent : end.sent) {
-    if (IsWrite(sent.posted.opcode)) {
+  std::vector<char> is_due(memory.size());
+  for (std::size_t i = 0; i < end.sent.size(); ++i) {
+    if (const Sent& sent = end.sent[i]; IsWrite(sent.posted.opcode)) {
       std::ranges::copy(BytesOf(end.side.outbox(), sent.source),
                         expected.begin() + sent.source.offset);
+      std::fill_n(is_due.begin() + sent.source.offset, i < landed ? sent.source.length : 0, 1);
     }
   }
   for (std::size_t i = 0; i < memory.size(); ++i) {
-    if (memory[i] != expected[i] && (all_have_landed || memory[i] != kPoison)) {
+    if (memory[i] != expected[i] && (is_due[i] != 0 || memory[i] != kPoison)) {
       Fail(end.side, "its WRITEs left a wrong byte at ", i);
+    }
+  }
+}
+
+void MessageTraffic::CheckDeliveries(bool is_sound, std::uint64_t dropped) {
+  std::uint64_t missing = 0;
+  for (End& end : ends_) {
+    CheckNoCompletionWasHidden(end.side, end.polled);
+    const auto messages = std::ranges::count_if(
+        end.sent, [](const Sent& sent) { return TakesReceive(sent.posted.opcode); });
+    const auto delivered = std::ranges::count_if(end.sent, &Sent::delivered);
+    missing += messages - delivered;
+    if (is_sound && missing > dropped) {
+      Fail(end.side, missing, " messages are missing, and only ", dropped, " frames were dropped");
+    }
+    if (delivered == 0 && (!cut_short_ || messages >= kEnoughMessages)) {
+      Fail(end.side, "none of its messages was delivered");
     }
   }
 }
@@ -215,21 +302,14 @@ void MessageTraffic::Finish() {
   const sim::FabricOptions& platform = one_.fabric().options();
   // On a hostile host, a message may overtake the doorbell of its receive.
   const bool is_sound = platform.faults.loss == 0 && platform.faults.corruption == 0 &&
-                        !IsDisorderly(platform.faults) && !platform.hostile;
+                        !IsDisorderly(platform.faults) && !platform.hostile && !wrecked_;
   const std::uint64_t dropped = one_.Count("rx_overflow") + other_.Count("rx_overflow");
-  std::uint64_t missing = 0;
   std::ranges::for_each(ends_, [&](End& end) { Poll(end); });
+  if (!wrecked_) {
+    CheckDeliveries(is_sound, dropped);
+  }
   for (End& end : ends_) {
-    CheckWrites(end, IsReliable(end.side) || (is_sound && dropped == 0));
-    missing += std::ranges::count_if(end.sent, [](const Sent& sent) {
-      return TakesReceive(sent.posted.opcode) && !sent.delivered;
-    });
-    if (is_sound && missing > dropped) {
-      Fail(end.side, missing, " messages are missing, and only ", dropped, " frames were dropped");
-    }
-    if (std::ranges::none_of(end.sent, &Sent::delivered)) {
-      Fail(end.side, "none of its messages was delivered");
-    }
+    CheckWrites(end, IsReliable(end.side) || (is_sound && dropped == 0) ? end.completed : 0);
     if (!end.pool->GuardsHold()) {
       Fail(end.side, "bytes between its receives were written");
     }

@@ -26,6 +26,7 @@ class ReceivePool {
   std::optional<Bytes> Take(std::uint64_t id, std::size_t length, bool may_hold_remains);
   // Whether every byte between the receives is untouched. It ends the pool's use.
   bool GuardsHold();
+  std::span<const std::byte> memory() const { return memory_.bytes(); }
 
  private:
   void PostSlot(std::size_t slot);

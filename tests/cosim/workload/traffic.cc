@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tests/support/must.h"
+
 namespace skerry::cosim {
 
 std::vector<Piece> Scatter(Random& random, std::size_t start, std::size_t length,
@@ -26,7 +28,32 @@ std::vector<Sge> SgesOf(const MemoryRegion& region, const std::vector<Piece>& pi
   return sges;
 }
 
-std::size_t RandomLength(Random& random, Mtu mtu, std::size_t longest) {
+Time TimeoutOf(const WorkloadOptions& options) {
+  return Time{std::int64_t{4096} << options.timeout};
+}
+
+bool Thins(Random& random, const WorkloadOptions& options) {
+  return options.thinning > 1 && !random.OneIn(options.thinning);
+}
+
+void Count(const WorkloadOptions& options, const std::string& name, std::uint64_t times) {
+  if (options.tally != nullptr) {
+    (*options.tally)[name] += times;
+  }
+}
+
+void CountRequest(const WorkloadOptions& options, Service service, Opcode opcode,
+                  std::size_t bytes) {
+  Count(options, "requests");
+  Count(options, "bytes", bytes);
+  Count(options, std::string(ToString(service)) + "." + ToString(opcode));
+}
+
+std::size_t RandomLength(Random& random, Mtu mtu, std::size_t longest,
+                         const WorkloadOptions& options) {
+  if (Thins(random, options)) {
+    return random.Between(0, random.Pick({8, 64, 64, 224}));
+  }
   const std::size_t length = random.Pick<std::size_t>(
       {random.Between(0, 4), random.Between(0, 224), random.Between(0, 224),
        random.Between(0, 2 * Raw(mtu)), random.Between(1, 3) * Raw(mtu) + random.Between(0, 2) - 1,
@@ -53,7 +80,8 @@ std::array<SideOptions, 2> RandomOptions(Nic& nic, const WorkloadOptions& option
            .first_msn = JustBelow(random, 1 << 24),
            .first_index = JustBelow(random, 1 << 16),
            .depth = depth,
-           .receive_sges = random.Pick({1U, 3U, 8U, 16U}),
+           .receive_sges =
+               Thins(random, options) ? random.Pick({1U, 2U, 3U}) : random.Pick({1U, 3U, 8U, 16U}),
            .cq = {.depth = 2 * depth, .first_index = JustBelow(random, 1 << 18)}};
   }
   ends[0].max_reads_in = ends[1].max_reads_out;
@@ -71,6 +99,29 @@ std::array<Nic*, 2> NicsOf(int connection, Nic& one, Nic& other) {
 void ConnectBoth(Side& one, Side& other) {
   one.ConnectTo(other.endpoint());
   other.ConnectTo(one.endpoint());
+}
+
+void ChangeRate(Side& side) {
+  QueuePairAttributes attributes = side.qp().attributes();
+  attributes.connection.rate =
+      side.nic().random().Pick({0U, 0U, kFullRate / 2, kFullRate / 20, kFullRate / 100});
+  Must(side.qp().Modify(QpState::kReadyToSend, attributes));
+}
+
+void CheckNoCompletionWasHidden(Side& side, std::size_t polled) {
+  const std::uint32_t taken = Must(side.cq().Export()).next - side.options().cq.first_index;
+  if (taken != polled) {
+    Fail(side, "the NIC wrote ", taken, " completions where ", polled, " were due");
+  }
+}
+
+void DestroyQueues(Side& side, std::size_t polled) {
+  // The check keeps the driver from clearing the ring of the QP's completions, which is tested too.
+  if (side.nic().random().OneIn(2)) {
+    CheckNoCompletionWasHidden(side, polled);
+  }
+  Must(side.qp().Close());
+  Must(side.cq().Close());
 }
 
 bool IsDisorderly(const sim::LinkFaults& faults) {

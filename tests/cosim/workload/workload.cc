@@ -10,7 +10,8 @@ namespace skerry::cosim {
 void RunWorkload(Nic& one, Nic& other, const WorkloadOptions& options) {
   ReliableTraffic reliable(one, other, options);
   MessageTraffic messages(one, other, options);
-  const Time longest_silence = kPatience + 9 * Time{std::int64_t{4096} << options.timeout};
+  one.Settle();
+  const Time longest_silence = kPatience + 9 * TimeoutOf(options);
   sim::Fabric& fabric = one.fabric();
   Time last_progress = fabric.Now();
   while (!reliable.Done() || !messages.Done()) {
