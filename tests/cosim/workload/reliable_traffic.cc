@@ -197,15 +197,17 @@ void ReliableTraffic::PostReceives(End& end) {
 }
 
 void ReliableTraffic::Disturb(End& end) {
-  if (random_.OneIn(end.draining ? 8 : 300) && (end.draining || !end.requests.empty())) {
+  const bool may_modify = end.has_completed && !end.requests.empty();
+  if (random_.OneIn(end.draining ? 8 : 300) && (end.draining || may_modify)) {
+    end.has_completed = false;
     end.draining = !end.draining;
     Must(end.side.qp().Modify(end.draining ? QpState::kDraining : QpState::kReadyToSend));
+  } else if (options_.rate_limits && !end.draining && may_modify && random_.OneIn(300)) {
+    end.has_completed = false;
+    ChangeRate(end.side);
   }
   if (!end.requests.empty() && random_.OneIn(500)) {
     Must(end.side.cq().Resize(2 * kDepth << random_.Between(0, 3)));
-  }
-  if (options_.rate_limits && !end.draining && !end.requests.empty() && random_.OneIn(300)) {
-    ChangeRate(end.side);
   }
 }
 
@@ -234,7 +236,7 @@ void ReliableTraffic::CompleteRequests(End& end, const Completion& completion) {
     const Request request = std::move(end.requests.front());
     end.requests.pop_front();
     Land(end, request);
-    end.moved = true;
+    end.moved = end.has_completed = true;
     end.delivered += TakesReceive(request.posted.opcode) ? 1 : 0;
     CountRequest(options_, Service::kReliable, request.posted.opcode, request.data.size());
     if (request.uses != nullptr) {

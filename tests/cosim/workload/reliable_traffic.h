@@ -70,6 +70,8 @@ class ReliableTraffic final : public Traffic {
     int posted = 0;
     int receives_posted = 0;
     bool draining = false;
+    // Since its QP was last modified. Another command before then could wake it, and hide a hang.
+    bool has_completed = true;
     std::deque<Request> requests;
     std::deque<Request> awaiting_receive;
     std::deque<Request> receives;

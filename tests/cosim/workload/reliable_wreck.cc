@@ -161,9 +161,6 @@ void ReliableTraffic::ExcuseUnfinished(End& end) {
 
 void ReliableTraffic::FinishWreck() {
   for (End& end : ends_) {
-    Must(end.gone ? Result<void>() : end.side.qp().Close());
-  }
-  for (End& end : ends_) {
     ExcuseUnfinished(end);
     if (!end.gone && end.received < end.peer->delivered) {
       Fail(end.side, end.peer->delivered, " messages were acknowledged, and only ", end.received,
