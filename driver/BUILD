@@ -152,20 +152,26 @@ cc_library(
 )
 
 cc_library(
+    name = "mock_bus",
+    testonly = True,
+    srcs = ["testing/mock_bus.cc"],
+    hdrs = ["testing/mock_bus.h"],
+    visibility = ["//tests/fuzz:__pkg__"],
+    deps = [
+        ":bus",
+        "//hw/abi",
+    ],
+)
+
+cc_library(
     name = "testing",
     testonly = True,
-    srcs = glob(
-        ["testing/*.cc"],
-        exclude = ["testing/allocations.cc"],
-    ),
-    hdrs = glob(
-        ["testing/*.h"],
-        exclude = ["testing/allocations.h"],
-    ),
+    hdrs = ["testing/fixture.h"],
     visibility = ["//visibility:private"],
     deps = [
         ":allocations",
         ":driver",
+        ":mock_bus",
         "//hw/abi",
         "@system//:gtest",
     ],

@@ -1,13 +1,12 @@
 #include "driver/nic/elf.h"
 
-#include <cxxabi.h>
 #include <elf.h>
 
 #include <algorithm>
 #include <bit>
 #include <cerrno>
+#include <charconv>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <memory>
 
@@ -99,20 +98,54 @@ Result<void> AddSegment(Elf& elf, File file, const Elf32_Phdr& segment,
   return {};
 }
 
-// Without parameters, so that a C++ function goes by the name in its source.
+bool Skip(std::string_view& text, std::string_view prefix) {
+  const bool found = text.starts_with(prefix);
+  text.remove_prefix(found ? prefix.size() : 0);
+  return found;
+}
+
+// One of the names that "::" would join. Empty for an operator, a template and the like.
+std::string TakeName(std::string_view& mangled, const std::string& outer) {
+  if (Skip(mangled, "C1") || Skip(mangled, "C2")) {
+    return outer;
+  }
+  if (Skip(mangled, "D0") || Skip(mangled, "D1") || Skip(mangled, "D2")) {
+    return "~" + outer;
+  }
+  Skip(mangled, "L");  // It is static.
+  std::size_t size = 0;
+  const char* name = std::from_chars(mangled.data(), mangled.data() + mangled.size(), size).ptr;
+  mangled.remove_prefix(name - mangled.data());
+  if (size > mangled.size()) {
+    return {};
+  }
+  mangled.remove_prefix(size);
+  return mangled.starts_with('I') ? std::string() : std::string(name, size);
+}
+
+// Without parameters, so that a C++ function goes by the name in its source. The C++ library's
+// demangler is no help: a few hundred bytes that refer to each other keep it busy for ever.
 std::string SourceName(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) {
+  std::string_view rest = symbol;
+  if (!Skip(rest, "_Z")) {
     return symbol;
   }
-  const std::unique_ptr<char, decltype(&std::free)> demangled(
-      ::abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), &std::free);
-  std::string name = demangled ? demangled.get() : symbol;
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  for (std::size_t at = 0; (at = name.find(kAnonymous)) != std::string::npos;) {
-    name.erase(at, kAnonymous.size());
+  const bool nested = Skip(rest, "N");
+  while (nested && (Skip(rest, "V") || Skip(rest, "K") || Skip(rest, "R") || Skip(rest, "O"))) {
   }
+  std::string name;
+  std::string part;
+  do {
+    part = TakeName(rest, part);
+    if (part.empty() || name.size() > kMaxNameBytes) {
+      return symbol;
+    }
+    if (!part.starts_with("_GLOBAL__N")) {  // An anonymous namespace.
+      name.append(name.empty() ? "" : "::").append(part);
+    }
+  } while (nested && !Skip(rest, "E"));
   // A clone keeps its suffix, as in C, so that it is not taken for the function itself.
-  return name.substr(0, name.find('(')) + symbol.substr(std::min(symbol.find('.'), symbol.size()));
+  return name + symbol.substr(std::min(symbol.find('.'), symbol.size()));
 }
 
 Result<void> AddSymbols(Elf& elf, File file, const std::vector<Elf32_Shdr>& sections) {
@@ -124,6 +157,9 @@ Result<void> AddSymbols(Elf& elf, File file, const std::vector<Elf32_Shdr>& sect
   SKERRY_ASSIGN_OR_RETURN(const File names, Part(file, strings.sh_offset, strings.sh_size));
   SKERRY_ASSIGN_OR_RETURN(const auto symbols, Table<Elf32_Sym>(file, table->sh_offset,
                                                                table->sh_size / sizeof(Elf32_Sym)));
+  // Symbols may share a name, and so ask for far more memory than the file has bytes.
+  constexpr std::size_t kMaxGrowth = 4;
+  std::size_t name_bytes = 0;
   for (const Elf32_Sym& symbol : symbols) {
     const int type = ELF32_ST_TYPE(symbol.st_info);
     if ((type == STT_FUNC || type == STT_OBJECT) && symbol.st_name < names.size()) {
@@ -131,6 +167,10 @@ Result<void> AddSymbols(Elf& elf, File file, const std::vector<Elf32_Shdr>& sect
       const std::size_t room = std::min(names.size() - symbol.st_name, kMaxNameBytes);
       elf.symbols.push_back({SourceName({name, strnlen(name, room)}), symbol.st_value,
                              symbol.st_size, type == STT_FUNC});
+      name_bytes += elf.symbols.back().name.size();
+      if (name_bytes > kMaxGrowth * file.size()) {
+        return Bad("its symbols are damaged");
+      }
     }
   }
   return {};

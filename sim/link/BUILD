@@ -18,6 +18,10 @@ cc_library(
     name = "capture",
     srcs = ["capture.cc"],
     hdrs = ["capture.h"],
+    visibility = [
+        "//sim:__subpackages__",
+        "//tests/fuzz:__pkg__",
+    ],
     deps = [
         "//driver:result",
         "//sim:options",

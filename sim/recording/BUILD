@@ -1,7 +1,10 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 load("//tools/lint:defs.bzl", "lint_package")
 
-package(default_visibility = ["//sim:__subpackages__"])
+package(default_visibility = [
+    "//sim:__subpackages__",
+    "//tests/fuzz:__pkg__",
+])
 
 cc_library(
     name = "recording",
@@ -35,6 +38,16 @@ cc_library(
         "//sim/setup:flaws",
         "@system//:lz4",
         "@system//:zlib",
+    ],
+)
+
+cc_test(
+    name = "records_test",
+    size = "small",
+    srcs = ["records_test.cc"],
+    deps = [
+        ":recording",
+        "//tests/support:main",
     ],
 )
 

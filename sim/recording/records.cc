@@ -91,6 +91,9 @@ void Members(auto& codec, PortRecord& port) { codec(port.switch_name, port.pause
 
 namespace {
 
+// Twice what a recorder can put in a chunk. In memory a record is many times its size in the file.
+constexpr std::size_t kMostRecords = 1 << 17;
+
 // NICs run ahead of the rest, so a step in time may be negative. Its sign is the lowest bit.
 std::uint64_t FoldSign(Picos step) {
   return static_cast<std::uint64_t>(step.count()) << 1 ^ (step < Picos{0} ? ~std::uint64_t{0} : 0);
@@ -121,6 +124,9 @@ std::optional<std::vector<Record>> ParseRecords(Bytes bytes) {
   std::vector<Record> records;
   std::uint64_t time = 0;
   for (Decoder decode(bytes); !decode.empty();) {
+    if (records.size() == kMostRecords) {
+      return std::nullopt;
+    }
     Record& record = records.emplace_back();
     std::uint64_t type = 0;
     std::uint64_t step = 0;

@@ -11,6 +11,7 @@ cc_library(
         "//sim:__subpackages__",
         "//sw/cli/run:__pkg__",
         "//sw/cli/traffic:__pkg__",
+        "//tests/fuzz:__pkg__",
     ],
     deps = [
         "//sim:identity",

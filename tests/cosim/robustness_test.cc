@@ -1,11 +1,14 @@
 // No frame, descriptor or doorbell, however wrong, hangs the engine or touches memory outside a
-// registered region. The fixture sees a stray access, and a NIC that does not go idle.
+// permitted region. The fixture sees an access to what is not mapped, and a NIC that does not go
+// idle. Decoys stand for what is mapped but forbidden.
 
 #include <algorithm>
 #include <cstring>
 #include <deque>
 #include <functional>
+#include <map>
 
+#include "tests/support/big_endian.h"
 #include "tests/support/frame.h"
 #include "tests/support/matchers.h"
 #include "tests/support/transfer.h"
@@ -21,17 +24,17 @@ class RobustnessTest : public TwoNicsTest {
  protected:
   RobustnessTest() { GiveEveryKindOfAddress(); }
 
-  // Runs `abuse` on one new connection after another, of any service and over any path. Then a
-  // region of another domain must be untouched, and fresh connections must work.
+  // Runs `abuse` on one new connection after another, of any service and over any path. No DMA may
+  // reach a decoy or an idle bystander meanwhile, and then fresh connections must work.
   void Endure(int rounds, const std::function<void(Side& alice, Side& bob)>& abuse) {
     wire().KeepOnlyRecent();
+    fabric().ObserveDma([this](const sim::DmaEvent& access) { Judge(access); });
     std::vector<ProtectionDomain> domains;
-    std::vector<MemoryRegion> foreign;
     for (const int index : {0, 1}) {
       domains.push_back(Must(ProtectionDomain::Create(nic(index).device())));
-      foreign.push_back(nic(index).Allocate(domains.back(), 4096, kEveryRight));
-      foreign_[index] = foreign.back().whole();
     }
+    Pair bystanders = Connect({.depth = 16, .memory_bytes = 4096});
+    Settle();
     for (int round = 0; round < rounds * (IsLongRun() ? 10 : 1) && !HasFailure(); ++round) {
       SCOPED_TRACE(testing::Message() << "round " << round);
       const SideOptions options{
@@ -56,15 +59,20 @@ class RobustnessTest : public TwoNicsTest {
       for (const int index : {0, 1}) {
         windows_.push_back(Must(MemoryWindow::Create(nic(index).domain(), WindowType::k2)));
       }
+      std::vector<MemoryRegion> decoys;
+      for (Side* side : {&alice, &bob}) {
+        PlaceDecoys(*side, domains[side->nic().index()], decoys);
+      }
+      ForbidQueues(bystanders.alice);
+      ForbidQueues(bystanders.bob);
       abuse(alice, bob);
       RunFor(50us);
       Settle();
+      forbidden_.clear();
     }
     windows_.clear();
 
-    for (const MemoryRegion& region : foreign) {
-      EXPECT_THAT(region.bytes(), Untouched());
-    }
+    EXPECT_TRUE(Moves(bystanders.alice, bystanders.bob, {Opcode::kSend, 1000}));
     for (const Service service : kServices) {
       auto [alice, bob] = Connect({.service = service});
       for (const Opcode opcode : OperationsOf(service)) {
@@ -72,6 +80,59 @@ class RobustnessTest : public TwoNicsTest {
         EXPECT_TRUE(Moves(bob, alice, {opcode, 1000}));
       }
     }
+  }
+
+  void Judge(const sim::DmaEvent& access) {
+    for (const Forbidden& range : forbidden_) {
+      if (access.nic == range.nic && access.address < range.start + range.size &&
+          range.start < access.address + access.size && !HasFailure()) {
+        ADD_FAILURE() << "NIC " << access.nic << (access.write ? " wrote " : " read ")
+                      << range.what;
+      }
+    }
+  }
+
+  // Regions at the virtual addresses of the side's own, so that only a key's checks protect them.
+  void PlaceDecoys(Side& side, ProtectionDomain& foreign, std::vector<MemoryRegion>& decoys) {
+    Nic& home = side.nic();
+    const auto place = [&](ProtectionDomain& domain, const MemoryRegion& original,
+                           MemoryOptions options, const char* what) {
+      options.virtual_address = original.whole().address;
+      const LocalKey key = decoys.emplace_back(home.Allocate(domain, original.size(), options)).lkey();
+      forbidden_.push_back(
+          {home.index(), home.bus().key_config(key).device_address(), original.size(), what});
+      return Raw(key);
+    };
+    auto& keys = decoy_keys_[home.index()];
+    keys[Raw(side.region().lkey())] = {
+        place(foreign, side.region(), kEveryRight, "a region of another domain")};
+    keys[Raw(side.outbox().lkey())] = {
+        place(foreign, side.outbox(), kEveryRight, "a region of another domain")};
+    // A descriptor that is spoilt or stale may name any region of its own domain.
+    if (only_frames_) {
+      for (const MemoryRegion* original : {&side.region(), &side.outbox()}) {
+        keys[Raw(original->lkey())].push_back(
+            place(home.domain(), *original, {}, "a region without remote rights"));
+      }
+    }
+  }
+
+  void ForbidQueues(Side& side) {
+    const abi::QpConfig& qp = ConfigOf(side);
+    const abi::CqConfig& cq = side.nic().bus().cq_config(qp.send_cq());
+    for (const auto& [start, size] :
+         {std::pair{qp.send_ring(), abi::kUnitBytes << qp.send_ring_log2()},
+          {qp.receive_ring(), abi::kUnitBytes << qp.receive_ring_log2()},
+          {qp.response_ring(), abi::kUnitBytes << qp.response_ring_log2()},
+          {cq.ring(), sizeof(abi::Completion) << cq.entries_log2()}}) {
+      forbidden_.push_back({side.nic().index(), start, size, "a bystander's ring"});
+    }
+  }
+
+  // The key of a decoy at the same addresses, if there is one.
+  std::uint32_t DecoyFor(std::uint32_t key, int index) {
+    const auto found = decoy_keys_[index].find(key);
+    return found == decoy_keys_[index].end() ? key : random().Pick(found->second);
   }
 
   // Lets no time pass behind its doorbell. A connection binds its window first, and its last
@@ -138,8 +199,7 @@ class RobustnessTest : public TwoNicsTest {
         packet.psn = packet.psn + random().Between(0, 1);
         break;
       case 5:
-        packet.address = foreign_[receiver].address;
-        packet.rkey = Raw(foreign_[receiver].key);
+        packet.rkey = DecoyFor(packet.rkey, receiver);
         break;
       case 6:
         packet.psn = packet.psn + -static_cast<int>(random().Between(0, 6));
@@ -153,7 +213,7 @@ class RobustnessTest : public TwoNicsTest {
         break;
       case 8:
         packet.opcode = random().Pick({kSendLastInvalidate, kSendOnlyInvalidate});
-        packet.rkey = random().Pick({Raw(windows_[receiver].rkey()), Raw(foreign_[receiver].key)});
+        packet.rkey = random().Pick({Raw(windows_[receiver].rkey()), DecoyFor(packet.rkey, receiver)});
         break;
       default:
         return Mangled(Encode(packet));
@@ -178,16 +238,78 @@ class RobustnessTest : public TwoNicsTest {
     return frame;
   }
 
-  void Scribble(std::span<std::byte> ring) {
+  // A CNP, a probe, its reply, or a marked packet, on this packet's connection.
+  Bytes WildSignal(Packet packet) {
+    if (random().OneIn(4)) {
+      packet.route.traffic_class |= 0b11;
+      return Encode(packet);
+    }
+    const auto [opcode, size] = random().Pick<std::pair<int, int>>({{0x81, 16}, {0xC0, 28}, {0xC1, 28}});
+    packet.service = static_cast<WireService>(opcode & 0xE0);
+    packet.opcode = static_cast<WireOpcode>(opcode & 0x1F);
+    packet.payload = RandomBytes(random().OneIn(4) ? Skew(size) % 4200 : size);
+    return random().OneIn(4) ? Mangled(Encode(packet)) : Encode(packet);
+  }
+
+  // Every priority has the same time.
+  static Bytes PauseFrame(std::uint8_t priorities, std::uint16_t quanta) {
+    Bytes frame;
+    big_endian::Append(frame, 6, 0x0180'C200'0001);
+    big_endian::Append(frame, 6, 0x0200'0000'0009);
+    big_endian::Append(frame, 4, 0x8808'0101);
+    big_endian::Append(frame, 2, priorities);
+    for (int priority = 0; priority < 8; ++priority) {
+      big_endian::Append(frame, 2, quanta);
+    }
+    frame.resize(60);
+    return frame;
+  }
+
+  Bytes WildPause() {
+    Bytes frame = PauseFrame(random().Next(), Skew(100));
+    if (random().OneIn(2)) {
+      frame[random().Between(0, 33)] ^= std::byte{1} << random().Between(0, 7);
+      frame.resize(random().Pick<std::size_t>({60, random().Between(1, 200)}));
+    }
+    return frame;
+  }
+
+  // UDP to the side's NIC, with headers that are nearly right.
+  Bytes WildRawFrame(Side& to) {
+    const IpAddress& ip = to.local_address().ip;
+    Bytes frame = Encode({.payload = RandomBytes(random().Between(0, random().Pick({100, 3900}))),
+                          .route = {.source_mac = {2, 0, 0, 0, 0, 9},
+                                    .destination_mac = to.endpoint().mac.bytes(),
+                                    .source_ip = ip,
+                                    .destination_ip = ip}});
+    frame[FrameLayout(frame).udp + 2] = std::byte{0};  // Another port than RoCEv2's.
+    frame[random().Between(12, 60 - 3)] ^= std::byte{1} << random().Between(0, 7);
+    frame.resize(random().OneIn(4) ? random().Between(14, frame.size()) : frame.size());
+    return frame;
+  }
+
+  // Of an SGE, whose key is an aligned word.
+  void AimAtDecoy(std::span<std::byte> unit, int index) {
+    for (std::size_t at = 0; at < unit.size(); at += sizeof(std::uint32_t)) {
+      std::uint32_t word = 0;
+      std::memcpy(&word, &unit[at], sizeof word);
+      word = DecoyFor(word, index);
+      std::memcpy(&unit[at], &word, sizeof word);
+    }
+  }
+
+  void Scribble(std::span<std::byte> ring, int index) {
     const std::size_t unit = random().Between(0, ring.size() / abi::kUnitBytes - 1);
     const std::span bytes = ring.subspan(unit * abi::kUnitBytes, abi::kUnitBytes);
     if (random().OneIn(6)) {
       random().Fill(bytes);
+    } else if (random().OneIn(5)) {
+      AimAtDecoy(bytes, index);
     } else if (random().OneIn(6)) {
       const std::size_t other = random().Between(0, ring.size() / abi::kUnitBytes - 1);
       std::memmove(bytes.data(), &ring[other * abi::kUnitBytes], bytes.size());
     } else if (random().OneIn(4)) {
-      bytes[0] = static_cast<std::byte>(random().Between(1, 13));  // Another opcode.
+      bytes[0] = static_cast<std::byte>(random().Between(1, 14));  // Another opcode.
     } else {
       bytes[random().Between(0, random().Pick({7, 63}))] ^= std::byte{1} << random().Between(0, 7);
     }
@@ -212,12 +334,21 @@ class RobustnessTest : public TwoNicsTest {
     return side.nic().bus().qp_config_at(ConfigOf(side).receive_queue());
   }
 
-  // A region that no abused QP may reach, on each NIC.
-  std::array<Sge, 2> foreign_{};
+  struct Forbidden {
+    int nic;
+    DeviceAddress start;
+    std::size_t size;
+    const char* what;
+  };
+
+  bool only_frames_ = false;  // No descriptor is abused.
+  std::vector<Forbidden> forbidden_;
+  std::array<std::map<std::uint32_t, std::vector<std::uint32_t>>, 2> decoy_keys_;  // On each NIC.
   std::vector<MemoryWindow> windows_;  // Of the abused connection, on each NIC.
 };
 
 TEST_F(RobustnessTest, MutatedFramesWithARightIcrc) {
+  only_frames_ = true;
   std::uint64_t mutants = 0;
   bool mutating = false;
   fabric().ObserveFrames([&](const sim::Frame& frame, const sim::Fate&) {
@@ -274,11 +405,75 @@ TEST_F(RobustnessTest, RingsScribbledOnBeforeAndWhileTheEngineReadsThem) {
 
     const Time pause{random().Pick({0, 300, 1500})};
     for (int i = 0; i < 12; ++i) {
-      Scribble(ring);
+      Scribble(ring, ring.data() == sends.data() ? 0 : 1);
       RunFor(pause);
     }
   });
   EXPECT_GT(nic(0).Count("bad_descriptors"), 0U);
+}
+
+TEST_F(RobustnessTest, WildNotificationsProbesAndPauses) {
+  only_frames_ = true;
+  platform().congestion_control = "rtt";
+  bool mutating = false;
+  fabric().ObserveFrames([&](const sim::Frame& frame, const sim::Fate&) {
+    if (mutating && frame.sender != sim::Frame::kInjected && random().OneIn(3)) {
+      const Bytes wild = random().OneIn(6) ? WildPause() : WildSignal(Decode(frame.bytes).value());
+      EXPECT_TRUE(fabric().Inject(1 - frame.sender, wild).ok());
+    }
+  });
+
+  Endure(12, [&](Side& alice, Side& bob) {
+    mutating = true;
+    PostRandomRequests(alice, bob);
+    PostRandomRequests(bob, alice);
+    RunFor(20us);
+    mutating = false;
+    for (const int index : {0, 1}) {
+      Must(fabric().Inject(index, PauseFrame(0xFF, 0)));
+    }
+  });
+
+  for (const char* name : {"rx_marked", "rx_cnps", "tx_probe_replies", "rx_probe_replies", "rx_pause_frames"}) {
+    EXPECT_GT(nic(0).Count(name) + nic(1).Count(name), 0U) << name;
+  }
+  PowerDown();  // While the observer's variables live.
+}
+
+TEST_F(RobustnessTest, RawQueuesWithWildFramesAndWaitsAndScribbledRings) {
+  wire().AllowOtherFrames();
+  Endure(24, [&](Side& alice, Side& bob) {
+    const QueuePairOptions options{.service = Service::kRaw, .send_depth = 16, .receive_depth = 16};
+    QueuePair sender = Must(QueuePair::Create(nic(0).domain(), alice.cq(), options));
+    QueuePair receiver = Must(QueuePair::Create(nic(1).domain(), bob.cq(), options));
+    RawReceiveQueue cyclic = Must(
+        RawReceiveQueue::Create(nic(1).device(), nic(1).domain(), {.slots = 4, .slot_bytes = 128}));
+    Must(sender.Activate());
+    Must(receiver.Activate());
+    Must(random().OneIn(3) ? cyclic.Steer({}) : receiver.Steer({}));
+
+    const Time clock = Must(nic(0).device().ReadClock());
+    std::vector<SendRequest> chain;
+    for (int i = 0; i < 8; ++i) {
+      const std::size_t room = random().Pick({64, 4096});
+      Must(receiver.PostReceive({.local = bob.region().Slice(bob.memory().size() - room, room)}));
+      chain.push_back({.opcode = Opcode::kWait, .time = clock + i * 500ns});
+      chain.push_back({.local = alice.Stage(WildRawFrame(bob)), .checksums = true});
+    }
+    Must(sender.PostSend(chain));
+
+    const int index = random().OneIn(3) ? 1 : 0;
+    TappedBus& bus = nic(index).bus();
+    const DeviceAddress ring = index == 0 ? bus.qp_config(sender.number()).send_ring()
+                                          : bus.qp_config(receiver.number()).receive_ring();
+    for (int i = 0; i < 3; ++i) {
+      Scribble(bus.Memory(ring, (index == 0 ? 16 : 8) * abi::kUnitBytes), index);
+    }
+    RunFor(15us);
+  });
+  EXPECT_GT(nic(0).Count("time_waits"), 0U);
+  EXPECT_GT(nic(0).Count("bad_descriptors"), 0U);
+  EXPECT_GT(wire().other_frames().size(), 24U);
 }
 
 TEST_F(RobustnessTest, WildDoorbells) {

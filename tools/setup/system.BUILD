@@ -47,6 +47,13 @@ cc_library(
 cc_library(name = "json")
 
 cc_library(
+    name = "libfuzzer",
+    testonly = True,
+    linkopts = ["/usr/lib/llvm-14/lib/clang/14.0.6/lib/linux/libclang_rt.fuzzer_no_main-x86_64.a"],
+    deps = [":threads"],
+)
+
+cc_library(
     name = "lz4",
     linkopts = ["-llz4"],
 )

@@ -59,6 +59,10 @@ cc_library(
         "quantity.h",
     ],
     copts = ["-Og"],
+    visibility = [
+        "//sw/cli:__subpackages__",
+        "//tests/fuzz:__pkg__",
+    ],
     deps = [
         "//driver:result",
         "//sim:options",
