@@ -55,6 +55,7 @@ TEST_F(RamTest, HoldsEachReadUntilTheNextAndIgnoresSpareIndexBits) {
     ASSERT_EQ(dut.plain_data_o, before_write);
     ASSERT_EQ(dut.forwarded_data_o, after_write);
     ASSERT_EQ(dut.cleared_data_o, after_write);
+    ASSERT_EQ(dut.deep_data_o, after_write);
   }
 }
 

@@ -5,7 +5,7 @@ module every_cell #(
   input  logic             clk_i,
   input  logic             rst_ni,
 
-  // The three RAMs share their inputs, whose indices have bits to spare.
+  // The RAMs share their inputs, whose indices have bits to spare.
   input  logic             write_i,
   input  logic [7:0]       write_index_i,
   input  logic [15:0]      write_data_i,
@@ -14,6 +14,7 @@ module every_cell #(
   output logic [15:0]      plain_data_o,
   output logic [15:0]      forwarded_data_o,
   output logic [15:0]      cleared_data_o,
+  output logic [15:0]      deep_data_o,
 
   // A lane each: stream_register, small_fifo of 2, small_fifo of 8, fifo, quick fifo.
   input  logic [4:0]       in_valid_i,
@@ -46,6 +47,14 @@ module every_cell #(
 
   ram #(.T(item_t), .Depth(Entries), .IndexBits(8), .Forward(1'b1)) u_forwarded (
     .read_data_o(forwarded_data_o),
+    .*
+  );
+
+  // So deep that it is split in two.
+  ram #(.T(item_t), .Depth(8192), .Forward(1'b1)) u_deep (
+    .write_index_i(13'(32'(write_index_i) % Entries)),
+    .read_index_i (13'(32'(read_index_i) % Entries)),
+    .read_data_o  (deep_data_o),
     .*
   );
 
