@@ -98,4 +98,16 @@ UNREADABLE = {"crossing_fifo": [
     }.items()
 ]
 
+proof_test(
+    name = "quick_fifo_test",
+    induction = SIZED["fifo"][1],
+    parameters = {
+        "Depth": "32",
+        "Quick": "1",
+    },
+    rtl = [":cells"],
+    steps = 40,
+    top = "fifo_proof",
+)
+
 lint_package()

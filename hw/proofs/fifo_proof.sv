@@ -1,6 +1,7 @@
 // fifo is a queue of Depth items, and one more at its output.
 module fifo_proof #(
-  parameter int unsigned Depth = 2
+  parameter int unsigned Depth = 2,
+  parameter bit          Quick = 1'b0
 ) (
   input logic       clk_i,
   input logic       pick_i,
@@ -15,14 +16,14 @@ module fifo_proof #(
 
   power_on u_power (.clk_i, .rst_no(rst_ni));
 
-  fifo #(.T(item_t), .Depth(Depth)) u_dut (
+  fifo #(.T(item_t), .Depth(Depth), .Quick(Quick)) u_dut (
     .in_ready_o (in_ready),
     .out_valid_o(out_valid),
     .out_o      (out),
     .*
   );
 
-  queue_checker #(.T(item_t), .Capacity(Depth + 1), .Latency(2)) u_queue (
+  queue_checker #(.T(item_t), .Capacity(Depth + 1), .Latency(Quick ? 1 : 2)) u_queue (
     .push_i     (in_valid_i && in_ready),
     .out_edge_i (1'b1),
     .out_valid_i(out_valid),
@@ -40,7 +41,7 @@ module fifo_proof #(
     if (rst_ni) begin
       TakesWhatFits_A : assert (in_ready == (32'(u_queue.count_q) < Depth + 32'(out_valid)));
       Count_L : assert (32'(u_queue.count_q) == 32'(u_dut.stored_q) + 32'(out_valid));
-      Fetches_L : assert (32'(u_dut.stored_q) <= (out_valid ? Depth : 1));
+      Fetches_L : assert (32'(u_dut.stored_q) <= (out_valid ? Depth : 32'(!Quick)));
       Pointers_L : assert (u_dut.write_q == u_dut.read_q + index_t'(u_dut.stored_q));
       if (u_queue.follows_q && !(u_queue.is_next && out_valid)) begin
         Stored_L : assert (u_dut.u_ram.entries[place] == u_queue.item_q);
