@@ -16,13 +16,21 @@ rtl_library(
     ],
 )
 
+config_setting(
+    name = "most_qps",
+    define_values = {"qps": "16384"},
+)
+
 verilated_model(
     name = "skerry_nic_model",
     inputs_change_before = "clk_i",
     shards = 4,
     top = "skerry_nic",
     # Comparing each input with its last value costs more than the logic that hangs on them.
-    verilator_flags = ["-fno-ico-change-detect"],
+    verilator_flags = ["-fno-ico-change-detect"] + select({
+        ":most_qps": ["-GNumQps=16384"],
+        "//conditions:default": [],
+    }),
     visibility = ["//sim:__subpackages__"],
     deps = [":skerry_nic"],
 )

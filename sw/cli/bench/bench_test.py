@@ -22,6 +22,7 @@ CEILINGS = {
     "write_mops_32_reads": 77.5,
 }
 LEAST_WRITE_NS = 1020
+LEAST_PUSHED_WRITE_NS = 580
 
 
 def limits_in(text):
@@ -46,11 +47,12 @@ class BenchTest(CommandTest):
 
     def test_latency_is_no_less_than_the_platform_allows(self):
         figures = self.skerry_json("bench", "latency")
-        self.assertEqual(list(figures), ["write_ns"])
-        self.assertGreaterEqual(figures["write_ns"], LEAST_WRITE_NS)
+        self.assertEqual(list(figures), ["write_ns", "pushed_write_ns"])
+        self.assertTrue(LEAST_WRITE_NS <= figures["write_ns"] <= 1220, figures)
+        self.assertTrue(LEAST_PUSHED_WRITE_NS <= figures["pushed_write_ns"] <= 850, figures)
         text = self.skerry("bench", "latency", "--pcap", "wire").stdout
         self.assertRegex(text, rf"simulated.*\n +write_ns +{figures['write_ns']:.0f} ns")
-        self.assertEqual(self.skerry_json("check", "wire")["icrc_ok"], 2 * 31)
+        self.assertEqual(self.skerry_json("check", "wire")["icrc_ok"], 2 * 2 * 31)
 
     def test_large_reads_are_answered_in_packets_of_4096_bytes(self):
         counters = self.measure("read_gbps")
@@ -115,6 +117,7 @@ class BenchTest(CommandTest):
         self.assert_limits(
             "", duplex_gbps=97.91, read_mops=83.33, write_mops_32_reads=60.24, write_ns=1018
         )
+        self.assert_limits("", pushed_write_ns=582)
 
     def test_the_limits_follow_the_link_pcie_and_the_switch(self):
         # 64 of 162 bytes on the link; two cables, a switch, and 106 bytes sent twice.
@@ -162,8 +165,14 @@ class BenchTest(CommandTest):
     @long_run
     def test_a_plot_adds_the_suite_of_sizes(self):
         figures = limits_in(self.skerry("bench", "latency", "--plot", "a.svg").stdout)
-        self.assertEqual(len(figures), 1 + 3 * 10)
+        self.assertEqual(len(figures), 2 + 3 * 10)
         self.assertEqual(len(ElementTree.parse(self.folder / "a.svg").findall("{*}circle")), 2 * 30)
+
+    @long_run
+    def test_every_queue_pair_of_the_nic_takes_its_turns(self):
+        outcome = self.skerry("bench", "scale", "--counters", "--json")
+        self.assertTrue(0 < json.loads(outcome.stdout)["all_qp_mops"] <= 77.5, outcome.stdout)
+        self.assertGreaterEqual(counters_in(outcome.stderr)["completions"][0], 3 * 1024)
 
     def test_a_dead_link_gives_no_figure(self):
         report = self.skerry_json("bench", "latency", "--loss", 1, code=1)
@@ -173,7 +182,7 @@ class BenchTest(CommandTest):
     @long_run
     def test_the_default_is_bandwidth_rate_and_latency(self):
         figures = self.skerry_json("bench")
-        self.assertEqual(list(figures), [*CEILINGS, "write_ns"])
+        self.assertEqual(list(figures), [*CEILINGS, "write_ns", "pushed_write_ns"])
         for name, ceiling in CEILINGS.items():
             self.assertTrue(0 < figures[name] <= ceiling, figures)
         self.assertLess(figures["lossy_gbps"], figures["write_gbps"])

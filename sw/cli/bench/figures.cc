@@ -54,13 +54,13 @@ Workload Small(Opcode opcode) {
           .measured = 16'384};
 }
 
-Workload ManyQueuePairs() {
+Workload ManyQueuePairs(std::uint32_t count = 1000) {
   Workload workload = Small(Opcode::kWrite);
-  workload.traffic.queue_pairs = 1000;
+  workload.traffic.queue_pairs = count;
   workload.traffic.per_doorbell = 8;
   workload.traffic.connection.max_reads_out = workload.traffic.connection.max_reads_in = 1;
-  workload.warm_up = 8000;
-  workload.measured = 16'000;
+  workload.warm_up = std::uint64_t{count} * workload.traffic.per_doorbell;
+  workload.measured = 2 * workload.warm_up;
   return workload;
 }
 
@@ -124,9 +124,18 @@ Values LossyGbps(Testbed& testbed, const Progress& progress) {
   return values;
 }
 
-Values WriteNanoseconds(Testbed& testbed, const Progress& /*progress*/) {
-  SKERRY_ASSIGN_OR_RETURN(const sim::Time latency, MeasureWriteLatency(testbed, kConnection));
-  return std::vector{static_cast<double>(latency.count())};
+Run WriteNanoseconds(const QueuePairOptions& options = {}) {
+  return [options](Testbed& testbed, const Progress& /*progress*/) -> Values {
+    SKERRY_ASSIGN_OR_RETURN(const sim::Time latency,
+                            MeasureWriteLatency(testbed, options, kConnection));
+    return std::vector{static_cast<double>(latency.count())};
+  };
+}
+
+// Connects every queue pair that the NIC has room for. Each takes a turn before the clock starts.
+Values AllQueuePairsMops(Testbed& testbed, const Progress& progress) {
+  const std::uint32_t count = testbed.node(0).device.limits().queue_pairs;
+  return Scaled(ManyQueuePairs(count), 1e-6)(testbed, progress);
 }
 
 Values RawLineShare(Testbed& testbed, const Progress& progress) {
@@ -190,7 +199,7 @@ Experiment RateWith32Reads() {
 Experiment Latency() {
   return {.suite = "latency",
           .figures = {Landing("write_ns", "8 bytes inline, from post to landing")},
-          .run = WriteNanoseconds,
+          .run = WriteNanoseconds(),
           .run_on_device = [](Host& host,
                               const Progress& /*progress*/) { return MeasurePingPong(host); },
           .meaning_on_device = "8 bytes inline, half a ping-pong, the hosts' time included"};
@@ -247,6 +256,14 @@ std::vector<Experiment> Experiments() {
       RateOverManyQueuePairs(),
       RateWith32Reads(),
       Latency(),
+      {"latency",
+       {{"pushed_write_ns", "ns", 0, "the same with the descriptor pushed",
+         InNanoseconds(&Limits::PushedWriteLatency)}},
+       WriteNanoseconds({.push_descriptors = true})},
+      {"scale",
+       {{"all_qp_mops", "million/s", 2, "64-byte WRITEs over every queue pair of the NIC",
+         RateLimit(ManyQueuePairs(), 1e-6)}},
+       AllQueuePairsMops},
       RoundTrip("nic_round_trip_ns", "8-byte SENDs between threads on the NICs",
                 MeasureNicRoundTrip, &Limits::NicRoundTrip),
       RoundTrip("host_round_trip_ns", "the same between hosts that poll", MeasureHostRoundTrip,
@@ -256,7 +273,7 @@ std::vector<Experiment> Experiments() {
       OneSided("get_gbps", "1 MiB gets", Large(Opcode::kRead)),
       RawVerbs("raw_read_gbps", "the same with its READs", Large(Opcode::kRead)),
       {"onesided", {Landing("put_ns", "8 bytes, from put to landing")}, PutNanoseconds},
-      {"onesided", {Landing("raw_write_ns", "the same with an inline WRITE")}, WriteNanoseconds},
+      {"onesided", {Landing("raw_write_ns", "the same with an inline WRITE")}, WriteNanoseconds()},
       {"raw",
        {{"raw_line_share", "", 3, "of the link, by 1,024-byte frames", RawLineShareLimit}},
        RawLineShare},

@@ -21,6 +21,8 @@ constexpr double kTimeoutUnit = 4.096e-6;
 constexpr double kTransactionOverhead = 24;
 constexpr double kTransactionPayload = 256;
 constexpr double kBurstBytes = 4096;
+// The control port takes 4 bytes in a cycle of 4 ns.
+constexpr double kPushSeconds = 1e-9 * abi::kUnitBytes;
 
 double Seconds(sim::Time time) { return std::chrono::duration<double>(time).count(); }
 
@@ -120,6 +122,10 @@ double Limits::RawLineShare(std::uint32_t frame_bytes) const {
 }
 
 double Limits::WriteLatency() const { return HostDelay() + Flight(kReth + kLatencyBytes); }
+
+double Limits::PushedWriteLatency() const {
+  return WriteLatency() - Seconds(pcie_.read_latency) + kPushSeconds;
+}
 
 double Limits::HostRoundTrip() const { return 2 * HostDelay() + NicRoundTrip(); }
 

@@ -24,6 +24,7 @@ class Limits {
 
   // Of kLatencyBytes inline, from the post until they land.
   double WriteLatency() const;
+  double PushedWriteLatency() const;
   // Of SENDs of that size.
   double HostRoundTrip() const;
   double NicRoundTrip() const;

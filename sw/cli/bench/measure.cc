@@ -126,13 +126,14 @@ Result<sim::Time> MedianLatency(Testbed& testbed, std::span<const std::byte> tar
   return samples[samples.size() / 2];
 }
 
-Result<sim::Time> MeasureWriteLatency(Testbed& testbed, const ConnectionOptions& connection) {
+Result<sim::Time> MeasureWriteLatency(Testbed& testbed, const QueuePairOptions& options,
+                                      const ConnectionOptions& connection) {
   Node& near = testbed.node(0);
   Node& far = testbed.node(1);
   SKERRY_ASSIGN_OR_RETURN(const auto target, testbed.Allocate(far, kLatencyBytes));
   SKERRY_ASSIGN_OR_RETURN(auto completions, CompletionQueue::Create(near.device));
   SKERRY_ASSIGN_OR_RETURN(auto far_completions, CompletionQueue::Create(far.device));
-  SKERRY_ASSIGN_OR_RETURN(auto writer, QueuePair::Create(near.domain, completions));
+  SKERRY_ASSIGN_OR_RETURN(auto writer, QueuePair::Create(near.domain, completions, options));
   SKERRY_ASSIGN_OR_RETURN(auto peer, QueuePair::Create(far.domain, far_completions));
   SKERRY_RETURN_IF_ERROR(Connect(writer, peer, testbed.Fit(connection)));
 

@@ -44,6 +44,7 @@ Result<sim::Time> MedianLatency(Testbed& testbed, std::span<const std::byte> tar
                                 const std::function<Result<bool>()>& poll);
 
 // That of an inline WRITE.
-Result<sim::Time> MeasureWriteLatency(Testbed& testbed, const ConnectionOptions& connection);
+Result<sim::Time> MeasureWriteLatency(Testbed& testbed, const QueuePairOptions& options,
+                                      const ConnectionOptions& connection);
 
 }  // namespace skerry::cli
