@@ -186,6 +186,7 @@ cc_test(
         "vfio/*_test.cc",
         "nic/*_test.cc",
     ]),
+    tags = ["sanitized"],
     deps = [
         ":internal",
         ":testing",
@@ -207,6 +208,7 @@ cc_test(
     name = "network_test",
     size = "small",
     srcs = glob(["network/*_test.cc"]),
+    tags = ["sanitized"],
     deps = [
         ":internal",
         "//tests/support:main",
@@ -222,6 +224,7 @@ cc_test(
     ]),
     copts = ["-O0"],
     data = ["//tests/captures:softroce"],
+    tags = ["sanitized"],
     deps = [
         ":internal",
         "//tests/support:main",

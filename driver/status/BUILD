@@ -29,6 +29,7 @@ cc_test(
     name = "stall_detector_test",
     size = "small",
     srcs = ["stall_detector_test.cc"],
+    tags = ["sanitized"],
     deps = [
         ":internal",
         "//tests/support:main",

@@ -79,6 +79,7 @@ cc_test(
     name = "socket_port_test",
     size = "small",
     srcs = ["socket_port_test.cc"],
+    tags = ["sanitized"],
     deps = [
         ":socket_port",
         "//driver:internal",

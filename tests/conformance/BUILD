@@ -66,6 +66,7 @@ py_test(
         ":rdma_cm_cases",
         "//sw/verbs:libskerry_verbs.so",
     ],
+    tags = ["sanitized"],
     deps = [
         ":fabric_case",
         "//sw/cli/testing:command",

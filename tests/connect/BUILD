@@ -10,6 +10,7 @@ cc_test(
         "fixture.h",
         "handshake_test.cc",
     ],
+    tags = ["sanitized"],
     deps = [
         "//driver",
         "//sim:fabric",

@@ -19,6 +19,7 @@ cc_test(
     name = "fabric_test",
     size = "medium",
     srcs = ["fabric_test.cc"],
+    tags = ["sanitized"],
     deps = [
         ":peer",
         "//driver:internal",

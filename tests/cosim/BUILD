@@ -19,6 +19,7 @@ cc_test(
         "driver_pool_test.cc",
         "reset_test.cc",
     ],
+    tags = ["sanitized"],
     deps = SUPPORT,
 )
 

@@ -98,7 +98,8 @@ class RobustnessTest : public TwoNicsTest {
     const auto place = [&](ProtectionDomain& domain, const MemoryRegion& original,
                            MemoryOptions options, const char* what) {
       options.virtual_address = original.whole().address;
-      const LocalKey key = decoys.emplace_back(home.Allocate(domain, original.size(), options)).lkey();
+      const LocalKey key =
+          decoys.emplace_back(home.Allocate(domain, original.size(), options)).lkey();
       forbidden_.push_back(
           {home.index(), home.bus().key_config(key).device_address(), original.size(), what});
       return Raw(key);
@@ -213,7 +214,8 @@ class RobustnessTest : public TwoNicsTest {
         break;
       case 8:
         packet.opcode = random().Pick({kSendLastInvalidate, kSendOnlyInvalidate});
-        packet.rkey = random().Pick({Raw(windows_[receiver].rkey()), DecoyFor(packet.rkey, receiver)});
+        packet.rkey =
+            random().Pick({Raw(windows_[receiver].rkey()), DecoyFor(packet.rkey, receiver)});
         break;
       default:
         return Mangled(Encode(packet));
@@ -244,7 +246,8 @@ class RobustnessTest : public TwoNicsTest {
       packet.route.traffic_class |= 0b11;
       return Encode(packet);
     }
-    const auto [opcode, size] = random().Pick<std::pair<int, int>>({{0x81, 16}, {0xC0, 28}, {0xC1, 28}});
+    const auto [opcode, size] =
+        random().Pick<std::pair<int, int>>({{0x81, 16}, {0xC0, 28}, {0xC1, 28}});
     packet.service = static_cast<WireService>(opcode & 0xE0);
     packet.opcode = static_cast<WireOpcode>(opcode & 0x1F);
     packet.payload = RandomBytes(random().OneIn(4) ? Skew(size) % 4200 : size);
@@ -434,7 +437,8 @@ TEST_F(RobustnessTest, WildNotificationsProbesAndPauses) {
     }
   });
 
-  for (const char* name : {"rx_marked", "rx_cnps", "tx_probe_replies", "rx_probe_replies", "rx_pause_frames"}) {
+  for (const char* name :
+       {"rx_marked", "rx_cnps", "tx_probe_replies", "rx_probe_replies", "rx_pause_frames"}) {
     EXPECT_GT(nic(0).Count(name) + nic(1).Count(name), 0U) << name;
   }
   PowerDown();  // While the observer's variables live.

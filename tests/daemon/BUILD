@@ -33,6 +33,7 @@ cc_test(
         "//sw/cli:skerry",
         "//tests/cores:exercises",
     ],
+    tags = ["sanitized"],
     deps = [
         ":processes",
         "//driver:internal",

@@ -37,7 +37,8 @@ class Host {
  public:
   // Hosts 1 and 2 are each other's peers.
   explicit Host(std::uint8_t number)
-      : peer_{Ip("10.0.0." + std::to_string(3 - number)), Ip("fd00::" + std::to_string(3 - number))},
+      : peer_{Ip("10.0.0." + std::to_string(3 - number)),
+              Ip("fd00::" + std::to_string(3 - number))},
         manager_({.mac = MacAddress({2, 0, 0, 0, 0, number}),
                   .addresses = {{Ip("10.0.0." + std::to_string(number)), 24},
                                 {Ip("fd00::" + std::to_string(number)), 64}},
@@ -69,7 +70,8 @@ class Host {
     while (const std::optional<Datagram> datagram = manager_.TakeDatagram()) {
       Require(Decode(datagram->mad).has_value(), "what it sends is well formed");
       const View mad = std::as_bytes(std::span(datagram->mad));
-      sent.push_back({std::byte{kArrive}, datagram->path.ip.is_ipv4() ? std::byte{0} : std::byte{1}});
+      sent.push_back(
+          {std::byte{kArrive}, datagram->path.ip.is_ipv4() ? std::byte{0} : std::byte{1}});
       sent.back().insert(sent.back().end(), mad.begin(), mad.end());
     }
     return sent;
@@ -128,7 +130,8 @@ class Host {
       Require(record.ok(), "an event is of an id that its owner has");
       Require(event->parameters.private_data.size() <= kAcceptDataBytes, "private data fits");
       if (const auto attributes = manager_.QpAttributes(**record, QpState::kReadyToSend);
-          attributes && event->kind == cm::EventKind::kConnectRequest && !(*record)->is_datagram()) {
+          attributes && event->kind == cm::EventKind::kConnectRequest &&
+          !(*record)->is_datagram()) {
         const Mtu mtu = attributes->connection.mtu;
         Require(mtu >= Mtu::k256 && mtu <= Mtu::k1024, "a request's MTU is one that the port has");
       }

@@ -33,7 +33,8 @@ class Client {
   void InPieces(const Writer& request) {
     const View bytes = request.bytes();
     for (std::size_t at = 0; at < bytes.size(); at += congestion_call::kPieceBytes) {
-      const View piece = bytes.subspan(at, std::min(congestion_call::kPieceBytes, bytes.size() - at));
+      const View piece =
+          bytes.subspan(at, std::min(congestion_call::kPieceBytes, bytes.size() - at));
       (*this)(congestion_call::kPutPiece, at, {piece.begin(), piece.end()});
     }
     (*this)(congestion_call::kRun);

@@ -13,8 +13,9 @@ std::vector<Bytes> Seeds() {
   for (const char letter : plain) {
     utf16 += {letter, '\0'};
   }
-  return {BytesOf(plain), BytesOf(utf16), BytesOf("0\t1\t4KiB\n"),
-          BytesOf("sep=;\nFlows\n\nFrom;To;Size;Start (µs);CC\n0;2;1,50E+06;0;rtt\n1;2;4.096;2,5;")};
+  return {
+      BytesOf(plain), BytesOf(utf16), BytesOf("0\t1\t4KiB\n"),
+      BytesOf("sep=;\nFlows\n\nFrom;To;Size;Start (µs);CC\n0;2;1,50E+06;0;rtt\n1;2;4.096;2,5;")};
 }
 
 void Try(View input) {

@@ -11,6 +11,7 @@ cc_test(
     size = "small",
     timeout = "long",
     srcs = ["kernel_test.cc"],
+    tags = ["sanitized"],
     deps = [
         "//hw/abi",
         "//sim:fabric",

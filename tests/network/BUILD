@@ -24,6 +24,7 @@ cc_test(
         "multicast_test.cc",
         "resolution_test.cc",
     ],
+    tags = ["sanitized"],
     deps = [
         ":host",
         "//driver:internal",

@@ -17,6 +17,7 @@ cc_test(
     size = "small",
     timeout = "moderate",
     srcs = ["group_test.cc"],
+    tags = ["sanitized"],
     deps = [
         ":fixture",
         "//driver:allocations",
@@ -31,6 +32,7 @@ cc_test(
     size = "small",
     timeout = "long",
     srcs = ["mix_test.cc"],
+    tags = ["sanitized"],
     deps = [
         ":fixture",
         "//tests/support:main",

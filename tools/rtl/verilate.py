@@ -19,6 +19,7 @@ ASSERTION_QUERY = re.compile(
     r"\s*\d+,\s*\d+\)"
 )
 INPUT_LOGIC = re.compile(r"::evalIco\(bool firstIteration\) \{")
+MODEL_END = re.compile(r"(?= delete vlSymsp;)")
 PRELUDE = """#include "verilated.h"
 namespace {
 struct Assertions : VerilatedContext {
@@ -47,14 +48,13 @@ def concatenate(sources: list[Path], output: Path) -> None:
     output.write_text(PRELUDE + ASSERTION_QUERY.sub(r"Assertions::AreOn(\1)", code))
 
 
-def skip_inputs_while_high(clock: str, sources: list[Path]) -> None:
-    """Spares the rising edge a second pass over the logic that hangs on the inputs."""
+def insert(code: str, place: re.Pattern[str], sources: list[Path], include: str = "") -> None:
     for source in sources:
-        code, found = INPUT_LOGIC.subn(rf"\g<0> if ({clock}) return false;", source.read_text())
+        changed, found = place.subn(rf"\g<0> {code}", source.read_text())
         if found:
-            source.write_text(code)
+            source.write_text(include + changed)
             return
-    sys.exit("This Verilator has no evalIco(), where one was expected.")
+    sys.exit(f"This Verilator writes nothing like `{place.pattern}`.")
 
 
 def main() -> int:
@@ -76,7 +76,11 @@ def main() -> int:
             shutil.copy(header, args.private_headers)
         sources = sorted(folder.glob("*.cpp"))
         if args.inputs_change_before:
-            skip_inputs_while_high(args.inputs_change_before, sources)
+            # Spares the rising edge a second pass over the logic that hangs on the inputs.
+            insert(f"if ({args.inputs_change_before}) return false;", INPUT_LOGIC, sources)
+        if "--coverage-line" in args.command:
+            include = '#include "tools/coverage/save.h"\n'
+            insert("skerry::SaveCoverage(*contextp());", MODEL_END, sources, include)
         concatenate([source for source in sources if is_cold(source)], args.cold)
         hot = [source for source in sources if not is_cold(source)]
         for group, output in zip(balance(hot, len(args.hot)), args.hot, strict=True):

@@ -87,7 +87,7 @@ def _verilate_impl(ctx):
     # Users see only the header of ports, so a change inside the design does not recompile them.
     toolchain = ctx.attr._cc_toolchain[cc_common.CcToolchainInfo]
     features = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain)
-    runtime = ctx.attr._runtime[CcInfo]
+    runtime = ctx.attr.runtime[CcInfo]
     internals = cc_common.create_compilation_context(
         headers = depset([private_headers]),
         quote_includes = depset([private_headers.path]),
@@ -133,10 +133,10 @@ _verilate = rule(
         "copts": attr.string_list(),
         "inputs_change_before": attr.string(),
         "model": attr.string(),
+        "runtime": attr.label(),
         "shards": attr.int(),
         "verilator_flags": attr.string_list(),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
-        "_runtime": attr.label(default = "@toolchain//:verilator_runtime"),
         "_script": attr.label(default = "//tools/rtl:verilate.py", allow_single_file = True),
     },
     fragments = ["cpp"],
@@ -165,6 +165,14 @@ def verilated_model(name, top, deps, parameters = {}, model = None, shards = 1, 
         parameters = _as_strings(parameters),
         model = model or top,
         shards = shards,
+        runtime = select({
+            "//tools/coverage:on": "//tools/coverage:save",
+            "//conditions:default": "@toolchain//:verilator_runtime",
+        }),
+        verilator_flags = kwargs.pop("verilator_flags", []) + select({
+            "//tools/coverage:on": ["--coverage-line"],
+            "//conditions:default": [],
+        }),
         **kwargs
     )
 

@@ -45,3 +45,10 @@ cc_library(
         "@system//:zlib",
     ],
 )
+
+cc_library(
+    name = "verilator_coverage_runtime",
+    srcs = ["verilator/include/verilated_cov.cpp"],
+    copts = ["-w"],
+    deps = [":verilator_runtime"],
+)

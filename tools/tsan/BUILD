@@ -2,7 +2,18 @@ load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 load("//tools/lint:defs.bzl", "lint_package")
 load(":defs.bzl", "tsan_test")
 
-exports_files(["suppressions.txt"])
+exports_files([
+    "run.sh",
+    "suppressions.txt",
+])
+
+# buildifier: disable=native-sh-binary
+sh_binary(
+    name = "run",
+    srcs = ["run.sh"],
+    data = ["suppressions.txt"],
+    visibility = ["//visibility:public"],
+)
 
 cc_library(
     name = "race",

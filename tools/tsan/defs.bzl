@@ -1,6 +1,7 @@
 """Runs a C++ test under ThreadSanitizer, without a second build of the Verilated model."""
 
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+load("//tools:command.bzl", "command_executable")
 
 # ThreadSanitizer ignores fences, and says so. The driver's are for the device.
 _FLAGS = ["-fsanitize=thread", "-Wno-tsan", "-O1", "-g1"]
@@ -16,14 +17,6 @@ _WATCHED_IN_THEM = [
     "sim/host/iommu.cc",
     "sim/runner.cc",
 ]
-
-# Some kernels spread a process over more addresses than the sanitizer allows for. Some containers
-# forbid the remedy.
-_SCRIPT = """#!/bin/sh
-export TSAN_OPTIONS="halt_on_error=1 suppressions={suppressions} $TSAN_OPTIONS"
-setarch -R true 2>/dev/null && exec setarch -R {program} "$@"
-exec {program} "$@"
-"""
 
 _ObjectsInfo = provider(doc = "The instrumented code of a target and its deps.", fields = ["objects"])
 _LinkInfo = provider(doc = "What a test links with.", fields = ["contexts"])
@@ -82,12 +75,8 @@ def _tsan_test_impl(ctx):
         user_link_flags = ["-fsanitize=thread"],
         **_tools(ctx)
     ).executable
-    script = ctx.actions.declare_file(ctx.label.name)
-    suppressions = ctx.file._suppressions
-    text = _SCRIPT.format(program = program.short_path, suppressions = suppressions.short_path)
-    ctx.actions.write(script, text, is_executable = True)
-    runfiles = ctx.runfiles([program, suppressions] + ctx.files.data)
-    return [DefaultInfo(executable = script, runfiles = runfiles)]
+    files = depset(ctx.files.data + ctx.files._suppressions)
+    return [command_executable(ctx, [ctx.file._run, program], files)]
 
 _tsan_test = rule(
     implementation = _tsan_test_impl,
@@ -95,6 +84,7 @@ _tsan_test = rule(
         "data": attr.label_list(allow_files = True),
         "test": attr.label(aspects = [_instrument], mandatory = True),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
+        "_run": attr.label(allow_single_file = True, default = ":run.sh"),
         "_suppressions": attr.label(allow_single_file = True, default = ":suppressions.txt"),
     },
     fragments = ["cpp"],
@@ -110,4 +100,4 @@ def tsan_test(name, test, **kwargs):
       test: The cc_test.
       **kwargs: `data`, and what every test takes, such as `args` and `size`.
     """
-    _tsan_test(name = name, test = test, tags = ["tsan"], **kwargs)
+    _tsan_test(name = name, test = test, **kwargs)

@@ -40,6 +40,7 @@ cc_test(
         "proxy_test.cc",
         "test_guest.h",
     ],
+    tags = ["sanitized"],
     deps = [
         ":proxy",
         "//driver:internal",
