@@ -92,6 +92,20 @@ cc_library(
     hdrs = ["sparse_memory.h"],
 )
 
+cc_library(
+    name = "mutations",
+    testonly = True,
+    srcs = ["mutations.cc"],
+    hdrs = ["mutations.h"],
+    deps = [
+        "//driver",
+        "//hw/abi",
+        "//tests/support:frame",
+        "//tests/support:packet",
+        "//tests/support:random",
+    ],
+)
+
 cc_test(
     name = "random_test",
     size = "medium",
@@ -100,7 +114,10 @@ cc_test(
         "robustness_test.cc",
         "workload_test.cc",
     ],
-    deps = SUPPORT + ["//tests/cosim/workload"],
+    deps = SUPPORT + [
+        ":mutations",
+        "//tests/cosim/workload",
+    ],
 )
 
 py_test(

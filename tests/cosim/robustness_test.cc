@@ -3,12 +3,11 @@
 // idle. Decoys stand for what is mapped but forbidden.
 
 #include <algorithm>
-#include <cstring>
+#include <array>
 #include <deque>
 #include <functional>
-#include <map>
 
-#include "tests/support/big_endian.h"
+#include "tests/cosim/mutations.h"
 #include "tests/support/frame.h"
 #include "tests/support/matchers.h"
 #include "tests/support/transfer.h"
@@ -130,12 +129,6 @@ class RobustnessTest : public TwoNicsTest {
     }
   }
 
-  // The key of a decoy at the same addresses, if there is one.
-  std::uint32_t DecoyFor(std::uint32_t key, int index) {
-    const auto found = decoy_keys_[index].find(key);
-    return found == decoy_keys_[index].end() ? key : random().Pick(found->second);
-  }
-
   // Lets no time pass behind its doorbell. A connection binds its window first, and its last
   // request may invalidate either end's.
   void PostRandomRequests(Side& requester, Side& responder) {
@@ -173,151 +166,6 @@ class RobustnessTest : public TwoNicsTest {
     Must(requester.qp().PostSend(chain));
   }
 
-  // Near misses find more than noise does.
-  std::uint64_t Skew(std::uint64_t value) {
-    return random().Pick<std::uint64_t>({value + 1, value - 1, value + random().Between(0, 2048),
-                                         value ^ std::uint64_t{1} << random().Between(0, 31), 0,
-                                         ~std::uint64_t{0}, random().Next()});
-  }
-
-  Bytes Mutant(Packet packet, int receiver) {
-    switch (random().Between(0, 11)) {
-      case 0:
-        packet.opcode = static_cast<WireOpcode>(random().Between(0, random().Pick({0x17, 0xFF})));
-        break;
-      case 1:
-        packet.psn = Psn{0} + Skew(Raw(packet.psn)) % (1 << 24);
-        break;
-      case 2:
-        packet.payload = RandomBytes(Skew(packet.payload.size()) % 4200);
-        break;
-      case 3:
-        packet.length = Skew(packet.length);
-        packet.syndrome = random().Next();
-        break;
-      case 4:
-        packet.address = Skew(packet.address);
-        packet.psn = packet.psn + random().Between(0, 1);
-        break;
-      case 5:
-        packet.rkey = DecoyFor(packet.rkey, receiver);
-        break;
-      case 6:
-        packet.psn = packet.psn + -static_cast<int>(random().Between(0, 6));
-        packet.length = random().Between(0, 9000);
-        break;
-      case 7:
-        packet.opcode = random().Pick({kCompareSwap, kFetchAdd, kAtomicAcknowledge});
-        packet.psn = packet.psn + -static_cast<int>(random().Between(0, 3));
-        packet.address &= ~std::uint64_t{7};
-        packet.payload.clear();
-        break;
-      case 8:
-        packet.opcode = random().Pick({kSendLastInvalidate, kSendOnlyInvalidate});
-        packet.rkey =
-            random().Pick({Raw(windows_[receiver].rkey()), DecoyFor(packet.rkey, receiver)});
-        break;
-      default:
-        return Mangled(Encode(packet));
-    }
-    return Encode(packet);
-  }
-
-  Bytes Mangled(Bytes frame) {
-    if (random().OneIn(8)) {
-      frame.resize(random().Between(1, frame.size() + 100));
-      return frame;
-    }
-    const std::size_t bth = FrameLayout(frame).bth;
-    if (random().OneIn(2)) {
-      frame.resize(random().Between(bth + 9, random().Pick({bth + 44, frame.size() + 9})));
-      SealLengths(frame);
-    }
-    const std::size_t at = random().Between(0, std::min<std::size_t>(frame.size() - 1, bth + 40));
-    frame[at] ^= std::byte{1} << random().Between(0, 7);
-    SealIpChecksum(frame);
-    SealIcrc(frame);
-    return frame;
-  }
-
-  // A CNP, a probe, its reply, or a marked packet, on this packet's connection.
-  Bytes WildSignal(Packet packet) {
-    if (random().OneIn(4)) {
-      packet.route.traffic_class |= 0b11;
-      return Encode(packet);
-    }
-    const auto [opcode, size] =
-        random().Pick<std::pair<int, int>>({{0x81, 16}, {0xC0, 28}, {0xC1, 28}});
-    packet.service = static_cast<WireService>(opcode & 0xE0);
-    packet.opcode = static_cast<WireOpcode>(opcode & 0x1F);
-    packet.payload = RandomBytes(random().OneIn(4) ? Skew(size) % 4200 : size);
-    return random().OneIn(4) ? Mangled(Encode(packet)) : Encode(packet);
-  }
-
-  // Every priority has the same time.
-  static Bytes PauseFrame(std::uint8_t priorities, std::uint16_t quanta) {
-    Bytes frame;
-    big_endian::Append(frame, 6, 0x0180'C200'0001);
-    big_endian::Append(frame, 6, 0x0200'0000'0009);
-    big_endian::Append(frame, 4, 0x8808'0101);
-    big_endian::Append(frame, 2, priorities);
-    for (int priority = 0; priority < 8; ++priority) {
-      big_endian::Append(frame, 2, quanta);
-    }
-    frame.resize(60);
-    return frame;
-  }
-
-  Bytes WildPause() {
-    Bytes frame = PauseFrame(random().Next(), Skew(100));
-    if (random().OneIn(2)) {
-      frame[random().Between(0, 33)] ^= std::byte{1} << random().Between(0, 7);
-      frame.resize(random().Pick<std::size_t>({60, random().Between(1, 200)}));
-    }
-    return frame;
-  }
-
-  // UDP to the side's NIC, with headers that are nearly right.
-  Bytes WildRawFrame(Side& to) {
-    const IpAddress& ip = to.local_address().ip;
-    Bytes frame = Encode({.payload = RandomBytes(random().Between(0, random().Pick({100, 3900}))),
-                          .route = {.source_mac = {2, 0, 0, 0, 0, 9},
-                                    .destination_mac = to.endpoint().mac.bytes(),
-                                    .source_ip = ip,
-                                    .destination_ip = ip}});
-    frame[FrameLayout(frame).udp + 2] = std::byte{0};  // Another port than RoCEv2's.
-    frame[random().Between(12, 60 - 3)] ^= std::byte{1} << random().Between(0, 7);
-    frame.resize(random().OneIn(4) ? random().Between(14, frame.size()) : frame.size());
-    return frame;
-  }
-
-  // Of an SGE, whose key is an aligned word.
-  void AimAtDecoy(std::span<std::byte> unit, int index) {
-    for (std::size_t at = 0; at < unit.size(); at += sizeof(std::uint32_t)) {
-      std::uint32_t word = 0;
-      std::memcpy(&word, &unit[at], sizeof word);
-      word = DecoyFor(word, index);
-      std::memcpy(&unit[at], &word, sizeof word);
-    }
-  }
-
-  void Scribble(std::span<std::byte> ring, int index) {
-    const std::size_t unit = random().Between(0, ring.size() / abi::kUnitBytes - 1);
-    const std::span bytes = ring.subspan(unit * abi::kUnitBytes, abi::kUnitBytes);
-    if (random().OneIn(6)) {
-      random().Fill(bytes);
-    } else if (random().OneIn(5)) {
-      AimAtDecoy(bytes, index);
-    } else if (random().OneIn(6)) {
-      const std::size_t other = random().Between(0, ring.size() / abi::kUnitBytes - 1);
-      std::memmove(bytes.data(), &ring[other * abi::kUnitBytes], bytes.size());
-    } else if (random().OneIn(4)) {
-      bytes[0] = static_cast<std::byte>(random().Between(1, 14));  // Another opcode.
-    } else {
-      bytes[random().Between(0, random().Pick({7, 63}))] ^= std::byte{1} << random().Between(0, 7);
-    }
-  }
-
   // The units of a ring that the first few descriptors lie in.
   static std::span<std::byte> Start(Side& side, DeviceAddress ring, std::uint32_t entries_log2,
                                     std::size_t entry_units) {
@@ -346,8 +194,8 @@ class RobustnessTest : public TwoNicsTest {
 
   bool only_frames_ = false;  // No descriptor is abused.
   std::vector<Forbidden> forbidden_;
-  std::array<std::map<std::uint32_t, std::vector<std::uint32_t>>, 2> decoy_keys_;  // On each NIC.
-  std::vector<MemoryWindow> windows_;  // Of the abused connection, on each NIC.
+  std::array<DecoyKeys, 2> decoy_keys_;  // On each NIC.
+  std::vector<MemoryWindow> windows_;    // Of the abused connection, on each NIC.
 };
 
 TEST_F(RobustnessTest, MutatedFramesWithARightIcrc) {
@@ -357,7 +205,9 @@ TEST_F(RobustnessTest, MutatedFramesWithARightIcrc) {
   fabric().ObserveFrames([&](const sim::Frame& frame, const sim::Fate&) {
     if (mutating && frame.sender != sim::Frame::kInjected && random().OneIn(5)) {
       const int receiver = 1 - frame.sender;
-      EXPECT_TRUE(fabric().Inject(receiver, Mutant(Decode(frame.bytes).value(), receiver)).ok());
+      const Bytes mutant = Mutant(random(), Decode(frame.bytes).value(), decoy_keys_[receiver],
+                                  windows_[receiver].rkey());
+      EXPECT_TRUE(fabric().Inject(receiver, mutant).ok());
       ++mutants;
     }
   });
@@ -408,7 +258,7 @@ TEST_F(RobustnessTest, RingsScribbledOnBeforeAndWhileTheEngineReadsThem) {
 
     const Time pause{random().Pick({0, 300, 1500})};
     for (int i = 0; i < 12; ++i) {
-      Scribble(ring, ring.data() == sends.data() ? 0 : 1);
+      Scribble(random(), ring, decoy_keys_[ring.data() == sends.data() ? 0 : 1]);
       RunFor(pause);
     }
   });
@@ -421,7 +271,8 @@ TEST_F(RobustnessTest, WildNotificationsProbesAndPauses) {
   bool mutating = false;
   fabric().ObserveFrames([&](const sim::Frame& frame, const sim::Fate&) {
     if (mutating && frame.sender != sim::Frame::kInjected && random().OneIn(3)) {
-      const Bytes wild = random().OneIn(6) ? WildPause() : WildSignal(Decode(frame.bytes).value());
+      const Bytes wild = random().OneIn(6) ? WildPause(random())
+                                           : WildSignal(random(), Decode(frame.bytes).value());
       EXPECT_TRUE(fabric().Inject(1 - frame.sender, wild).ok());
     }
   });
@@ -462,7 +313,8 @@ TEST_F(RobustnessTest, RawQueuesWithWildFramesAndWaitsAndScribbledRings) {
       const std::size_t room = random().Pick({64, 4096});
       Must(receiver.PostReceive({.local = bob.region().Slice(bob.memory().size() - room, room)}));
       chain.push_back({.opcode = Opcode::kWait, .time = clock + i * 500ns});
-      chain.push_back({.local = alice.Stage(WildRawFrame(bob)), .checksums = true});
+      const Bytes frame = WildRawFrame(random(), bob.endpoint().mac, bob.local_address().ip);
+      chain.push_back({.local = alice.Stage(frame), .checksums = true});
     }
     Must(sender.PostSend(chain));
 
@@ -471,7 +323,8 @@ TEST_F(RobustnessTest, RawQueuesWithWildFramesAndWaitsAndScribbledRings) {
     const DeviceAddress ring = index == 0 ? bus.qp_config(sender.number()).send_ring()
                                           : bus.qp_config(receiver.number()).receive_ring();
     for (int i = 0; i < 3; ++i) {
-      Scribble(bus.Memory(ring, (index == 0 ? 16 : 8) * abi::kUnitBytes), index);
+      Scribble(random(), bus.Memory(ring, (index == 0 ? 16 : 8) * abi::kUnitBytes),
+               decoy_keys_[index]);
     }
     RunFor(15us);
   });
@@ -493,8 +346,8 @@ TEST_F(RobustnessTest, WildDoorbells) {
                 : config.send_cq();
       const std::uint32_t near = (of_qp ? config.first_index() : 0) + random().Between(0, 70);
       nic(1).bus().Ring(random().OneIn(8) ? random().Between(1, 255) : config.owner_page(), kind,
-                        random().OneIn(8) ? Skew(target) : target,
-                        random().OneIn(2) ? Skew(near) : near);
+                        random().OneIn(8) ? Skew(random(), target) : target,
+                        random().OneIn(2) ? Skew(random(), near) : near);
       RunFor(Time{random().Between(0, 400)});
     }
     // Stray parts of a push, and words of a doorbell page that are no doorbell.
