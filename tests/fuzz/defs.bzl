@@ -1,7 +1,8 @@
 """Fuzzers for libFuzzer, compiled by GCC. Only the sources that a fuzzer names are built again."""
 
-load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "use_cpp_toolchain")
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools:instrument.bzl", "compile_again", "deps_of", "link_over")
 
 _SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow"]
 
@@ -17,32 +18,15 @@ _FLAGS = _SANITIZERS + [
 
 _ObjectsInfo = provider(doc = "Instrumented code of a target and its deps.", fields = ["by_path"])
 
-def _tools(ctx):
-    toolchain = find_cpp_toolchain(ctx)
-    return dict(
-        actions = ctx.actions,
-        cc_toolchain = toolchain,
-        feature_configuration = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain),
-    )
-
 # Bazel runs only those of these actions that some fuzzer asks for.
 def _instrument_impl(target, ctx):
-    attrs = ctx.rule.attr
-    deps = getattr(attrs, "deps", []) + getattr(attrs, "implementation_deps", [])
     by_path = {}
-    for dep in deps:
+    for dep in deps_of(ctx):
         by_path.update(dep[_ObjectsInfo].by_path)
     for file in ctx.rule.files.srcs if ctx.rule.kind == "cc_library" else []:
         if file.is_source and file.extension == "cc":
-            _, outputs = cc_common.compile(
-                name = "{}.fuzz/{}".format(target.label.name, file.dirname),
-                srcs = [file],
-                compilation_contexts = [each[CcInfo].compilation_context for each in [target] + deps],
-                local_defines = attrs.local_defines,
-                user_compile_flags = attrs.copts + _FLAGS,
-                **_tools(ctx)
-            )
-            by_path[file.path] = outputs.pic_objects[0]
+            name = "{}.fuzz/{}".format(target.label.name, file.dirname)
+            by_path[file.path] = compile_again(target, ctx, name, [file], _FLAGS)[0]
     return [_ObjectsInfo(by_path = by_path)]
 
 _instrument = aspect(
@@ -59,15 +43,9 @@ def _fuzzer_impl(ctx):
         if path not in by_path:
             fail("{} is in no library beneath {}".format(path, ctx.attr.harness.label))
 
-    # These objects come first, so the plain libraries supply only what is still undefined.
     objects = depset([by_path[path] for path in ctx.attr.instrument])
-    program = cc_common.link(
-        name = ctx.label.name,
-        compilation_outputs = cc_common.create_compilation_outputs(pic_objects = objects),
-        linking_contexts = [ctx.attr.harness[CcInfo].linking_context],
-        user_link_flags = _SANITIZERS,
-        **_tools(ctx)
-    ).executable
+    libraries = [ctx.attr.harness[CcInfo].linking_context]
+    program = link_over(ctx, ctx.label.name, objects, libraries, _SANITIZERS)
     return [DefaultInfo(executable = program, runfiles = ctx.runfiles(ctx.files.data))]
 
 _fuzzer = rule(

@@ -1,7 +1,8 @@
 """Runs a C++ test under ThreadSanitizer, without a second build of the Verilated model."""
 
-load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "use_cpp_toolchain")
 load("//tools:command.bzl", "command_executable")
+load("//tools:instrument.bzl", "compile_again", "deps_of", "link_over")
 
 # ThreadSanitizer ignores fences, and says so. The driver's are for the device.
 _FLAGS = ["-fsanitize=thread", "-Wno-tsan", "-O1", "-g1"]
@@ -25,32 +26,15 @@ def _is_watched(file):
     ours = file.is_source and not file.owner.workspace_name and file.extension == "cc"
     return ours and (not file.path.startswith(_PLAIN_FOLDERS) or file.path in _WATCHED_IN_THEM)
 
-def _tools(ctx):
-    toolchain = find_cpp_toolchain(ctx)
-    return dict(
-        actions = ctx.actions,
-        cc_toolchain = toolchain,
-        feature_configuration = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain),
-    )
-
 def _instrument_impl(target, ctx):
-    attrs = ctx.rule.attr
-    deps = getattr(attrs, "deps", []) + getattr(attrs, "implementation_deps", [])
+    deps = deps_of(ctx)
     objects = []
 
     # The linker takes the plain code of an alwayslink library in any case.
-    if ctx.rule.kind in ["cc_library", "cc_test"] and not getattr(attrs, "alwayslink", False):
+    if ctx.rule.kind in ["cc_library", "cc_test"] and not getattr(ctx.rule.attr, "alwayslink", False):
         srcs = [file for file in ctx.rule.files.srcs if _is_watched(file)]
         if srcs:
-            _, outputs = cc_common.compile(
-                name = target.label.name + ".tsan",
-                srcs = srcs,
-                compilation_contexts = [each[CcInfo].compilation_context for each in [target] + deps],
-                local_defines = attrs.local_defines,
-                user_compile_flags = attrs.copts + _FLAGS,
-                **_tools(ctx)
-            )
-            objects = outputs.pic_objects
+            objects = compile_again(target, ctx, target.label.name + ".tsan", srcs, _FLAGS)
     inherited = [dep[_ObjectsInfo].objects for dep in deps if _ObjectsInfo in dep]
     result = [_ObjectsInfo(objects = depset(objects, transitive = inherited))]
     if ctx.rule.kind == "cc_test":
@@ -66,15 +50,9 @@ _instrument = aspect(
 )
 
 def _tsan_test_impl(ctx):
-    # These objects come first, so the plain libraries supply only what is still undefined.
     objects = ctx.attr.test[_ObjectsInfo].objects
-    program = cc_common.link(
-        name = ctx.label.name + ".bin",
-        compilation_outputs = cc_common.create_compilation_outputs(pic_objects = objects),
-        linking_contexts = ctx.attr.test[_LinkInfo].contexts,
-        user_link_flags = ["-fsanitize=thread"],
-        **_tools(ctx)
-    ).executable
+    libraries = ctx.attr.test[_LinkInfo].contexts
+    program = link_over(ctx, ctx.label.name + ".bin", objects, libraries, ["-fsanitize=thread"])
     files = depset(ctx.files.data + ctx.files._suppressions)
     return [command_executable(ctx, [ctx.file._run, program], files)]
 
