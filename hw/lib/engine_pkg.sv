@@ -347,7 +347,7 @@ package engine_pkg;
     logic        remote_read;
     logic        remote_atomic;
     address_t    start;
-    address_t    limit;  // The address behind the last byte.
+    address_t    limit;  // The address just past the last byte.
     address_t    shift;  // Added to a virtual address, it gives the device address.
   } key_entry_t;
 

@@ -57,8 +57,8 @@ package receive_pkg;
     logic        holds;     // It has taken a receive, and not completed it.
     ring_index_t held;
     ring_index_t queued;    // In the response ring.
-    ring_index_t repeated;  // Behind the last duplicate queued.
-    psn_t        read_end;  // Behind the last READ or atomic queued.
+    ring_index_t repeated;  // Just past the last duplicate queued.
+    psn_t        read_end;  // Just past the last READ or atomic queued.
     logic        ended_in_read;  // The last request taken was one of those.
     logic        told_established;
     logic        told_end;

@@ -46,7 +46,7 @@ package transmit_pkg;
     packet_index_t packet;  // Within the descriptor.
     seq_t          psn;
     read_count_t   reads;   // READs and atomics before the cursor.
-    ring_index_t   begun;   // Behind the last descriptor that was ever begun.
+    ring_index_t   begun;   // Just past the last descriptor that was ever begun.
     logic          rewind_epoch;
     logic          fetch_epoch;
     logic          flushing;

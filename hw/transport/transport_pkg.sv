@@ -232,8 +232,8 @@ package transport_pkg;
   // The departure stage's.
   typedef struct packed {
     logic        rewind_epoch;  // Of the last packet that came this far.
-    seq_t        psn;           // Behind the highest ever sent.
-    ring_index_t index;         // Behind its descriptor.
+    seq_t        psn;           // Just past the highest ever sent.
+    ring_index_t index;         // Just past its descriptor.
   } sent_t;
 
   typedef struct packed {
