@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 load("//tools/lint:defs.bzl", "lint_package")
 
 package(default_visibility = [
@@ -37,6 +37,16 @@ cc_library(
     deps = [
         "//sim/timeline:packet",
         "@system//:fmt",
+    ],
+)
+
+cc_test(
+    name = "reader_test",
+    size = "small",
+    srcs = ["reader_test.cc"],
+    deps = [
+        ":reader",
+        "//tests/support:main",
     ],
 )
 

@@ -27,6 +27,7 @@ constexpr std::uint32_t kFlagsFcsLength = 0x1E0;
 constexpr std::size_t kBodyOffset = 8;
 constexpr std::size_t kFramingBytes = 12;
 constexpr std::size_t kMaxBlockBytes = std::size_t{128} << 20;
+constexpr std::size_t kStepBytes = std::size_t{1} << 20;
 
 constexpr std::size_t Padded(std::size_t size) { return (size + 3) & ~std::size_t{3}; }
 
@@ -86,10 +87,13 @@ class Pcapng : public Format {
     if (size < kFramingBytes || size % 4 != 0 || size > kMaxBlockBytes) {
       return Broken(fmt::format("has an impossible length of {} bytes", size));
     }
-    block_.resize(size);
-    SKERRY_ASSIGN_OR_RETURN(const auto rest, input_->Read(std::span(block_).subspan(head)));
-    if (head + rest < size) {
-      return Truncated();
+    // In steps, since a damaged length would otherwise cost memory that the file does not fill.
+    for (std::size_t filled = head; filled < size; filled = block_.size()) {
+      block_.resize(std::min(size, filled + kStepBytes));
+      SKERRY_ASSIGN_OR_RETURN(const auto step, input_->Read(std::span(block_).subspan(filled)));
+      if (filled + step < block_.size()) {
+        return Truncated();
+      }
     }
     if (Number(size - 4, 4) != size) {
       return Broken("gives two different lengths");
