@@ -82,7 +82,8 @@ std::array<SideOptions, 2> RandomOptions(Nic& nic, const WorkloadOptions& option
            .depth = depth,
            .receive_sges =
                Thins(random, options) ? random.Pick({1U, 2U, 3U}) : random.Pick({1U, 3U, 8U, 16U}),
-           .cq = {.depth = 2 * depth, .first_index = JustBelow(random, 1 << 18)}};
+           .cq = {.depth = 2 * depth, .first_index = JustBelow(random, 1 << 18)},
+           .push_descriptors = random.OneIn(4)};
   }
   ends[0].max_reads_in = ends[1].max_reads_out;
   ends[1].max_reads_in = ends[0].max_reads_out;
