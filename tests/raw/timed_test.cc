@@ -32,10 +32,10 @@ class TimedTest : public RawTest {
     });
   }
 
-  QueuePair AnotherQueue() {
+  QueuePair AnotherQueue(const ConnectionOptions& options = {}) {
     QueuePair queue = Must(QueuePair::Create(alice_.domain, alice_.completions,
                                              {.service = Service::kRaw, .send_depth = 1024}));
-    Must(queue.Activate());
+    Must(queue.Activate(options));
     return queue;
   }
 
@@ -151,6 +151,30 @@ TEST_F(TimedTest, ABurstThatOutgrowsItsLaneKeepsItsOrderAndTheLinkFull) {
   }
 }
 
+TEST_F(TimedTest, AWaitEarnsARateLimitedQueueNoBurst) {
+  QueuePair slow = AnotherQueue({.rate = (1U << 20) / 10});
+  const Time due = fabric_->Now() + 50us;
+  const auto frames = Frames(40);
+  Post(slow, frames, due);
+  fabric_->RunFor(100us);
+  EXPECT_TRUE(LeftOnTime(0, due));
+  // Its rate counts from the early fetch.
+  const Time paced = 39 * 10 * OnTheLink(frames[0]);
+  EXPECT_TRUE(LeftOnTime(39, due + paced - 2500ns, 3us));
+}
+
+TEST_F(TimedTest, InlineFramesKeepTheirTimeAndOrder) {
+  const Time due = fabric_->Now() + 5us;
+  const auto frames = Frames(50, 64);
+  std::vector<SendRequest> chain = {{.opcode = Opcode::kWait, .time = due}};
+  for (const Bytes& frame : frames) chain.push_back({.inline_data = frame, .signalled = false});
+  QueuePair queue = AnotherQueue();
+  queue.PostSend(chain).value();
+  fabric_->RunFor(10us);
+  EXPECT_TRUE(std::ranges::equal(*sent_, frames, {}, &Departure::frame));
+  EXPECT_TRUE(LeftOnTime(0, due));
+}
+
 TEST_F(TimedTest, ABadKeyBehindAWaitFailsInItsTurn) {
   const Time due = fabric_->Now() + 5us;
   const auto frames = Frames(3);
@@ -244,6 +268,20 @@ TEST_F(TimedTest, WaitsFollowTheClockWhenItIsSet) {
 
   fabric_->RunFor(100us);
   EXPECT_TRUE(LeftOnTime(0, due));
+}
+
+TEST_F(TimedTest, SettingTheClockBackDelaysAWaitThatIsNotYetFetched) {
+  Time offset{};
+  for (const auto& [before, delay] : {std::pair<Time, Time>{5us, 20us}, {1500ns, 0us}}) {
+    sent_->clear();
+    const Time due = fabric_->Now() + 10us;
+    SendAt(due + offset);
+    fabric_->RunFor(10us - before);
+    Must(alice_.device.AdjustClock(-20us));
+    offset -= 20us;
+    fabric_->RunFor(30us);
+    EXPECT_TRUE(LeftOnTime(0, due + delay)) << before.count();
+  }
 }
 
 TEST_F(TimedTest, TransportTimersDoNotSeeTheClockBeingSet) {
