@@ -232,6 +232,10 @@ Result<std::chrono::nanoseconds> LocalControlPlane::ReadClock() {
 
 Result<void> LocalControlPlane::AdjustClock(std::chrono::nanoseconds step) {
   const std::lock_guard lock(core_->mutex);
+  SKERRY_ASSIGN_OR_RETURN(const std::uint64_t now, core_->registers.Read64(abi::kRegClock));
+  if (static_cast<std::int64_t>(now + static_cast<std::uint64_t>(step.count())) < 0) {
+    return Error(ErrorCode::kInvalidArgument, "step would take the clock out of its range");
+  }
   SKERRY_ASSIGN_OR_RETURN(std::uint64_t offset, core_->registers.Read64(abi::kRegClockOffset));
   offset += static_cast<std::uint64_t>(step.count());
   core_->bus.WriteRegister(abi::kRegClockOffset, static_cast<std::uint32_t>(offset));

@@ -36,7 +36,11 @@ Result<std::uint32_t> Registers::Read(std::uint32_t offset) {
 Result<std::uint64_t> Registers::Read64(std::uint32_t offset) {
   SKERRY_RETURN_IF_ERROR(CheckAlive());
   const std::uint32_t low = bus_.ReadRegister(offset);
-  SKERRY_ASSIGN_OR_RETURN(const std::uint64_t high, Read(offset + 4));
+  const std::uint64_t high = bus_.ReadRegister(offset + 4);
+  // So begins a small negative number, too.
+  if (high == Bus::kNoAnswer) {
+    SKERRY_RETURN_IF_ERROR(Read(abi::kRegIdentity));
+  }
   return high << 32 | low;
 }
 

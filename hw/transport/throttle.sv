@@ -189,7 +189,7 @@ module throttle
             ? grains_of(work_i.record.length) - grains_t'(offset_i >> GrainBits)
             : grains_of(32'(payload_length_i)));
       end
-    end else next.was_held = 1'b1;
+    end else next.was_held = work_i.opcode != WorkOpcodeWait;  // A wait is idle time.
   end
 
   // ---- Tables ----

@@ -164,11 +164,11 @@ TEST_F(TimedTest, AWaitEarnsARateLimitedQueueNoBurst) {
 }
 
 TEST_F(TimedTest, InlineFramesKeepTheirTimeAndOrder) {
+  QueuePair queue = AnotherQueue();
   const Time due = fabric_->Now() + 5us;
   const auto frames = Frames(50, 64);
   std::vector<SendRequest> chain = {{.opcode = Opcode::kWait, .time = due}};
   for (const Bytes& frame : frames) chain.push_back({.inline_data = frame, .signalled = false});
-  QueuePair queue = AnotherQueue();
   queue.PostSend(chain).value();
   fabric_->RunFor(10us);
   EXPECT_TRUE(std::ranges::equal(*sent_, frames, {}, &Departure::frame));
@@ -272,7 +272,7 @@ TEST_F(TimedTest, WaitsFollowTheClockWhenItIsSet) {
 
 TEST_F(TimedTest, SettingTheClockBackDelaysAWaitThatIsNotYetFetched) {
   Time offset{};
-  for (const auto& [before, delay] : {std::pair<Time, Time>{5us, 20us}, {1500ns, 0us}}) {
+  for (const auto& [before, delay] : {std::pair<Time, Time>{5us, 20us}, {2us, 0us}}) {
     sent_->clear();
     const Time due = fabric_->Now() + 10us;
     SendAt(due + offset);
@@ -282,6 +282,15 @@ TEST_F(TimedTest, SettingTheClockBackDelaysAWaitThatIsNotYetFetched) {
     fabric_->RunFor(30us);
     EXPECT_TRUE(LeftOnTime(0, due + delay)) << before.count();
   }
+}
+
+TEST_F(TimedTest, TheClockCannotBeMovedOutOfItsRange) {
+  for (const Time step : {Time{-1s}, Time::min(), Time::max()}) {
+    const Result<void> moved = alice_.device.AdjustClock(step);
+    ASSERT_FALSE(moved.ok());
+    EXPECT_EQ(moved.error().code(), ErrorCode::kInvalidArgument);
+  }
+  EXPECT_LT(std::chrono::abs(Must(alice_.device.ReadClock()) - fabric_->Now()), 2us);
 }
 
 TEST_F(TimedTest, TransportTimersDoNotSeeTheClockBeingSet) {
