@@ -12,7 +12,7 @@ std::vector<Bytes> Seeds() {
     const Endpoint endpoint{.mac = MacAddress({2, 0, 0, 0, 0, 1}),
                             .ip = IpAddress::Parse(ip).value(),
                             .qpn = QpNumber{0x111}};
-    std::vector pieces = {BytesOf(meeting::Preamble(conn::kProtocol))};
+    std::vector<Bytes> pieces = {BytesOf(meeting::Preamble(conn::kProtocol))};
     for (const std::uint8_t kind : {conn::kRequest, conn::kReady, conn::kWord, conn::kGoodbye}) {
       meeting::Message message{kind, std::vector<std::uint64_t>(conn::kNumbersOfKind[kind], 7)};
       message.text = kind == conn::kRequest ? std::string(TextOf(endpoint.Encode())) : "";
