@@ -165,7 +165,8 @@ TEST_F(CongestionTest, ARefreshAtAnyMomentAroundTheEndHoldsItsFullTime) {
 
 TEST_F(CongestionTest, ObeysOnlyThePrioritiesThatItIsToldTo) {
   Configure({.pause_obeyed = 0b0110, .byte_time = 1311});
-  Pause({kLongest, kLongest, kLongest});
+  Arrive(BuildPause(kPeerMac, {kLongest, kLongest, kLongest}), kPause);
+  for (int cycle = 0; cycle < 100; ++cycle, Tick()) ASSERT_EQ(dut.paused_o & ~0b0110, 0);
   EXPECT_EQ(dut.paused_o, 0b0110);
 
   Configure({.pause_obeyed = 0b0011, .byte_time = 1311});

@@ -94,6 +94,19 @@ TEST_F(TimersTest, ExpireInTheOrderOfTheirDeadlines) {
   EXPECT_EQ(AwaitExpiry(), kNever);
 }
 
+TEST_F(TimersTest, TheScanForOneTimerLeavesOneThatIsATickLater) {
+  SetTimer({.qp = 5, .kind = TimerAck, .code = 1});
+  Advance(kTickNs / kCycleNs - 1);
+  const std::uint64_t start = dut.time_ns_i;
+  SetTimer({.qp = 2, .kind = TimerAck, .code = 1});
+
+  ASSERT_NE(AwaitExpiry(), kNever);
+  ASSERT_EQ(dut.expired_qp_o, 5);
+  SetTimer({.qp = 5, .kind = TimerOff});
+  EXPECT_GE(AwaitExpiry() - start, 8192U);
+  EXPECT_EQ(dut.expired_qp_o, 2);
+}
+
 TEST_F(TimersTest, ANewSettingWithdrawsAnExpiryAtOnce) {
   SetTimer({.qp = 5, .kind = TimerAck, .code = 1});
   ASSERT_NE(AwaitExpiry(), kNever);

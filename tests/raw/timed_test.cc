@@ -123,6 +123,17 @@ TEST_F(TimedTest, AWaitHoldsNoOtherQueueHoweverNearItsTime) {
   }
 }
 
+TEST_F(TimedTest, AnotherQueueWaitsForNoMoreOfABurstThanItsLaneHolds) {
+  QueuePair other = AnotherQueue();
+  const auto untimed = Frames(1, 64);
+  Post(alice_.sender, Frames(64), fabric_->Now() + 10us);
+  fabric_->RunFor(8us);
+  Post(other, untimed);
+  fabric_->RunFor(15us);
+  EXPECT_EQ(sent_->size(), 65U);
+  EXPECT_LE(PlaceOf(untimed[0]), 16U);
+}
+
 TEST_F(TimedTest, FourQueuesLeaveOnTimeWhicheverIsDueFirst) {
   std::array queues = {AnotherQueue(), AnotherQueue(), AnotherQueue(), AnotherQueue()};
   std::array order = {0, 1, 2, 3};
@@ -196,14 +207,13 @@ TEST_F(TimedTest, ABadKeyBehindAWaitFailsInItsTurn) {
 }
 
 TEST_F(TimedTest, AQueueThatIsResetAtTheGateLeavesNothingToItsSuccessor) {
-  for (Time before = 1500ns; before < 3us; before += 250ns) {
+  for (Time before = 1500ns; before < 3us; before += 100ns) {
     sent_->clear();
     const Time due = fabric_->Now() + 10us;
     Post(alice_.sender, Frames(4), due);
     fabric_->RunFor(10us - before);
-    const std::uint64_t withdrawn = alice_.Count("tx_withdrawn");
     Must(alice_.sender.Modify(QpState::kReset));
-    EXPECT_TRUE(alice_.Count("tx_withdrawn") == withdrawn || fabric_->Now() >= due);
+    const std::uint64_t withdrawn = alice_.Count("tx_withdrawn");
     const std::size_t left = sent_->size();
     Must(alice_.sender.Activate());
     const Bytes next = Frames(1)[0];
@@ -211,6 +221,7 @@ TEST_F(TimedTest, AQueueThatIsResetAtTheGateLeavesNothingToItsSuccessor) {
     fabric_->RunFor(5us);
     EXPECT_EQ(PlaceOf(next), left);
     EXPECT_EQ(sent_->size(), left + 1);
+    EXPECT_EQ(alice_.Count("tx_withdrawn"), withdrawn) << "the reset left frames in the lane";
   }
 }
 
