@@ -93,6 +93,7 @@ TEST_F(SharingTest, AThousandReadsCompleteInOrderWithinTheReadDepth) {
 }
 
 TEST_F(SharingTest, AStalledQueuePairDoesNotSlowAnother) {
+  platform().hostile = false;  // Its own stalls make two equal runs differ by up to 9%.
   constexpr SideOptions kRoomy = {.mtu = Mtu::k4096, .memory_bytes = 1 << 20};
   auto [alice, bob] = Connect(kRoomy);
   const Time alone = TimeOfWrites(alice, bob);
