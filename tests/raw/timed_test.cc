@@ -225,6 +225,24 @@ TEST_F(TimedTest, AQueueThatIsResetAtTheGateLeavesNothingToItsSuccessor) {
   }
 }
 
+class SlowTimedTest : public TimedTest {
+ protected:
+  SlowTimedTest() : TimedTest({.link = {.gbps = 1}}) {}
+};
+
+TEST_F(SlowTimedTest, AResetWaitsUntilItsQueuesLaneIsEmpty) {
+  Post(alice_.sender, Frames(13), fabric_->Now() + 5us);
+  fabric_->RunFor(6us);
+
+  Must(alice_.sender.Modify(QpState::kReset));
+
+  const std::uint64_t withdrawn = alice_.Count("tx_withdrawn");
+  Must(alice_.sender.Activate());
+  ASSERT_TRUE(fabric_->RunUntilIdle(1ms));
+  EXPECT_LE(sent_->size(), 9U);  // One was on the wire, and the port holds 8.
+  EXPECT_EQ(sent_->size() + withdrawn, 13U);
+}
+
 class HostileTimedTest : public TimedTest {
  protected:
   HostileTimedTest() : TimedTest({.hostile = true}) {}
