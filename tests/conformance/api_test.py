@@ -14,6 +14,9 @@ HERE = Path("tests/conformance").absolute()
 ENVIRONMENT = {
     name: value for name, value in os.environ.items() if not name.startswith(("TEST", "XML_"))
 }
+# A case starts rping, which was not linked with the sanitizer that the verbs library then needs.
+if sanitizer := os.environ.get("SKERRY_SANITIZER"):
+    ENVIRONMENT["LD_PRELOAD"] = sanitizer
 
 
 class ProgramCase(FabricCase):

@@ -68,7 +68,8 @@ void Channel::UpdateReadable(int reader) {
   }
 }
 
-void Channel::Await() {
+// A thread may be cancelled here, and AddressSanitizer would then leave this frame poisoned.
+[[gnu::no_sanitize_address]] void Channel::Await() {
   if (sem_wait(&arrivals_) != 0) {
     Refuse(errno, "waiting for an event");
   }
