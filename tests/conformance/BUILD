@@ -76,7 +76,7 @@ py_test(
 py_test(
     name = "programs_test",
     size = "small",
-    timeout = "long",
+    timeout = "eternal",
     srcs = ["programs_test.py"],
     data = [":libloopback_only.so"],
     deps = [

@@ -17,11 +17,14 @@ ENVIRONMENT = {
 # A case starts rping, which was not linked with the sanitizer that the verbs library then needs.
 if sanitizer := os.environ.get("SKERRY_SANITIZER"):
     ENVIRONMENT["LD_PRELOAD"] = sanitizer
+# ThreadSanitizer can follow neither rping nor a child of fork that reuses a thread's stack.
+EXCEPTIONS = "-*.*AChildOfFork*:*.*APeerThatIsKilled" if "TSAN_OPTIONS" in os.environ else ""
 
 
 class ProgramCase(FabricCase):
     def assert_cases_pass(self, suite, *counters):
-        run = self.run_on_fabric(self.program, f"--gtest_filter={suite}.*", env=ENVIRONMENT)
+        cases = f"--gtest_filter={suite}.*{EXCEPTIONS}"
+        run = self.run_on_fabric(self.program, cases, env=ENVIRONMENT)
         for counter in counters:
             self.assertGreater(run.total(counter), 0, counter)
 
