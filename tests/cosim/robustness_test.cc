@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <deque>
 #include <functional>
 
@@ -357,6 +358,34 @@ TEST_F(RobustnessTest, WildDoorbells) {
   for (const char* name : {"bad_send_doorbells", "bad_receive_doorbells", "bad_cq_doorbells"}) {
     EXPECT_GT(nic(1).Count(name), 0U) << name;
   }
+}
+
+TEST_F(RobustnessTest, PushedDescriptorsThatDifferFromTheRing) {
+  Endure(30, [&](Side& alice, Side& bob) {
+    PostRandomRequests(alice, bob);
+    Settle();
+    TappedBus& bus = nic(0).bus();
+    const abi::QpConfig& config = ConfigOf(alice);
+    const std::span<std::byte> ring =
+        bus.Memory(config.send_ring(), abi::kUnitBytes << config.send_ring_log2());
+    const std::uint32_t qp = IndexOf(alice.qp().number());
+    const std::uint32_t page = config.owner_page();
+    // Only the index behind the last that was posted is taken, and then each next one.
+    for (std::uint32_t i = 1; i < 50; ++i) {
+      const std::uint32_t index = config.first_index() + i;
+      std::array<std::uint32_t, abi::kUnitBytes / 4> unit{};
+      const std::size_t model = (config.first_index() + random().Between(0, 8)) * abi::kUnitBytes;
+      std::memcpy(unit.data(), &ring[model % ring.size()], abi::kUnitBytes);
+      Scribble(random(), std::as_writable_bytes(std::span(unit)), decoy_keys_[0]);
+      bus.Ring(page, Doorbell::kPushBegin, qp, index);
+      for (const std::uint32_t word : std::span(unit).first(random().OneIn(20) ? 15 : 16)) {
+        bus.WriteRegister(
+            page * abi::kPageBytes + 4 * static_cast<std::uint32_t>(Doorbell::kPushWord), word);
+      }
+      bus.Ring(page, Doorbell::kSend, qp, index);
+    }
+  });
+  EXPECT_GT(nic(0).Count("pushed_descriptors"), 30U);
 }
 
 TEST_F(RobustnessTest, AWrongDoorbellIsDroppedAndARepeatedOneChangesNothing) {
