@@ -37,13 +37,15 @@ module record_cache
     ring_t   ring;
   } settings_t;
 
-  // Reversing the QP's index keeps the runs of neighbouring QPs far apart.
+  // Reversing the QP's index keeps the runs of neighbouring QPs far apart. Reversing more
+  // than 10 bits would let runs of 8 meet at every 1,024th QP, so the others shift by such a run.
   /* verilator lint_off UNUSEDSIGNAL */
   function automatic logic [Bits-1:0] place_of(qp_t qp, ring_index_t index);
     /* verilator lint_on UNUSEDSIGNAL */
-    logic [Bits-1:0] reversed;
-    for (int i = 0; i < Bits; i++) reversed[i] = qp[Bits-1-i];
-    return reversed + index[Bits-1:0];
+    logic [Bits-1:0] start = '0;
+    for (int i = 0; i < 10; i++) start[Bits-1-i] = qp[i];
+    if (NumQps > 1024) start += Bits'(qp >> 10) << 3;
+    return start + index[Bits-1:0];
   endfunction
 
   qp_t qp_q;
