@@ -27,7 +27,10 @@ def mapping(relaxes: bool) -> list[str]:
     # Without -r, a step that reshapes cuts can fail an assertion of ABC's.
     script = f"&sweep;&b;&if,-r,-W,{LEVEL_DELAY}" + ("" if relaxes else ",-t")
     return [
-        f"{SYNTH} -run :map_luts",
+        f"{SYNTH} -run :map_memory",
+        # Yosys would make LUT RAM of a deep table with one address, in a shape that it cannot map.
+        'setattr -set ram_style "block" t:$mem_v2 r:SIZE>=8192 %i',
+        f"{SYNTH} -run map_memory:map_luts",
         # Only while it is no box can a library cell be changed.
         "wbflip =CARRY4",
         f"setparam -set T_RISE_MAX {LEVEL_DELAY} -set T_FALL_MAX {LEVEL_DELAY} {into_chain}",

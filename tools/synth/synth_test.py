@@ -39,6 +39,12 @@ module top (input logic clk, input logic [35:0] wide, input logic [7:0] narrow,
   always_ff @(posedge clk) begin wide_q <= &wide; narrow_q <= ^narrow; end
 endmodule
 """
+ONE_ADDRESS = """
+module top (input logic clk, write, input logic [13:0] a, input logic [8:0] d, output logic [8:0] q);
+  logic [8:0] entries[16384];
+  always_ff @(posedge clk) begin q <= write ? d : entries[a]; if (write) entries[a] <= d; end
+endmodule
+"""
 FAULTY = """
 module top (input logic clk, rst, open, input logic [9:0] a, b, c, input logic [7:0] d,
             output logic [7:0] held, p, q);
@@ -71,6 +77,10 @@ class ScriptsTest(unittest.TestCase):
         expected = {"luts": 64 + 1 + 8, "ram_luts": 8, "registers": 64 + 1 + 7, "dsps": 0}
         expected |= {"ram_bytes": 2 * 4608 + 8 * 8, "lut_levels": 2}
         self.assertEqual(json.loads(result.stdout or "null"), expected, result.stderr)
+
+    def test_a_deep_table_with_one_address_is_block_ram(self):
+        result = self.run_script("synth", ONE_ADDRESS, "--json")
+        self.assertEqual(json.loads(result.stdout or "{}").get("ram_luts"), 0, result.stderr)
 
     def test_reports_one_block_with_the_ends_of_its_paths(self):
         result = self.run_script("synth", KNOWN, "--top=parity")
