@@ -313,7 +313,7 @@ TEST_F(RobustnessTest, RawQueuesWithWildFramesAndWaitsAndScribbledRings) {
     for (int i = 0; i < 8; ++i) {
       const std::size_t room = random().Pick({64, 4096});
       Must(receiver.PostReceive({.local = bob.region().Slice(bob.memory().size() - room, room)}));
-      chain.push_back({.opcode = Opcode::kWait, .time = clock + i * 500ns});
+      chain.push_back({.opcode = Opcode::kWait, .time = clock + i * 1us});
       const Bytes frame = WildRawFrame(random(), bob.endpoint().mac, bob.local_address().ip);
       chain.push_back({.local = alice.Stage(frame), .checksums = true});
     }

@@ -40,7 +40,8 @@ module top (input logic clk, input logic [35:0] wide, input logic [7:0] narrow,
 endmodule
 """
 ONE_ADDRESS = """
-module top (input logic clk, write, input logic [13:0] a, input logic [8:0] d, output logic [8:0] q);
+module top (input logic clk, write, input logic [13:0] a, input logic [8:0] d,
+            output logic [8:0] q);
   logic [8:0] entries[16384];
   always_ff @(posedge clk) begin q <= write ? d : entries[a]; if (write) entries[a] <= d; end
 endmodule
