@@ -14,7 +14,7 @@ from tests.replay.waves import Waves
 CONFORMANCE = Path("tests/conformance").absolute()
 PAIR = (sys.executable, "-S", CONFORMANCE / "pair.py", CONFORMANCE / "libloopback_only.so")
 # Every waveform has 200 KB of names, so a short run needs a window shorter than the default.
-WRITES, BEFORE, AFTER = (320, 1000, 2000) if LONG_RUN else (100, 150, 150)
+WRITES, BEFORE, AFTER = (320, 1000, 2000) if LONG_RUN else (140, 150, 150)
 PERFTEST = ("ib_write_bw", "-F", "-x", 1, "-n", WRITES, "-s", 32768, "-t", 4, "-u", 5)
 PIPELINE = Path("sim/wave/pipeline.h").absolute()
 NAK = ("--wave-trigger", "nak", "--wave-before", BEFORE, "--wave-after", AFTER)
